@@ -1,0 +1,71 @@
+package record
+
+// Node is one allocated node and what its counters showed.
+type Node struct {
+	Name       *string   `json:"name" jsonschema:"null for pasted counters that name no host"`
+	Status     Status    `json:"status" jsonschema:"complete, no_baseline or missing"`
+	SharedJobs *int      `json:"shared_jobs" jsonschema:"other jobs that ran here at the same time; null without the hooks"`
+	Traffic    Traffic   `json:"traffic"`
+	Storage    []Storage `json:"storage"`
+	Devices    []Device  `json:"devices"`
+}
+
+// Status says whether a node delivered both snapshots.
+type Status string
+
+// The statuses.
+const (
+	Complete   Status = "complete"
+	NoBaseline Status = "no_baseline"
+	Missing    Status = "missing"
+)
+
+// Device is an RDMA port or a bottom-level network interface.
+type Device struct {
+	Name      string      `json:"name" jsonschema:"such as mlx5_0:1 or eth0"`
+	Driver    *string     `json:"driver"`
+	Class     Class       `json:"class" jsonschema:"rdma, ethernet or ipoib"`
+	State     *string     `json:"state" jsonschema:"active, down, or the kernel's word in lower case"`
+	LinkLayer *string     `json:"link_layer" jsonschema:"of an RDMA port: infiniband, ethernet, or the kernel's word in lower case"`
+	Traffic   Flow        `json:"traffic" jsonschema:"its share of the node's traffic, after subtractions"`
+	Counters  []Counter   `json:"counters" jsonschema:"the raw values that traffic was computed from"`
+	Errors    []PortError `json:"errors" jsonschema:"the error and congestion counters that rose"`
+}
+
+// Class is a kind of traffic.
+type Class string
+
+// The classes.
+const (
+	ClassRDMA     Class = "rdma"
+	ClassEthernet Class = "ethernet"
+	ClassIPoIB    Class = "ipoib"
+)
+
+// Active is the state of a device that can carry traffic.
+const Active = "active"
+
+// Counter is a raw reading. The values are decimal strings, because JSON readers round large numbers.
+type Counter struct {
+	Name      string  `json:"name"`
+	UnitBytes *int    `json:"unit_bytes" jsonschema:"null for a counter of packets"`
+	Before    *string `json:"before"`
+	After     *string `json:"after"`
+}
+
+// PortError is an error or congestion counter that rose.
+type PortError struct {
+	Name  string    `json:"name"`
+	Kind  ErrorKind `json:"kind" jsonschema:"link, loss or congestion"`
+	Count uint64    `json:"count"`
+}
+
+// ErrorKind groups error counters by who should look at them.
+type ErrorKind string
+
+// The kinds of error.
+const (
+	LinkError  ErrorKind = "link"       // the cable, the port or the switch
+	Loss       ErrorKind = "loss"       // drops, time-outs and retransmissions
+	Congestion ErrorKind = "congestion" // waiting and flow control, which are no faults
+)
