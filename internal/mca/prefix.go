@@ -1,0 +1,63 @@
+package mca
+
+import "bytes"
+
+// Message returns a line without its "[host:pid] " and without the "path/file.c:N" that UCX and OFI components put after it.
+func Message(line []byte) []byte {
+	if _, _, n := processPrefix(line); n > 0 {
+		line = bytes.TrimPrefix(line[n:], []byte(" "))
+	}
+	word, rest, _ := bytes.Cut(line, []byte(" "))
+	if _, place, ok := bytes.Cut(word, []byte(".c:")); ok {
+		if _, n := number(place); n > 0 && len(bytes.TrimSuffix(place[n:], []byte(":"))) == 0 {
+			return bytes.TrimLeft(rest, " ")
+		}
+	}
+	return line
+}
+
+// processPrefix reads Open MPI's "[host:00123]" or UCX's "[host:123  :0]" at the start of text. n is 0 if neither is there.
+func processPrefix(text []byte) (host []byte, pid, n int) {
+	host, i := bracketedHost(text)
+	if i == 0 || text[i] != ':' {
+		return nil, 0, 0
+	}
+	pid, digits := number(text[i+1:])
+	if digits == 0 {
+		return nil, 0, 0
+	}
+	i += 1 + digits
+	if i < len(text) && text[i] == ']' {
+		return host, pid, i + 1
+	}
+	if _, n := match(text[skipSpace(text, i):], ":%]"); n > 0 { // UCX's thread
+		return host, pid, skipSpace(text, i) + n
+	}
+	return nil, 0, 0
+}
+
+// bracketedHost reads "[host" and returns the index of the byte that follows, or 0.
+func bracketedHost(text []byte) (host []byte, next int) {
+	if len(text) == 0 || text[0] != '[' {
+		return nil, 0
+	}
+	i := 1
+	for i < len(text) && i <= maxWord && hostByte(text[i]) {
+		i++
+	}
+	if i == 1 || i == len(text) {
+		return nil, 0
+	}
+	return text[1:i], i
+}
+
+func hostByte(c byte) bool { return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '.' || c == '-' || c == '_' }
+
+// number reads up to nine leading digits, and returns their value and how many there were.
+func number(text []byte) (value, n int) {
+	for n < len(text) && n < 9 && text[n]-'0' < 10 {
+		value = value*10 + int(text[n]-'0')
+		n++
+	}
+	return value, n
+}
