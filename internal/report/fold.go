@@ -1,0 +1,150 @@
+package report
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"jobwire/internal/ranges"
+	"jobwire/internal/record"
+)
+
+// choice is what a rank selected, as printed. Ranks with equal choices share a row.
+type choice struct {
+	Path record.Path
+	PML  string
+	Via  string // the BTLs, or the transports of UCX or libfabric
+	OSC  string
+}
+
+// group is the ranks of a launch that made one choice.
+type group struct {
+	choice
+	size  int
+	ranks ranges.Set // those whose number is known
+	hosts []string
+}
+
+// Open MPI connects lazily, so the transports inside a node say more about a rank's peers than about its choices.
+var nodeLocalBTLs = []string{"self", "vader", "sm", "smcuda"}
+
+// fold groups ranks by their choices, the largest group first.
+func fold(ranks []record.Rank) []group {
+	type key struct {
+		choice
+		available string
+	}
+	var keys []key
+	members := map[key][]*record.Rank{}
+	for i := range ranks {
+		rank := &ranks[i]
+		k := key{choose(rank.Path, []*record.Rank{rank}, false), strings.Join(rank.BTLAvailable, ",")}
+		if members[k] == nil {
+			keys = append(keys, k)
+		}
+		members[k] = append(members[k], rank)
+	}
+	slices.SortStableFunc(keys, func(a, b key) int { return len(members[b]) - len(members[a]) })
+
+	// A rank that never talked to another node goes with the largest group that had the same components.
+	type components struct{ pml, osc, available string }
+	largest := map[components]key{}
+	for _, k := range slices.Backward(keys) {
+		if k.Via != "" {
+			largest[components{k.PML, k.OSC, k.available}] = k
+		}
+	}
+	rows := map[choice][]*record.Rank{}
+	for _, k := range keys {
+		row := k.choice
+		if like, ok := largest[components{k.PML, k.OSC, k.available}]; ok && k.Via == "" && k.Path != record.PathTCP {
+			row = like.choice
+		}
+		rows[row] = append(rows[row], members[k]...)
+	}
+	var groups []group
+	for _, k := range keys {
+		if row, ok := rows[k.choice]; ok {
+			groups = append(groups, newGroup(k.Path, row))
+			delete(rows, k.choice)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b group) int { return b.size - a.size })
+	return groups
+}
+
+func newGroup(path record.Path, members []*record.Rank) group {
+	g := group{choice: choose(path, members, true), size: len(members)}
+	var numbers []int
+	for _, rank := range members {
+		if rank.Rank != nil {
+			numbers = append(numbers, *rank.Rank)
+		}
+		if rank.Host != nil {
+			g.hosts = append(g.hosts, *rank.Host)
+		}
+	}
+	g.ranks, g.hosts = ranges.Of(numbers...), distinct(g.hosts)
+	return g
+}
+
+// choose describes ranks that selected the same components. Without local, only what leaves the node counts as Via.
+func choose(path record.Path, members []*record.Rank, local bool) choice {
+	var inside, outside []string
+	for _, rank := range members {
+		for _, btl := range rank.BTL {
+			if slices.Contains(nodeLocalBTLs, btl.Name) {
+				inside = append(inside, btl.Name)
+			} else {
+				outside = append(outside, btl.Name)
+			}
+		}
+		for _, lane := range rank.Lanes {
+			if lane.Path != record.PathLocal {
+				outside = append(outside, lane.Transport)
+			}
+		}
+	}
+	first := members[0]
+	via := strings.Join(distinct(outside), ",")
+	if local {
+		via = mark(first, "btl", cmp.Or(join(",", strings.Join(distinct(inside), ","), via), unknownVia(first)))
+	}
+	return choice{Path: path, PML: pmlName(first), Via: via, OSC: oscNames(first)}
+}
+
+// unknownVia is for a rank that shows no transport. Under cm the MTL beside the PML is the answer.
+func unknownVia(rank *record.Rank) string {
+	if rank.MTL != nil {
+		return ""
+	}
+	return unknown
+}
+
+func pmlName(rank *record.Rank) string {
+	return mark(rank, "pml", join("/", record.Or(rank.PML, unknown), record.Or(rank.MTL, "")))
+}
+
+func oscNames(rank *record.Rank) string {
+	if rank.OSC == nil {
+		return unknown
+	}
+	var names []string
+	for _, osc := range rank.OSC {
+		name := osc.Name
+		if osc.Path == record.PathTCP && rank.Path != record.PathTCP {
+			name += "/tcp"
+		}
+		names = append(names, name)
+	}
+	return mark(rank, "osc", cmp.Or(strings.Join(distinct(names), ","), "none"))
+}
+
+const inferredMark = "*"
+
+func mark(rank *record.Rank, key, value string) string {
+	if value != unknown && value != "" && slices.Contains(rank.Inferred, key) {
+		return value + inferredMark
+	}
+	return value
+}

@@ -1,0 +1,71 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"jobwire/internal/hostlist"
+	"jobwire/internal/record"
+	"jobwire/internal/screen"
+)
+
+// unknown stands for null in tables and in the sacct line.
+const unknown = "?"
+
+// join is strings.Join without the empty parts.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(slices.Clone(parts), func(s string) bool { return s == "" }), separator)
+}
+
+// count is "1 node" or "4,096 nodes".
+func count(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
+
+func size(bytes *uint64) string {
+	if bytes == nil {
+		return "unknown"
+	}
+	return humanize.IBytesN(*bytes, 3)
+}
+
+// distinct sorts names and drops repeats.
+func distinct(names []string) []string {
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// hosts returns the names of the nodes or, where the record knows none, of the ranks' hosts.
+func hosts(r *record.Record) []string {
+	var names []string
+	for _, node := range r.Nodes {
+		if node.Name != nil {
+			names = append(names, *node.Name)
+		}
+	}
+	if names == nil {
+		for _, launch := range r.Launches {
+			for _, rank := range launch.Ranks {
+				if rank.Host != nil {
+					names = append(names, *rank.Host)
+				}
+			}
+		}
+	}
+	return distinct(names)
+}
+
+// brief is a host list, or the number of hosts where the list is wider than width. A single host is always named.
+func brief(names []string, width int) string {
+	list := hostlist.Fold(names)
+	if len(list) > width && len(names) > 1 {
+		return count(len(names), "node")
+	}
+	return screen.Clip(list, 64)
+}
+
+// first returns at most n elements.
+func first[T any](s []T, n int) []T { return s[:min(len(s), n)] }

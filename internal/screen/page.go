@@ -1,0 +1,116 @@
+package screen
+
+import (
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// Style is a terminal's code for a colour or weight.
+type Style string
+
+// The styles. Colour only repeats what the words say.
+const (
+	Plain  Style = ""
+	Bold   Style = "1"
+	Dim    Style = "2"
+	Red    Style = "1;31"
+	Green  Style = "1;32"
+	Yellow Style = "1;33"
+	Cyan   Style = "36"
+)
+
+// Colour reports whether w is a terminal whose user wants colour (no-color.org).
+func Colour(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// Page collects the lines of a report: a title, then indented blocks. Whatever it is given is escaped.
+type Page struct {
+	Colour bool
+	text   strings.Builder
+	gap    bool
+}
+
+const (
+	margin     = 2
+	labelWidth = 6
+)
+
+// Title writes a line at the left edge.
+func (p *Page) Title(text string) {
+	for _, line := range Wrap(text, Width) {
+		p.put("", Bold, line)
+	}
+	p.Gap()
+}
+
+// Gap puts one empty line before whatever comes next.
+func (p *Page) Gap() { p.gap = p.text.Len() > 0 }
+
+// Say writes a wrapped paragraph.
+func (p *Page) Say(style Style, text string) {
+	for _, line := range Wrap(text, Width-margin) {
+		p.put(indent(margin), style, line)
+	}
+}
+
+// Item writes a wrapped paragraph beside a label of up to five letters, such as Why. An empty label continues the last.
+func (p *Page) Item(labelStyle Style, label string, style Style, text string) {
+	lead := indent(margin) + p.paint(labelStyle, label) + indent(labelWidth-len(label))
+	if text == "" && label != "" {
+		p.put(indent(margin), labelStyle, label)
+	}
+	for _, line := range Wrap(text, Width-margin-labelWidth) {
+		p.put(lead, style, line)
+		lead = indent(margin + labelWidth)
+	}
+}
+
+// Commands writes shell lines below an item. They are never wrapped, so that they can be pasted.
+func (p *Page) Commands(text string) {
+	for line := range strings.Lines(text) {
+		style := Cyan
+		if strings.HasPrefix(line, "#") {
+			style = Plain
+		}
+		p.put(indent(margin+labelWidth), style, Lines(strings.TrimSuffix(line, "\n")))
+	}
+}
+
+// Table writes a table with a dim heading, unless the heading is empty.
+func (p *Page) Table(t Table) {
+	for i, line := range t.Lines() {
+		if i > 0 {
+			p.put(indent(margin), Plain, line)
+		} else if line != "" {
+			p.put(indent(margin), Dim, line)
+		}
+	}
+}
+
+// WriteTo writes the page out.
+func (p *Page) WriteTo(w io.Writer) (int64, error) {
+	n, err := io.WriteString(w, p.text.String())
+	return int64(n), err
+}
+
+func (p *Page) put(lead string, style Style, line string) {
+	if p.gap {
+		p.text.WriteByte('\n')
+		p.gap = false
+	}
+	p.text.WriteString(lead + p.paint(style, line) + "\n")
+}
+
+func (p *Page) paint(style Style, s string) string {
+	if !p.Colour || style == Plain || s == "" {
+		return s
+	}
+	return "\x1b[" + string(style) + "m" + s + "\x1b[0m"
+}
+
+func indent(n int) string { return strings.Repeat(" ", n) }
