@@ -1,0 +1,112 @@
+#!/bin/bash
+# A lab node as a QEMU guest with real RDMA (Soft-RoCE). lab.sh calls it.
+#
+#   guest.sh run  DIR HOST KERNEL       become the guest's QEMU process
+#   guest.sh exec DIR ADDRESS CMD...    run CMD there, without stdin; its output appears when it has ended
+#
+# A guest runs the lab's files, as they were when it first read them, under an overlay of its own. Only DIR and
+# /var/lib/jobwire are shared both ways. Node nI has eth0 (10.77.0.I, management) and eth1 (10.78.0.I, RDMA device rxe0).
+set -euo pipefail
+
+# The initramfs holds just enough to mount the lab's files.
+make_initrd() {
+	local tree=$1 kernel=$2
+	mkdir -p "$tree"/{bin,modules}
+	# The numbers in the names keep the order of loading.
+	modprobe -d "$kernel" -S "$(ls "$kernel/lib/modules")" -a --show-depends virtio_pci 9pnet_virtio 9p overlay |
+		awk '$1 == "insmod" && !seen[$2]++ { print ++n + 10, $2 }' |
+		while read -r n module; do xz -dcf "$module" >"$tree/modules/$n.ko"; done
+	cp "$(command -v busybox)" "$tree/bin/" # must be busybox-static
+	install /dev/stdin "$tree/init" <<'END'
+#!/bin/busybox sh
+# $host, $dir, $kernel and $script come from the kernel's command line.
+set -e
+/bin/busybox --install -s /bin
+for module in /modules/*; do insmod "$module"; done
+mkdir -p /lab /rw /new
+mount -t 9p -o ro,trans=virtio,msize=512000,cache=loose root /lab
+mount -t tmpfs tmpfs /rw
+mkdir /rw/upper /rw/work
+mount -t overlay -o lowerdir=/lab,upperdir=/rw/upper,workdir=/rw/work overlay /new
+mount -t 9p -o trans=virtio,msize=512000 dir "/new$dir"
+mount -t 9p -o trans=virtio,msize=512000 store /new/var/lib/jobwire
+exec switch_root /new /bin/bash "$script" _init "$dir" "$host" "$kernel"
+END
+	(cd "$tree" && find . | cpio --quiet -o -H newc) >"$tree.cpio"
+}
+
+run() {
+	local host=$1 kernel=$2 switch nics=() cpu=(-accel tcg -cpu Nehalem)
+	make_initrd "$dir/initrd/$host" "$kernel"
+	mkdir -p /var/lib/jobwire
+	for switch in management fabric; do
+		ip link show "$host-$switch" &>/dev/null || ip tuntap add "$host-$switch" mode tap
+		ip link set "$host-$switch" master "$switch" up
+		nics+=(-netdev "tap,id=$switch,ifname=$host-$switch,script=no,downscript=no"
+			-device "virtio-net-pci,netdev=$switch,mac=$(printf 52:54:00:00:%02x:%02x ${#nics[@]} "${host#n}"),romfile=")
+	done
+	# A /dev/kvm that opens may still be unable to run a guest, so try it.
+	if [[ ${ACCEL:-kvm} == kvm ]] && qemu-system-x86_64 -accel kvm -cpu host -nodefaults -display none -monitor stdio <<<quit; then
+		cpu=(-accel kvm -cpu host)
+	fi
+	exec qemu-system-x86_64 "${cpu[@]}" -m 1536 -nodefaults -display none -no-reboot -serial "file:$dir/log/$host.console" \
+		-kernel "$(find "$kernel" -type f -name 'vmlinuz*' -print -quit)" -initrd "$dir/initrd/$host.cpio" \
+		-append "console=ttyS0 quiet panic=-1 mitigations=off host=$host dir=$dir kernel=$kernel script=$(realpath "$0")" \
+		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
+		-virtfs "local,path=$dir,mount_tag=dir,security_model=none,multidevs=remap" \
+		-virtfs local,path=/var/lib/jobwire,mount_tag=store,security_model=none,multidevs=remap "${nics[@]}"
+}
+
+# Process 1 of a guest.
+init() {
+	local host=$1 kernel=$2 nic
+	export PATH=/usr/sbin:/usr/bin
+	mount -t proc proc /proc
+	mount -t sysfs sysfs /sys
+	mount -t devtmpfs devtmpfs /dev
+	mount -m -t devpts -o ptmxmode=666 devpts /dev/pts
+	mount -m -t tmpfs tmpfs /dev/shm
+	mount -t tmpfs -o mode=755 tmpfs /run
+	ln -s /proc/self/fd /dev/fd
+	for fd in 0:stdin 1:stdout 2:stderr; do ln -s "fd/${fd%:*}" "/dev/${fd#*:}"; done
+	ulimit -l unlimited
+
+	# With this link the kernel loads further modules on demand.
+	mkdir -p /lib/modules
+	ln -sfn "$kernel/lib/modules/$(uname -r)" /lib/modules/
+	modprobe -a virtio_net rdma_rxe rdma_ucm
+
+	hostname "$host"
+	ip link set lo up
+	for nic in 0 1; do
+		ip address add "10.$((77 + nic)).0.${host#n}/24" dev "eth$nic"
+		ip link set "eth$nic" up
+	done
+	rdma link add rxe0 type rxe netdev eth1
+	chmod 666 /dev/infiniband/* # udev's job on a real node
+
+	socat TCP-LISTEN:514,fork,reuseaddr EXEC:bash,nofork,stderr &
+	touch "$dir/log/$host.ready"
+	while :; do wait; done
+}
+
+# Only the exit status crosses the network, so that a command's output is not counted as traffic.
+remote() {
+	local address=$1 status
+	call=$(mktemp -d "$dir/log/call.XXXXXX")
+	trap 'rm -rf "$call"' EXIT
+	printf '%q ' "${@:2}" >"$call/command"
+	status=$(echo "bash $call/command </dev/null >$call/out 2>$call/err; echo \$?" |
+		socat -t 86400 - "TCP:$address:514,retry=50,interval=0.1")
+	cat "$call/out"
+	cat "$call/err" >&2
+	exit "$status"
+}
+
+verb=$1 dir=$2
+shift 2
+case $verb in
+run) run "$@" ;;
+exec) remote "$@" ;;
+_init) init "$@" ;;
+esac
