@@ -1,0 +1,116 @@
+package store
+
+import (
+	"archive/zip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/goccy/go-json"
+
+	"jobwire/internal/node"
+	"jobwire/internal/record"
+)
+
+// maxEntry bounds what one entry of an archive may unpack to. A report of 64 ranks takes about 100 KiB.
+const maxEntry = 256 << 20
+
+const manifestEntry = "job.json"
+
+func reportEntry(node string) string { return node + ".report.json" }
+func logsEntry(node string) string   { return node + ".logs.gz" }
+
+func reportNode(entry string) (string, bool) { return strings.CutSuffix(entry, reportEntry("")) }
+
+// Manifest is all that a record is built from besides its node reports. It is archived with them, so that a rebuild
+// gives the same bytes.
+type Manifest struct {
+	Version   int               `json:"version"`
+	Job       record.Job        `json:"job"`
+	Nodes     string            `json:"nodes"`           // the allocation, as a host list; empty if unknown
+	Queued    time.Time         `json:"queued,omitzero"` // when the controller's hook ran, if it did
+	Final     bool              `json:"final"`
+	Generated time.Time         `json:"generated"`
+	Reports   map[string]uint32 `json:"reports"` // the checksum of each node's report
+}
+
+// Manifest reads an attempt's manifest. The error is fs.ErrNotExist if the attempt was never committed.
+func (s *Store) Manifest(k Key) (Manifest, error) {
+	z, err := s.openArchive(s.reportsPath(k))
+	if err != nil {
+		return Manifest{}, err
+	}
+	defer z.Close()
+	var m Manifest
+	data, err := readEntry(entryNamed(&z.Reader, manifestEntry))
+	if err == nil {
+		err = json.Unmarshal(data, &m)
+	}
+	if err == nil && (m.Version != version || m.Job.UID == nil) {
+		err = fmt.Errorf("%s is not a manifest of format %d", manifestEntry, version)
+	}
+	if err != nil {
+		return Manifest{}, damaged(s.reportsPath(k), err)
+	}
+	return m, nil
+}
+
+func (s *Store) openArchive(path string) (*zip.ReadCloser, error) {
+	z, err := zip.OpenReader(path)
+	if _, fromSystem := errors.AsType[*fs.PathError](err); err != nil && !fromSystem {
+		return nil, damaged(path, err)
+	}
+	return z, err
+}
+
+func damaged(path string, cause error) error {
+	return fmt.Errorf("the archive %s is damaged; restore or remove it: %w", path, cause)
+}
+
+func addEntry(z *zip.Writer, name string, method uint16, data []byte) error {
+	const january1980 = 1<<5 | 1 // zip's first day: equal content makes equal archives
+	w, err := z.CreateHeader(&zip.FileHeader{Name: name, Method: method, ModifiedDate: january1980})
+	if err == nil {
+		_, err = w.Write(data)
+	}
+	return err
+}
+
+func entryNamed(z *zip.Reader, name string) *zip.File {
+	for _, f := range z.File {
+		if f.Name == name {
+			return f
+		}
+	}
+	return nil
+}
+
+func readEntry(f *zip.File) ([]byte, error) {
+	if f == nil {
+		return nil, errors.New("an entry is missing from its archive")
+	} else if f.UncompressedSize64 > maxEntry {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", f.Name, maxEntry>>20)
+	}
+	r, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	data := make([]byte, f.UncompressedSize64)
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, err
+	}
+	_, err = io.Copy(io.Discard, r) // the checksum is compared at the end of the entry
+	return data, err
+}
+
+func decodeReport(f *zip.File) (node.Report, error) {
+	data, err := readEntry(f)
+	if err != nil {
+		return node.Report{}, err
+	}
+	return node.Decode(data)
+}

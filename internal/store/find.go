@@ -1,0 +1,152 @@
+package store
+
+import (
+	"archive/zip"
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"jobwire/internal/node"
+	"jobwire/internal/record"
+	"jobwire/internal/slurm"
+)
+
+// ErrNoRecord is what Find's error wraps when the store is sound and the job is not in it.
+var ErrNoRecord = errors.New("no record")
+
+// Query asks for a job.
+type Query struct {
+	Cluster string // if empty, the one cluster that has the job
+	ID      string // anything that sacct prints; a step stands for its job
+	Attempt *int   // if nil, the newest
+}
+
+// Find returns the attempt that q names; for the id of an array or a heterogeneous job, one for each member, in order.
+// After ids have wrapped, an id means its latest job.
+func (s *Store) Find(q Query) ([]Ref, error) {
+	id, err := slurm.ParseJobID(q.ID)
+	if err != nil {
+		return nil, err
+	}
+	clusters, err := s.Select(q.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	var found []Ref
+	for _, cluster := range clusters {
+		refs, err := s.Attempts(cluster, id.Number)
+		if err != nil {
+			return nil, err
+		}
+		refs = newest(refs, id, q.Attempt)
+		if len(refs) == 0 {
+			continue
+		} else if found != nil {
+			return nil, fmt.Errorf("clusters %s and %s both have a job %s: choose one with -M", found[0].Cluster, cluster, id)
+		}
+		found = refs
+	}
+	if found != nil {
+		return found, nil
+	}
+	if q.Attempt != nil {
+		if refs, err := s.Find(Query{Cluster: q.Cluster, ID: q.ID}); err == nil {
+			return nil, fmt.Errorf("%w of attempt %d of job %s: its newest is %d", ErrNoRecord, *q.Attempt, id, refs[0].Attempt)
+		}
+	}
+	return nil, fmt.Errorf("%w of job %s: %s", ErrNoRecord, id, s.whyNoRecord())
+}
+
+// Select returns the named cluster, or all of them if the name is empty.
+func (s *Store) Select(cluster string) ([]string, error) {
+	clusters, err := s.Clusters()
+	switch {
+	case err != nil || cluster == "" || len(clusters) == 0:
+		return clusters, err
+	case slices.Contains(clusters, cluster):
+		return []string{cluster}, nil
+	}
+	return nil, fmt.Errorf("the store has no cluster %q, only %s", cluster, strings.Join(clusters, ", "))
+}
+
+// newest picks from refs, which are oldest first, the last of each job that id stands for.
+func newest(refs []Ref, id slurm.JobID, attempt *int) []Ref {
+	last := map[string]Ref{}
+	for _, ref := range refs {
+		if attempt != nil && ref.Attempt != *attempt || id.Member != "" && ref.ID != id.String() {
+			continue
+		}
+		member := strings.TrimPrefix(ref.ID, fmt.Sprint(id.Number))
+		if !strings.HasPrefix(member, "_") && !strings.HasPrefix(member, "+") {
+			member = ""
+		}
+		if _, plain := last[""]; plain || member == "" {
+			clear(last) // the id was given out again
+		}
+		last[member] = ref
+	}
+	return slices.SortedFunc(maps.Values(last), func(a, b Ref) int {
+		return cmp.Or(len(a.ID)-len(b.ID), strings.Compare(a.ID, b.ID))
+	})
+}
+
+func (s *Store) whyNoRecord() string {
+	why := "it may be pending or running, have ended only moments ago, have been cancelled before it started"
+	if len(s.cfg.Partitions) > 0 {
+		why += ", have run outside the partitions " + strings.Join(s.cfg.Partitions, ",")
+	}
+	if s.cfg.MinNodes > 1 {
+		why += fmt.Sprintf(", have used fewer than %d nodes", s.cfg.MinNodes)
+	}
+	return fmt.Sprintf("%s, or be older than jobwire's hooks or the %d days that records are kept", why, s.cfg.KeepRecords)
+}
+
+// Read returns an attempt's record.
+func (s *Store) Read(ref Ref) (record.Record, error) {
+	path := s.RecordPath(ref.Key)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrPermission) {
+		return record.Record{}, fmt.Errorf("the record of job %s is private to its owner and the administrators: %w", ref.ID, err)
+	} else if err != nil {
+		return record.Record{}, fmt.Errorf("cannot read the record of job %s: %w", ref.ID, err)
+	}
+	r, err := record.Decode(data)
+	if err != nil {
+		return r, fmt.Errorf("%s: %w; an administrator can rebuild it with `jobwire annotate %s`", path, err, ref.ID)
+	}
+	return r, nil
+}
+
+// Logs returns the raw output that the ranks of a stored job left on one node.
+func (s *Store) Logs(job record.Job, host string) ([]node.Log, error) {
+	refs, err := s.Attempts(job.Cluster, job.RawID)
+	if err = errors.Join(CheckName("cluster", job.Cluster), err); err != nil {
+		return nil, err
+	}
+	refs = slices.DeleteFunc(refs, func(r Ref) bool { return r.RawID != job.RawID || r.Attempt != job.Attempt })
+	if len(refs) == 0 {
+		return nil, fmt.Errorf("%w of job %s in the store, so no logs", ErrNoRecord, job.ID)
+	}
+	end := record.Or(job.End, refs[len(refs)-1].Filed)
+	ref := slices.MinFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Filed.Sub(end).Abs(), b.Filed.Sub(end).Abs()) })
+	path := s.logsPath(ref.Key)
+	z, err := zip.OpenReader(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("job %s has no logs: it was not captured, or is older than the %d days that logs are kept",
+			job.ID, s.cfg.KeepLogs)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot read the logs in %s: %w", path, err)
+	}
+	defer z.Close()
+	f, err := z.Open(logsEntry(host))
+	if err != nil {
+		return nil, fmt.Errorf("job %s has no logs from %s", job.ID, host)
+	}
+	defer f.Close()
+	return node.ReadLogs(f)
+}

@@ -1,0 +1,101 @@
+// Package store is the shared folder that takes node reports and holds records. docs/store.md describes its layout.
+//
+// Nodes only add files to a cluster's incoming folder. Everything else has one writer, the cluster's annotator. No reader
+// takes a lock, so a file is either renamed into place or grows by whole lines.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/goccy/go-json"
+	"github.com/google/renameio/v2"
+
+	"jobwire/internal/config"
+)
+
+// version is the format of the layout, and of the files in it that carry no version of their own.
+const version = 1
+
+const markerName = "jobwire-store.json"
+
+type marker struct {
+	Version int `json:"version"`
+}
+
+// Store is an open store.
+type Store struct {
+	cfg        config.Config
+	adminGroup *uint32 // looked up on first use
+}
+
+// Open checks that the store is there, so that the mount point of an absent file system is never filled.
+func Open(cfg config.Config) (*Store, error) {
+	path := filepath.Join(cfg.StoreDir, markerName)
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("no store at %s: it is not mounted on this host, store_dir in %s is wrong, "+
+			"or `jobwire init` was never run", cfg.StoreDir, config.Path())
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the store: %w", err)
+	}
+	var m marker
+	if err := json.Unmarshal(data, &m); err != nil {
+		return nil, fmt.Errorf("the store's marker %s is damaged; remove it and run `jobwire init`: %w", path, err)
+	}
+	if m.Version != version {
+		return nil, fmt.Errorf("the store at %s has format %d, and this jobwire knows only %d", cfg.StoreDir, m.Version, version)
+	}
+	return &Store{cfg: cfg}, nil
+}
+
+// Init makes the existing folder store_dir a store. It leaves one that is a store already as it is.
+func Init(cfg config.Config) (*Store, error) {
+	path := filepath.Join(cfg.StoreDir, markerName)
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		data := fmt.Appendf(nil, "{\"version\": %d}\n", version)
+		if err := renameio.WriteFile(path, data, 0o644, renameio.IgnoreUmask(), renameio.WithTempDir(cfg.StoreDir)); err != nil {
+			return nil, fmt.Errorf("cannot create the store: %w", err)
+		}
+	}
+	return Open(cfg)
+}
+
+// Clusters returns the clusters whose jobs are in the store.
+func (s *Store) Clusters() ([]string, error) {
+	entries, err := os.ReadDir(s.path("clusters"))
+	var names []string
+	for _, e := range entries {
+		if e.IsDir() {
+			names = append(names, e.Name())
+		}
+	}
+	return names, unlessAbsent(err)
+}
+
+func (s *Store) path(parts ...string) string {
+	return filepath.Join(s.cfg.StoreDir, filepath.Join(parts...))
+}
+
+func (s *Store) clusterPath(cluster string, parts ...string) string {
+	return s.path("clusters", cluster, filepath.Join(parts...))
+}
+
+// CheckName refuses a cluster or node name that cannot be a file name.
+func CheckName(kind, name string) error {
+	if name == "" || len(name) > 128 || name[0] == '.' || strings.ContainsAny(name, "/\x00") {
+		return fmt.Errorf("%s name %q: %w", kind, name, fs.ErrInvalid)
+	}
+	return nil
+}
+
+func unlessAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
