@@ -75,12 +75,17 @@ func skipSpace(text []byte, i int) int {
 
 // margin returns the length of what mail programs and launchers put in front of a line: "> > ", "[1,3]<stderr>:" or "3: ".
 func margin(line []byte) int {
+	i := quotes(line)
+	_, n := tag(line[i:])
+	return i + n
+}
+
+func quotes(line []byte) int {
 	i := 0
 	for i < len(line) && (line[i] == '>' || line[i] == '|' || line[i] == ' ' || line[i] == '\t') {
 		i++
 	}
-	_, n := tag(line[i:])
-	return i + n
+	return i
 }
 
 // tag reads the rank from mpirun's --tag-output or srun's --label at the start of text.
@@ -88,13 +93,12 @@ func tag(text []byte) (rank, n int) {
 	if rank, n := number(text); n > 0 && bytes.HasPrefix(text[n:], []byte(": ")) {
 		return rank, n + 2
 	}
-	if len(text) < 14 || text[0] != '[' || text[1]-'0' > 9 {
+	if len(text) < 14 || text[0] != '[' || text[1]-'0' > 9 || !bytes.Contains(text[:min(len(text), maxWord)], []byte("<std")) {
 		return 0, 0
 	}
 	for _, form := range []string{"[%,%]<std%>:", "[%,%][%]<std%>:"} {
 		if f, n := match(text, form); n > 0 {
-			rank, _ = number(f[1])
-			return rank, n
+			return toInt(f[1]), n
 		}
 	}
 	return 0, 0

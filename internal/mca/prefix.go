@@ -19,7 +19,7 @@ func Message(line []byte) []byte {
 // processPrefix reads Open MPI's "[host:00123]" or UCX's "[host:123  :0]" at the start of text. n is 0 if neither is there.
 func processPrefix(text []byte) (host []byte, pid, n int) {
 	host, i := bracketedHost(text)
-	if i == 0 || text[i] != ':' {
+	if _, hour := number(host); i == 0 || text[i] != ':' || hour == len(host) && hour <= 2 { // "[12:30:45]" is a time
 		return nil, 0, 0
 	}
 	pid, digits := number(text[i+1:])
@@ -60,4 +60,9 @@ func number(text []byte) (value, n int) {
 		n++
 	}
 	return value, n
+}
+
+func toInt(text []byte) int {
+	value, _ := number(text)
+	return value
 }

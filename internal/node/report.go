@@ -56,6 +56,7 @@ type Launch struct {
 	Before   *counters.Snapshot `json:"before,omitempty"`
 	After    *counters.Snapshot `json:"after,omitempty"`
 	Ranks    []Rank             `json:"ranks"`
+	Clues    []mca.Clue         `json:"clues,omitempty"` // help messages in a pasted log, which no rank signs
 }
 
 // Rank is one process and what its output showed.

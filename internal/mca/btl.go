@@ -1,0 +1,141 @@
+package mca
+
+import (
+	"slices"
+	"strings"
+)
+
+// btlLines are the messages of the BML and the BTLs.
+var btlLines = []entry{
+	{pattern: "mca: bml: Using % btl for send to [[%],%] on node %", fold: (*process).route},
+	{pattern: "mca: bml: Using % btl to [[%],%] on node %", fold: (*process).route}, // 1.8 and 1.10
+
+	{pattern: "btl: tcp: attempting to connect() to *address % on port %", fold: (*process).tcpTraffic},
+	{pattern: "btl:tcp: now connected to %, process %", fold: (*process).tcpTraffic},
+	{pattern: "btl:tcp: host %, process % UNREACHABLE", kind: Unreachable},
+	{pattern: "connect() to % failed:", fold: func(p *process, m message) {
+		m.n-- // leaves the colon to the reason
+		p.add(Clue{Kind: ConnectFailed, Subject: m.word(0), Text: m.quote()})
+	}},
+	{pattern: "received unexpected process identifier %", kind: ConnectFailed, detail: "wrong peer"},
+
+	{pattern: "Checking distance from this process to device=%", fold: func(p *process, m message) {
+		p.cpcReason = noReasonYet
+		p.note(OpenibProbed, m.word(0), m)
+	}},
+	{pattern: "[rank=%] openib: using port %", fold: func(p *process, m message) {
+		p.rank = new(toInt(m.fields[0]))
+		p.note(OpenibProbed, m.word(1), m)
+	}},
+	{pattern: "openib BTL: rdmacm CPC unavailable for use on %; skipped", fold: (*process).cpcSkipped},
+	{pattern: "openib BTL: rdmacm IP address not found on port", fold: explains(NoIP)},
+	{pattern: "rdmacm CPC only supported when the first QP is a PP QP; skipped", fold: explains(FirstQP)},
+	{pattern: "rdmacm CPC is not supported with MPI_THREAD_MULTIPLE", fold: explains(OpenibThreads)}, // debug builds
+	{pattern: "rdmacm CPC not supported with XRC", fold: func(p *process, _ message) { p.cpcReason = unseen }},
+	{pattern: "btl:openib: MPI_THREAD_MULTIPLE not %; skipping this component", kind: OpenibThreads, subject: "openib"},
+
+	// vader's and sm's cross-memory attach, with EPERM and with ENOSYS.
+	{pattern: "Read -1, expected %, errno = %", fold: (*process).crossMemory},
+	{pattern: "Wrote -1, expected %, errno = %", fold: (*process).crossMemory},
+}
+
+func (p *process) btlInitialised(m message) {
+	p.isOpenMPI()
+	switch name := m.word(0); string(m.fields[1]) {
+	case "success":
+		p.include(&p.facts.BTLAvailable, name)
+	case "failure":
+		p.include(&p.facts.BTLFailed, name)
+		if name == "openib" {
+			p.note(OpenibFailed, "", m)
+		}
+	}
+}
+
+// peerNodes tells whether a route leaves the node. The rank's own node is named only by its self route, which may come last.
+type peerNodes struct {
+	first, quote string
+	several      bool
+}
+
+func (p *process) route(m message) {
+	btl, world, peer, node := m.fields[0], m.fields[1], toInt(m.fields[2]), m.fields[3]
+	p.isOpenMPI()
+	if string(btl) == "self" {
+		p.identify(world, peer)
+		p.ownNode = string(node)
+	}
+	i := slices.IndexFunc(p.facts.Routes, func(r Route) bool { return r.BTL == string(btl) && r.World == string(world) })
+	if i < 0 {
+		if i = len(p.facts.Routes); i == maxEntries {
+			return
+		}
+		p.facts.Routes = append(p.facts.Routes, Route{BTL: m.word(0), World: m.word(1)})
+		p.nodes = append(p.nodes, peerNodes{first: string(node)})
+	}
+	nodes := &p.nodes[i]
+	nodes.several = nodes.several || nodes.first != string(node)
+	if nodes.quote == "" && !slices.Contains(NodeBTLs, string(btl)) && !p.isOwn(string(node)) {
+		nodes.quote = m.quote()
+		p.add(Clue{Kind: RemoteRoute, Subject: m.word(0), Text: nodes.quote})
+	}
+	p.changed = p.facts.Routes[i].Peers.Add(peer) || p.changed
+}
+
+// NodeBTLs are the BTLs that cannot leave a node.
+var NodeBTLs = []string{"self", "vader", "sm", "smcuda", "scif"}
+
+func (p *process) isOwn(node string) bool { return node == p.ownNode || ShortName(node) == ShortName(p.host) }
+
+// ShortName returns a host's name without its domain. Prefixes have the domain where help messages lack it.
+func ShortName(host string) string {
+	if strings.Trim(host, "0123456789.") == "" {
+		return host
+	}
+	name, _, _ := strings.Cut(host, ".")
+	return name
+}
+
+func (p *process) routes() []Route {
+	routes := slices.Clone(p.facts.Routes)
+	for i := range routes {
+		r := &routes[i]
+		r.Remote = !slices.Contains(NodeBTLs, r.BTL) && (p.nodes[i].several || !p.isOwn(p.nodes[i].first))
+		if r.World == p.facts.World {
+			r.World = ""
+		}
+	}
+	return routes
+}
+
+func (p *process) tcpTraffic(m message) { p.note(TCPTraffic, "", m) }
+
+// cpcReason follows whether rdmacm gave a reason. It gives none for the thread level, so silence is evidence, if it was seen.
+type cpcReason int
+
+const (
+	unseen cpcReason = iota
+	noReasonYet
+)
+
+func explains(kind Kind) func(*process, message) {
+	return func(p *process, m message) {
+		p.cpcReason = unseen
+		p.note(kind, "", m)
+	}
+}
+
+func (p *process) cpcSkipped(m message) {
+	c := Clue{Kind: CPCSkipped, Subject: m.word(0), Text: m.quote()}
+	if p.cpcReason == noReasonYet {
+		c.Detail = Silently
+	}
+	p.add(c)
+}
+
+func (p *process) crossMemory(m message) {
+	const eperm, enosys = 1, 38 // EFAULT is the program's own bad buffer
+	if errno := toInt(m.fields[1]); errno == eperm || errno == enosys {
+		p.note(CMADenied, "", m)
+	}
+}

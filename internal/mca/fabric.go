@@ -1,0 +1,131 @@
+package mca
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"jobwire/internal/record"
+)
+
+// fabricLines are the messages of UCX, libfabric and PSM, and of the components that load them.
+var fabricLines = []entry{
+	{pattern: "ep_cfg[%]:", fold: func(p *process, m message) { p.endpoint("", m) }}, // UCX 1.8 to 1.14
+	{pattern: "self cfg#%", fold: func(p *process, m message) { p.endpoint(Self, m) }},
+	{pattern: "intra-node cfg#%", fold: func(p *process, m message) { p.endpoint(IntraNode, m) }},
+	{pattern: "inter-node cfg#%", fold: func(p *process, m message) { p.endpoint("inter-node", m) }},
+	{pattern: "UCX_% env variable%", fold: (*process).ucxVariables},
+
+	{pattern: "connecting to proc. %", fold: (*process).inferPML},
+	{pattern: "ucp_ep_create(proc=%) failed", fold: func(p *process, m message) {
+		p.inferPML(m)
+		p.add(Clue{Kind: Unreachable, Subject: UCX, Text: m.quote()})
+	}},
+	{pattern: "mca_pml_ucx_open", fold: func(p *process, _ message) { p.isOpenMPI() }},
+	{pattern: "support level is none", kind: UCXDeclined, subject: "transports"},
+	{pattern: "support level is transports only", kind: UCXDeclined, subject: "devices"},
+	{pattern: "%/% matched transport list but not device list", fold: (*process).ucxDevice},
+	{pattern: "%/% matched both transport and device list", fold: (*process).ucxDevice},
+	{pattern: "UCP worker does not support MPI_THREAD_MULTIPLE", kind: UCXDeclined, subject: "threads"},
+	{pattern: "disabled because the run-time UCX version is %", kind: UCXDeclined, subject: "version"},
+	{pattern: "Error: Failed to create UCP worker", kind: FabricFailed, subject: "worker", detail: UCX},
+
+	{pattern: "UCX WARN device '%' is not available", kind: UCXDeviceMissing, subject: "%", detail: "UCX_NET_DEVICES"},
+	{pattern: "UCX WARN network device '%' is not available", kind: UCXDeviceMissing, subject: "%", detail: "UCX_NET_DEVICES"},
+	{pattern: "UCX WARN network devices % are not available", kind: UCXDeviceMissing, subject: "%", detail: "UCX_NET_DEVICES"},
+	{pattern: "UCX WARN transport '%' is not available", kind: UCXDeviceMissing, subject: "%", detail: "UCX_TLS"},
+	{pattern: "UCX WARN transports % are not available", kind: UCXDeviceMissing, subject: "%", detail: "UCX_TLS"},
+	{pattern: "UCX ERROR connect(fd=%, dest_addr=%) failed", fold: func(p *process, m message) {
+		p.add(Clue{Kind: ConnectFailed, Subject: m.word(1), Detail: UCX, Text: m.quote()})
+	}},
+	{pattern: "UCX ERROR no active messages transport", kind: Unreachable, subject: UCX},
+	{pattern: "UCX ERROR no usable transports/devices", kind: FabricFailed, subject: "transports", detail: UCX},
+	{pattern: "UCX ERROR process_vm_%(*Operation not permitted", kind: CMADenied, detail: UCX},
+	{pattern: "UCX ERROR *failed", fold: func(p *process, m message) {
+		if call := m.word(0); strings.Contains(call, "ibv_") || strings.Contains(call, "mlx5dv_") || strings.Contains(call, "uct_iface_open") {
+			p.add(Clue{Kind: FabricFailed, Subject: "verbs", Detail: UCX, Text: m.quote()})
+		}
+	}},
+	{pattern: "Please set max locked memory (ulimit -l) to 'unlimited' (current: *)", kind: Memlock, detail: "%"},
+	{pattern: "Please set max locked memory (ulimit -l) to 'unlimited'", kind: Memlock},
+
+	// Up to 4.1 "prov" names the provider and "provider" the domain. In 5.0 "provider" names the provider.
+	{pattern: "mtl:ofi:prov: %", fold: func(p *process, m message) { p.provider(&p.ofi.prov, m) }},
+	{pattern: "mtl:ofi:provider: %", fold: func(p *process, m message) { p.provider(&p.ofi.provider, m) }},
+	{pattern: "mtl:ofi:provider:domain: %", fold: func(p *process, m message) { p.set(&p.ofi.domain, m.fields[0]) }},
+}
+
+// endpoint reads the lanes of one UCX endpoint configuration: "tag(rc_mlx5/mlx5_0:1 tcp/ib0); rma(…)".
+func (p *process) endpoint(scope string, m message) {
+	var lanes []Lane
+	for range maxNames {
+		f, n := match(m.text[m.n:], " %(*)")
+		if n == 0 || !bytes.Contains(f[1], []byte("/")) && len(f[1]) > 0 {
+			break
+		}
+		m.n += n + len(m.text[m.n+n:]) - len(bytes.TrimPrefix(m.text[m.n+n:], []byte(";")))
+		for lane := range strings.FieldsSeq(f.word(1)) {
+			transport, device, _ := strings.Cut(lane, "/")
+			lanes = append(lanes, Lane{Library: UCX, Transport: transport, Device: device, Use: f.word(0)})
+			if scope == "" && transport == "self" { // older UCX names no scope, but these transports give it away
+				scope = Self
+			} else if scope == "" && LocalTransport(transport) {
+				scope = IntraNode
+			}
+		}
+	}
+	// Only osc ucx asks for a context without tag matching, and up to 4.1 nothing else shows it.
+	oneSided := !slices.ContainsFunc(lanes, func(l Lane) bool { return l.Use == Tag || l.Use == "am" || l.Use == "stream" })
+	for _, lane := range lanes {
+		if lane.Scope = scope; lane.Use != Tag && !oneSided || lane.Use == "ka" { // keep-alives carry no data
+			continue
+		}
+		if !slices.Contains(p.facts.Lanes, lane) && len(p.facts.Lanes) < maxEntries {
+			p.facts.Lanes, p.changed = append(p.facts.Lanes, lane), true
+		}
+		if scope != Self && scope != IntraNode {
+			p.note(NetworkLane, lane.Transport, m)
+		}
+	}
+}
+
+// LocalTransport reports whether a transport of UCX or a provider of libfabric cannot leave a node.
+func LocalTransport(name string) bool {
+	return slices.Contains([]string{
+		"self", "sysv", "posix", "mm", "cma", "knem", "xpmem", "cuda_copy", "cuda_ipc", "gdr_copy", "rocm_copy", "rocm_ipc",
+		"ze_copy", "shm", "sm2",
+	}, name)
+}
+
+func (p *process) ucxVariables(m message) {
+	for rest := m.text[m.n:]; ; {
+		f, n := match(rest, " UCX_%=%")
+		if n == 0 {
+			return
+		}
+		f[0], rest = append([]byte("UCX_"), f[0]...), rest[n:]
+		p.setting(f, record.FromEnvironment)
+	}
+}
+
+func (p *process) ucxDevice(m message) { p.note(UCXDeviceFound, strings.TrimSuffix(m.word(1), ":"), m) }
+
+// ofiLines holds the values of the three messages that name libfabric's provider and domain.
+type ofiLines struct{ prov, provider, domain string }
+
+func (p *process) provider(field *string, m message) {
+	if p.set(field, m.fields[0]); *field != "none" && (field == &p.ofi.prov || p.ofi.prov == "") {
+		p.note(NetworkLane, *field, m)
+	}
+}
+
+func (o ofiLines) lanes() []Lane {
+	lane := Lane{Library: Libfabric, Use: Tag, Transport: o.prov, Device: o.provider}
+	if o.domain != "" {
+		lane.Transport, lane.Device = o.provider, o.domain
+	}
+	if lane.Transport == "" || lane.Transport == "none" {
+		return nil
+	}
+	return []Lane{lane}
+}
