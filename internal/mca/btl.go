@@ -85,7 +85,9 @@ func (p *process) route(m message) {
 // NodeBTLs are the BTLs that cannot leave a node.
 var NodeBTLs = []string{"self", "vader", "sm", "smcuda", "scif"}
 
-func (p *process) isOwn(node string) bool { return node == p.ownNode || ShortName(node) == ShortName(p.host) }
+func (p *process) isOwn(node string) bool {
+	return node == p.ownNode || ShortName(node) == ShortName(p.host)
+}
 
 // ShortName returns a host's name without its domain. Prefixes have the domain where help messages lack it.
 func ShortName(host string) string {

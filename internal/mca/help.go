@@ -15,7 +15,7 @@ var helpLines = []entry{
 
 	{help: true, kind: FabricFailed, pattern: "Open MPI failed an OFI Libfabric library call (%)", subject: "%", detail: Libfabric},
 	{help: true, kind: FabricFailed, pattern: "PSM2 was unable to open an endpoint", detail: "psm2"},
-	{help: true, kind: FabricFailed, pattern: "PSM was unable to open an endpoint", detail: "psm"},
+	{help: true, kind: FabricFailed, pattern: "unable to open an endpoint. Please make sure that the network link", detail: "psm"},
 	{help: true, kind: FabricFailed, pattern: "%.% can't open hfi unit", detail: "psm2"},
 	{help: true, kind: FabricFailed, pattern: "%.% can't open nic unit", detail: "psm3"},
 	{help: true, kind: PortDown, pattern: "hfi units are active", subject: "hfi"},

@@ -51,7 +51,9 @@ func bracketedHost(text []byte) (host []byte, next int) {
 	return text[1:i], i
 }
 
-func hostByte(c byte) bool { return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '.' || c == '-' || c == '_' }
+func hostByte(c byte) bool {
+	return (c|0x20)-'a' < 26 || c-'0' < 10 || c == '.' || c == '-' || c == '_'
+}
 
 // number reads up to nine leading digits, and returns their value and how many there were.
 func number(text []byte) (value, n int) {
