@@ -14,7 +14,7 @@ type Flow struct {
 	TxBytes *uint64  `json:"tx_bytes"`
 	RxBytes *uint64  `json:"rx_bytes"`
 	Basis   Basis    `json:"basis" jsonschema:"measured, estimated or unknown"`
-	Caveats []Caveat `json:"caveats" jsonschema:"any of shared_node, overlapping_launch, nodes_missing, saturated, reset"`
+	Caveats []Caveat `json:"caveats" jsonschema:"any of shared_node, overlapping_launch, nodes_missing, devices_missing, saturated, reset"`
 }
 
 // Basis says how a figure was obtained.
@@ -37,6 +37,7 @@ const (
 	NodesMissing      Caveat = "nodes_missing"
 	Saturated         Caveat = "saturated"
 	Reset             Caveat = "reset"
+	DevicesMissing    Caveat = "devices_missing" // some devices of the class gave no figure
 )
 
 // NewFlow returns a known flow.

@@ -1,0 +1,161 @@
+package counters
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+
+	"jobwire/internal/record"
+)
+
+// meter is one device between two snapshots.
+type meter struct {
+	*Device               // the later reading, if there is one
+	before, after *Device // either may be nil
+
+	source    *source // nil if the device counts no bytes
+	bytes     [2]uint64
+	known     [2]bool
+	estimated bool
+	caveats   []record.Caveat
+	restarted bool // the two readings are of different lives of the device
+}
+
+func (m *meter) complete() bool { return m.known[tx] && m.known[rx] }
+
+// measure computes the device's own bytes, before any that another device also counted are taken off.
+func (m *meter) measure(rebooted bool) {
+	m.source = m.chooseSource()
+	if m.before == nil || m.after == nil {
+		return
+	}
+	m.restarted = rebooted || differ(m.before.ID, m.after.ID)
+	switch {
+	case m.restarted:
+		m.caveats = append(m.caveats, record.Reset)
+	case m.source != nil:
+		for dir := range m.bytes {
+			m.bytes[dir], m.known[dir] = m.count(m.source.names[dir])
+		}
+	case m.before.State == down && m.after.State == down: // an unused second adapter needs no counter
+		m.known = [2]bool{true, true}
+	}
+}
+
+// chooseSource returns the best source that both readings have.
+func (m *meter) chooseSource() (best *source) {
+	if m.Class != record.ClassRDMA {
+		if netBytes.directions(m.Counters) == 0 {
+			return nil
+		}
+		return &netBytes
+	}
+	most := 0
+	sources := driverNamed(m.driver()).sources
+	for i, s := range sources {
+		if n := min(s.directions(m.Counters), s.directions(cmp.Or(m.before, m.after).Counters)); n > most {
+			best, most = &sources[i], n
+		}
+	}
+	return best
+}
+
+// driver looks at both readings, since a read that hung leaves little more than a name.
+func (m *meter) driver() string { return cmp.Or(m.Driver, cmp.Or(m.before, m.after).Driver) }
+
+// count returns the bytes of one direction.
+func (m *meter) count(names []string) (bytes uint64, known bool) {
+	for i, name := range names {
+		was, had := m.before.Counters[name]
+		now, has := m.after.Counters[name]
+		full := now == math.MaxUint64 || now == math.MaxUint32 && was <= now && m.source.width == mayStick
+		switch {
+		case !had || !has:
+			if i == 0 {
+				return 0, false
+			}
+			continue
+		case full:
+			m.caveats, m.estimated = append(m.caveats, record.Saturated), true
+			if was == now || now == math.MaxUint64 {
+				return 0, false
+			}
+		case now < was && m.source.width == wraps && was <= math.MaxUint32:
+			now += 1 << 32
+			m.estimated = true // it may have gone round more than once
+		case now < was:
+			m.caveats = append(m.caveats, record.Reset)
+			return 0, false
+		}
+		bytes += (now - was) * m.source.unit
+	}
+	return bytes, true
+}
+
+// rise returns by how much a counter of packets grew.
+func (m *meter) rise(name string) (uint64, bool) {
+	if m.before == nil || m.after == nil || m.restarted {
+		return 0, false
+	}
+	was, had := m.before.Counters[name]
+	now, has := m.after.Counters[name]
+	if !had || !has || now < was {
+		return 0, false
+	}
+	return now - was, true
+}
+
+func (m *meter) flow() record.Flow {
+	flow := record.UnknownFlow()
+	if m.known[tx] {
+		flow.TxBytes = new(m.bytes[tx])
+	}
+	if m.known[rx] {
+		flow.RxBytes = new(m.bytes[rx])
+	}
+	switch {
+	case m.complete() && m.estimated:
+		flow.Basis = record.Estimated
+	case m.complete():
+		flow.Basis = record.Measured
+	}
+	return flow.With(m.caveats...)
+}
+
+// describe returns the device as the record shows it.
+func (m *meter) describe() record.Device {
+	earlier := cmp.Or(m.before, m.after)
+	d := record.Device{
+		Name: m.Name, Class: m.Class, Driver: record.Known(m.driver()), Traffic: m.flow(), Counters: []record.Counter{},
+		State: record.Known(cmp.Or(m.State, earlier.State)), LinkLayer: record.Known(cmp.Or(m.LinkLayer, earlier.LinkLayer)),
+	}
+	add := func(names []string, unit *int) {
+		for _, name := range names {
+			if c := (record.Counter{Name: name, UnitBytes: unit, Before: raw(m.before, name), After: raw(m.after, name)}); c.Before != nil ||
+				c.After != nil {
+				d.Counters = append(d.Counters, c)
+			}
+		}
+	}
+	if m.source != nil {
+		add(slices.Concat(m.source.names[:]...), new(int(m.source.unit)))
+	}
+	if m.Driver == rxe {
+		add(slices.Concat(rxePackets[:], linkPackets[:]), nil)
+	}
+	if m.before != nil && m.after != nil && !m.restarted {
+		d.Errors = risenErrors(m.before, m.after)
+	}
+	return d
+}
+
+func raw(d *Device, name string) *string {
+	if d == nil {
+		return nil
+	}
+	if n, ok := d.Counters[name]; ok {
+		return new(strconv.FormatUint(n, 10))
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package counters
+
+import (
+	"slices"
+	"strings"
+
+	"jobwire/internal/record"
+)
+
+// level says how close to the wire an interface is. Only the lowest level present is counted, because the others repeat
+// its traffic or never leave the node.
+type level int
+
+const (
+	physical level = iota
+	plain          // no hardware in sight: a container's eth0, or any interface of a paste
+	peer           // a host's end of a container's or guest's link
+	stacked        // a bond, VLAN, bridge or tunnel
+	never
+)
+
+// Default names, for trees and pastes that show nothing better.
+var (
+	peerNames    = []string{"veth", "vnet", "tap", "cali", "lxc"}
+	stackedNames = []string{
+		"bond", "team", "vlan", "br", "virbr", "vmbr", "docker", "podman", "cni", "flannel", "vxlan", "tun", "wg", "ovs-",
+	}
+	neverNames = []string{"ifb", "dummy", "sit", "tunl", "gre", "erspan", "ip6", "ip_vti"}
+)
+
+// The values of an interface's `type` file (include/uapi/linux/if_arp.h).
+const (
+	typeEthernet   = "1"
+	typeInfiniBand = "32"
+	typeLoopback   = "772"
+)
+
+// classify returns an interface's class and level.
+func classify(t tree, name string) (record.Class, level) {
+	dir := "class/net/" + name
+	kind, class := t.read(dir+"/type"), record.ClassEthernet
+	if kind == typeInfiniBand || kind == "" && strings.HasPrefix(name, "ib") {
+		class = record.ClassIPoIB
+	}
+	if name == "lo" || kind == typeLoopback {
+		return class, never
+	}
+	files := t.list(dir)
+	switch {
+	case len(files) == 0: // such as the file bonding_masters
+		return class, never
+	case slices.ContainsFunc(files, func(f string) bool { return f == "bonding" || f == "bridge" || strings.HasPrefix(f, "lower_") }):
+		return class, stacked
+	case slices.Contains(files, "device"):
+		if len(t.list(dir+"/device/net")) > 1 && isRepresentor(t, name) {
+			return class, never
+		}
+		return class, physical
+	case hasAnyPrefix(name, neverNames) || strings.Contains(name, ":"): // eth0:1 is an address, not an interface
+		return class, never
+	case class == record.ClassIPoIB && !hasAnyPrefix(name, stackedNames): // a partition, ib0.8001, has statistics of its own
+		return class, plain
+	case hasAnyPrefix(name, stackedNames) || isVLANName(name) || kind != "" && kind != typeEthernet,
+		slices.Contains([]string{"vlan", "bond", "bridge", "vxlan"}, ueventValue(t.read(dir+"/uevent"), "DEVTYPE")):
+		return class, stacked
+	case hasAnyPrefix(name, peerNames):
+		return class, peer
+	}
+	return class, plain
+}
+
+// isRepresentor recognises the switch's end of a virtual function, named pf0vf1 or c1pf0sf2.
+func isRepresentor(t tree, netdev string) bool {
+	return strings.Contains(t.read("class/net/"+netdev+"/phys_port_name"), "pf")
+}
+
+// bottomLevel returns the interfaces to count, without their counters.
+func bottomLevel(t tree, names []string) []Device {
+	// A host may have a thousand veths, and their links tell them from hardware at one system call each.
+	hardware := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return strings.Contains(t.link("class/net/"+name), "/virtual/")
+	})
+	if devices, lowest := lowestLevel(t, hardware); lowest == physical || len(hardware) == len(names) {
+		return devices
+	}
+	devices, _ := lowestLevel(t, names)
+	return devices
+}
+
+// lowestLevel picks the lowest level of each class, and returns the lowest of all.
+func lowestLevel(t tree, names []string) ([]Device, level) {
+	found := map[record.Class][]Device{}
+	lowest := map[record.Class]level{record.ClassEthernet: stacked, record.ClassIPoIB: stacked}
+	for _, name := range names {
+		class, l := classify(t, name)
+		if l < lowest[class] {
+			lowest[class], found[class] = l, nil
+		}
+		if l == lowest[class] {
+			found[class] = append(found[class], Device{Name: name, Class: class})
+		}
+	}
+	return slices.Concat(found[record.ClassEthernet], found[record.ClassIPoIB]),
+		min(lowest[record.ClassEthernet], lowest[record.ClassIPoIB])
+}
+
+// maxNesting is the kernel's limit on stacked interfaces (MAX_NEST_DEV). It ends the walk in a tree that has a cycle.
+const maxNesting = 8
+
+// lowest returns the interfaces at the bottom of a bond, VLAN or bridge.
+func lowest(t tree, netdev string, depth int) []string {
+	var below []string
+	for _, file := range t.list("class/net/" + netdev) {
+		if lower, ok := strings.CutPrefix(file, "lower_"); ok && depth < maxNesting {
+			below = append(below, lowest(t, lower, depth+1)...)
+		}
+	}
+	if below == nil {
+		return []string{netdev}
+	}
+	return below
+}
+
+// readNetdev completes an interface that bottomLevel found.
+func readNetdev(t tree, netdev Device) Device {
+	dir := "class/net/" + netdev.Name
+	netdev.ID = t.read(dir + "/ifindex")
+	netdev.Driver = module(t, dir)
+	netdev.State = netdevState(t, netdev.Name)
+	netdev.Counters = map[string]uint64{}
+	readInto(netdev.Counters, t, dir+"/"+netBytes.dir, netBytes.names)
+	return netdev
+}
+
+func netdevState(t tree, netdev string) string {
+	state := strings.ToLower(t.read("class/net/" + netdev + "/operstate"))
+	if state == "up" {
+		return record.Active
+	}
+	return state
+}
+
+func isVLANName(name string) bool { return strings.Contains(name, ".") }
