@@ -1,0 +1,143 @@
+package spool
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// An old window may be a long job's, or one whose epilog never ran. A slurmstepd tells them apart, though a job has none on a
+// node where it is between steps. So a window without one is only left out of its neighbours' count at first, and closed much later.
+const (
+	idleAfter      = time.Hour
+	abandonedAfter = 30 * 24 * time.Hour
+)
+
+// tallyFile counts closed windows in its length, which can grow on a full disk.
+const tallyFile = "tally"
+
+// Open records that a job has started. Whatever an earlier attempt with the same id left is put aside for Salvage.
+func (s *Spool) Open(w Window) error {
+	id := name(w.Job.RawID)
+	if old, found := s.find(id); found {
+		s.putAside(old)
+	}
+	_ = s.takeCapture(id, s.path(trash, newKey(id))) // there is none, unless a hook was killed
+	w.Version, w.BootID = version, s.bootID
+	if tally, err := os.Stat(s.path(windows, tallyFile)); err == nil {
+		w.Tally = tally.Size()
+	}
+	line, err := encodeLine(&w)
+	if err != nil {
+		return err
+	}
+	// No fsync: after a crash the baseline is useless anyway.
+	return os.WriteFile(s.path(windows, id+"."+s.bootID), line, 0o600)
+}
+
+// OfferCapture makes the job's capture folder. With all, it also asks the SPANK shim or TaskProlog to capture every launch.
+func (s *Spool) OfferCapture(rawID, uid uint32, all bool) error {
+	dir := s.path(capture, name(rawID))
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	if err := os.Lchown(dir, int(uid), -1); err != nil || !all {
+		return err
+	}
+	return os.WriteFile(dir+".all", nil, 0o444)
+}
+
+func name(rawID uint32) string { return strconv.FormatUint(uint64(rawID), 10) }
+
+// newKey names a closed window. Keys sort by age.
+func newKey(id string) string { return fmt.Sprintf("%019d-%s", time.Now().UnixNano(), id) }
+
+// openWindow is a file in the windows folder.
+type openWindow struct {
+	os.DirEntry
+	id, bootID string
+}
+
+func (s *Spool) windows() (open []openWindow) {
+	for _, entry := range s.list(windows) {
+		if id, bootID, ok := strings.Cut(entry.Name(), "."); ok {
+			open = append(open, openWindow{entry, id, bootID})
+		}
+	}
+	return open
+}
+
+func (s *Spool) find(id string) (openWindow, bool) {
+	for _, w := range s.windows() {
+		if w.id == id {
+			return w, true
+		}
+	}
+	return openWindow{}, false
+}
+
+// putAside moves a window and its capture folder to where Salvage finds them.
+func (s *Spool) putAside(w openWindow) {
+	if c := s.take(w); c != nil {
+		c.Release()
+	}
+}
+
+// takeCapture moves a job's capture folder to where only root can go.
+func (s *Spool) takeCapture(id, to string) error {
+	_ = syscall.Unlink(s.path(capture, id+".all")) // most jobs have none
+	return syscall.Rename(s.path(capture, id), to)
+}
+
+// lockTally makes closing a window and counting the others one step.
+func (s *Spool) lockTally() (f *os.File, closed int64, err error) {
+	if f, err = os.OpenFile(s.path(windows, tallyFile), os.O_WRONLY|os.O_CREATE, 0o600); err != nil {
+		return nil, 0, err
+	}
+	lockErr := syscall.Flock(int(f.Fd()), syscall.LOCK_EX)
+	info, statErr := f.Stat()
+	if err = errors.Join(lockErr, statErr); err != nil {
+		return nil, 0, errors.Join(err, f.Close())
+	}
+	return f, info.Size(), nil
+}
+
+// neighbours counts the open windows that overlap one opened at the given time.
+func (s *Spool) neighbours(open []openWindow, opened time.Time) (n int) {
+	running := sync.OnceValue(s.running)
+	for _, w := range open {
+		if w.bootID == s.bootID && (!w.olderThan(opened.Add(-idleAfter)) || running()[w.id]) {
+			n++
+		}
+	}
+	return n
+}
+
+func (w openWindow) olderThan(t time.Time) bool {
+	info, err := w.Info()
+	return err == nil && info.ModTime().Before(t)
+}
+
+// running returns the ids of the jobs that have a step here. Each step's daemon calls itself "slurmstepd: [ID.STEP]".
+func (s *Spool) running() map[string]bool {
+	ids := map[string]bool{}
+	processes, _ := os.ReadDir(s.proc)
+	for _, p := range processes {
+		// cmdline needs the process's memory, so it can hang with that process; comm cannot.
+		if comm, _ := os.ReadFile(filepath.Join(s.proc, p.Name(), "comm")); !bytes.HasPrefix(comm, []byte("slurmstepd")) {
+			continue
+		}
+		title, _ := os.ReadFile(filepath.Join(s.proc, p.Name(), "cmdline"))
+		_, step, _ := strings.Cut(string(title), "[")
+		id, _, _ := strings.Cut(step, ".")
+		ids[id] = true
+	}
+	return ids
+}
