@@ -1,0 +1,137 @@
+package capture
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/goccy/go-json"
+)
+
+// The limits of one node's folder. They bound Collect's time and memory, whatever the folder holds.
+const (
+	maxEntries  = 20_000   // files and folders; a rank has two
+	maxFile     = 1 << 20  // a rank's facts, or a snapshot
+	maxDecoded  = 64 << 20 // all of those, as they will lie in memory
+	maxLogTotal = 8 << 20  // logs past this are left out
+)
+
+// reader opens what a user has left in a folder, and trusts none of it.
+type reader struct {
+	uid     uint32
+	device  uint64
+	entries int // what is left of maxEntries
+	memory  int // of maxDecoded
+	gaps    []string
+}
+
+var (
+	errForeign = errors.New("a capture file was not a plain file of the job's user")
+	errLarge   = fmt.Errorf("a capture file was larger than %d MiB", maxFile>>20)
+	errMany    = fmt.Errorf("the capture folder had more than %d files", maxEntries)
+	errMemory  = fmt.Errorf("the capture folder held more than %d MiB of facts", maxDecoded>>20)
+	errDamaged = errors.New("a capture file was damaged")
+	errNewer   = errors.New("a capture file was written by a newer jobwire")
+	errRead    = errors.New("a capture file could not be read")
+)
+
+// note records a gap once. The texts are fixed, so that no file name reaches a report.
+func (r *reader) note(err error) {
+	if !slices.Contains(r.gaps, err.Error()) {
+		r.gaps = append(r.gaps, err.Error())
+	}
+}
+
+// list returns a folder's entries by name, as far as the limit allows.
+func (r *reader) list(dir *os.Root) []fs.DirEntry {
+	file, err := dir.Open(".")
+	if err != nil {
+		r.note(errRead)
+		return nil
+	}
+	defer file.Close()
+	entries, err := file.ReadDir(r.entries + 1)
+	if err != nil && err != io.EOF {
+		r.note(errRead)
+	}
+	if len(entries) > r.entries {
+		r.note(errMany)
+		entries = entries[:r.entries]
+	}
+	r.entries -= len(entries)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries
+}
+
+// owns reports whether a file is the user's own and not on a file system that the user mounted.
+func (r *reader) owns(info fs.FileInfo) bool {
+	stat, ok := info.Sys().(*syscall.Stat_t)
+	// A second name would be a hard link to something outside the folder.
+	return ok && stat.Uid == r.uid && stat.Dev == r.device && (info.IsDir() || stat.Nlink <= 1)
+}
+
+// read returns up to limit bytes of a plain file, and whether that was all.
+func (r *reader) read(dir *os.Root, name string, limit int64) (data []byte, whole bool, err error) {
+	// Lstat keeps root from opening a device. The entry may change before the open, which therefore must not block, and
+	// what counts is the check of the open file.
+	if info, err := dir.Lstat(name); err != nil {
+		return nil, false, errRead
+	} else if !info.Mode().IsRegular() {
+		return nil, false, errForeign
+	}
+	file, err := dir.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, false, errRead
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() || !r.owns(info) {
+		return nil, false, errForeign
+	}
+	data = make([]byte, min(info.Size(), limit))
+	if _, err := io.ReadFull(file, data); err != nil {
+		return nil, false, errRead
+	}
+	return data, info.Size() <= limit, nil
+}
+
+// decode reads a JSON file into v, or notes why not.
+func (r *reader) decode(dir *os.Root, name string, v any) bool {
+	err := r.tryDecode(dir, name, v)
+	if err != nil {
+		r.note(err)
+	}
+	return err == nil
+}
+
+func (r *reader) tryDecode(dir *os.Root, name string, v any) (err error) {
+	if r.memory <= 0 {
+		return errMemory
+	}
+	data, whole, err := r.read(dir, name, maxFile)
+	if err != nil {
+		return err
+	}
+	if r.memory -= len(data); !whole {
+		return errLarge
+	}
+	// Three bytes, "{},", can become a whole struct, so those are charged before they are decoded.
+	if r.memory -= 256*bytes.Count(data, []byte("{")) + 32*bytes.Count(data, []byte(",")); r.memory < 0 {
+		return errMemory
+	}
+	defer func() {
+		if recover() != nil { // a decoder's bug must not cost the node its counters
+			err = errDamaged
+		}
+	}()
+	if json.Unmarshal(data, v) != nil {
+		return errDamaged
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package ompi
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"jobwire/internal/environ"
+	"jobwire/internal/record"
+)
+
+// What capture sets is inherited by spawned ranks and by nested launchers, and no marker variable travels all the same ways.
+// So the values mark themselves: numbers carry a plus sign, and UCX's terminal is named through "/dev/./pts".
+const (
+	outputVariable = "OPAL_OUTPUT_STDERR_FD"
+	terminalPrefix = "/dev/./pts/"
+)
+
+// levels is the least verbosity that shows every choice. None of it prints per message.
+var levels = []string{
+	Prefix + "pml_base_verbose=+10",
+	Prefix + "btl_base_verbose=+10",
+	Prefix + "mtl_base_verbose=+10",
+	Prefix + "osc_base_verbose=+40",
+	Prefix + "pml_ucx_verbose=+2",
+	Prefix + "opal_common_ofi_verbose=+1",
+}
+
+// Verbosity returns the variables that make Open MPI tell its choices.
+func Verbosity() []string { return slices.Clone(levels) }
+
+// OutputTo returns the variable that sends Open MPI's own output to a descriptor.
+func OutputTo(fd int) string { return outputVariable + "=+" + strconv.Itoa(fd) }
+
+// UCXLogTo returns the variables that make UCX tell its lanes on a pseudo-terminal.
+func UCXLogTo(terminal int) []string {
+	return []string{"UCX_LOG_LEVEL=info", "UCX_LOG_FILE=" + terminalPrefix + strconv.Itoa(terminal)}
+}
+
+// WithoutCapture returns an environment less what the three functions above put there.
+func WithoutCapture(env environ.Env) environ.Env {
+	ucx := strings.HasPrefix(env.Get("UCX_LOG_FILE"), terminalPrefix)
+	return env.Without(func(name, value string) bool {
+		switch name {
+		case "UCX_LOG_FILE":
+			return ucx
+		case "UCX_LOG_LEVEL":
+			return ucx && value == "info"
+		}
+		return strings.HasPrefix(value, "+") && (name == outputVariable || slices.Contains(levels, name+"="+value))
+	})
+}
+
+// Redirected reports whether the user has told Open MPI where its output goes. env is WithoutCapture.
+func Redirected(env environ.Env) bool {
+	return env.Get(outputVariable) != "" || env.Get("OPAL_OUTPUT_REDIRECT") != ""
+}
+
+// OwnVerbosity returns the name of a setting that rules out adding Verbosity, or "". The frameworks share their wording, so
+// any verbosity of the user's does. So does one that the site has fixed, even at 0: Open MPI warns of attempts to change that.
+func (p Params) OwnVerbosity() string {
+	var names []string
+	for name, s := range p {
+		quiet := slices.Contains([]string{"", "0", "-1", "none", "false"}, s.Value) && s.Source != record.FromOverride
+		if strings.HasSuffix(name, "_verbose") && !quiet {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	return slices.Min(names)
+}
