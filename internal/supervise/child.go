@@ -1,10 +1,12 @@
 package supervise
 
 import (
-	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -17,31 +19,49 @@ import (
 // lifetime ends a child that is still waiting. Most hangs, a hard NFS mount among them, let a process exit.
 const lifetime = 10 * time.Minute
 
-// Work is what Slurm waits for, until ctx ends at the deadline.
-type Work func(ctx context.Context, cfg config.Config, getenv func(string) string, log *zap.Logger) (FollowUp, error)
+// Call is one run of a hook.
+type Call struct {
+	Config config.Config
+	Getenv func(string) string
+	Log    *zap.Logger
+	Due    time.Time // when Slurm goes on. Late work is not cut short: a slow epilog's report is still worth having.
+}
+
+// Work is what Slurm waits for.
+type Work func(Call) (FollowUp, error)
 
 // FollowUp is work that delays nobody. It may be nil.
 type FollowUp func() error
+
+// CrashFile is where a child's last panic is written, since it has no stderr. It is empty if there was none.
+func CrashFile(program string) string { return filepath.Join(RuntimeDir(), program+".crash") }
 
 func child(program string, work Work, supervisor io.WriteCloser) {
 	start := time.Now()
 	time.AfterFunc(lifetime, func() { os.Exit(0) })
 	syscall.Umask(0o022)
+	if f, err := os.OpenFile(CrashFile(program), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
+		_ = errors.Join(debug.SetCrashOutput(f, debug.CrashOptions{}), f.Close()) // the work matters more
+	}
 	log := logging.New(program, RuntimeDir()).With(zap.String("job", os.Getenv("SLURM_JOB_ID")))
 	overdue := time.AfterFunc(usable(config.Default().Deadline), func() {
 		log.Warn("past the deadline; Slurm goes on without this hook")
 	})
 
+	var cfg config.Config
 	var followUp FollowUp
-	cfg, err := Do(context.Background(), settings, config.Load)
+	err := settings.Run(func() (err error) {
+		cfg, err = config.Load()
+		return err
+	})
 	if err == nil {
 		_ = binary.Write(supervisor, binary.NativeEndian, int64(cfg.Deadline)) // it may have left
 		due := start.Add(usable(cfg.Deadline))
 		overdue.Reset(time.Until(due))
-		ctx, cancel := context.WithDeadline(context.Background(), due)
-		defer cancel()
-		// Late work is not cut short here: a slow epilog's report is still worth having.
-		followUp, err = Do(context.Background(), spool, func() (FollowUp, error) { return work(ctx, cfg, os.Getenv, log) })
+		err = spool.Run(func() (err error) {
+			followUp, err = work(Call{Config: cfg, Getenv: os.Getenv, Log: log, Due: due})
+			return err
+		})
 	}
 	overdue.Stop()
 	_ = supervisor.Close()
@@ -51,7 +71,7 @@ func child(program string, work Work, supervisor io.WriteCloser) {
 	if followUp == nil {
 		return
 	}
-	if err := Recover(followUp); err != nil {
+	if err := followUp(); err != nil {
 		log.Warn("left for a later hook", zap.Error(err))
 	}
 }

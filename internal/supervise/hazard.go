@@ -1,11 +1,9 @@
 package supervise
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"strconv"
 	"syscall"
 	"time"
@@ -30,70 +28,35 @@ var (
 	Trash    = Hazard{"trash", 1, time.Second}
 )
 
-// Do runs work in one of the hazard's slots, and turns a panic into an error. When ctx ends it abandons the work, which keeps
-// the slot until it returns or the process is really gone.
-func Do[T any](ctx context.Context, h Hazard, work func() (T, error)) (T, error) {
-	type result struct {
-		value T
-		err   error
-	}
-	var zero T
-	slot, err := h.enter(ctx)
-	if err != nil {
-		return zero, err
-	}
-	done := make(chan result, 1)
-	go func() {
-		var value T
-		err := Recover(func() (err error) {
-			value, err = work()
-			return err
-		})
-		_ = slot.Close()
-		done <- result{value, err}
-	}()
-	select {
-	case r := <-done:
-		return r.value, r.err
-	case <-ctx.Done():
-		return zero, fmt.Errorf("waiting for the %s: %w", h.name, ctx.Err())
-	}
-}
-
-// Run is Do for work that nobody waits for.
+// Run runs work in one of the hazard's slots.
 func (h Hazard) Run(work func() error) error {
-	_, err := Do(context.Background(), h, func() (struct{}, error) { return struct{}{}, work() })
-	return err
-}
-
-// Recover runs work, and turns a panic into an error, which unlike a crash reaches the log.
-func Recover(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-	}()
+	leave, err := h.Enter(h.patience)
+	if err != nil {
+		return err
+	}
+	defer leave()
 	return work()
 }
 
-// enter locks one byte of the hazard's file. The file is nil where there can be none: then work goes on without a cap.
-func (h Hazard) enter(ctx context.Context) (*os.File, error) {
-	f, err := os.OpenFile(filepath.Join(RuntimeDir(), h.name+".lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+// Enter takes a slot: a lock on one byte of the hazard's file. Without a call to leave, it is held until the process's last
+// thread is gone. Where there can be no such file, work goes on without a cap.
+func (h Hazard) Enter(within time.Duration) (leave func(), err error) {
+	fd, err := unix.Open(filepath.Join(RuntimeDir(), h.name+".lock"), unix.O_WRONLY|unix.O_CREAT|unix.O_CLOEXEC, 0o600)
 	if err != nil {
-		return nil, ctx.Err()
+		return func() {}, nil
 	}
-	for end := time.Now().Add(h.patience); ctx.Err() == nil && time.Now().Before(end); time.Sleep(10 * time.Millisecond) {
+	leave = func() { _ = unix.Close(fd) }
+	for end := time.Now().Add(min(within, h.patience)); ; time.Sleep(10 * time.Millisecond) {
 		for i := range h.slots {
-			if unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: i, Len: 1}) == nil {
-				return f, nil
+			if unix.FcntlFlock(uintptr(fd), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK, Start: i, Len: 1}) == nil {
+				return leave, nil
 			}
 		}
+		if time.Now().After(end) {
+			leave()
+			return nil, fmt.Errorf("earlier hooks are still waiting for the %s", h.name)
+		}
 	}
-	_ = f.Close()
-	if ctx.Err() != nil {
-		return nil, fmt.Errorf("waiting for the %s: %w", h.name, ctx.Err())
-	}
-	return nil, fmt.Errorf("%d earlier hooks are still waiting for the %s", h.slots, h.name)
 }
 
 // RuntimeDir makes and returns the folder for locks and, on a host without syslog, the log. It does not depend on the settings

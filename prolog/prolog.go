@@ -1,0 +1,52 @@
+// Package prolog opens a job's window on a node.
+package prolog
+
+import (
+	"errors"
+	"time"
+
+	"jobwire/internal/config"
+	"jobwire/internal/hook"
+	"jobwire/internal/node"
+	"jobwire/internal/spool"
+	"jobwire/internal/supervise"
+)
+
+// Run marks the node as occupied, takes the snapshot "before" and makes the job's capture folder. Its follow-up hands over what
+// earlier epilogs could not.
+func Run(call supervise.Call) (supervise.FollowUp, error) {
+	if spool.Disabled(call.Config.SpoolDir) {
+		return nil, nil
+	}
+	h, err := hook.New(call)
+	if err != nil {
+		return nil, err
+	}
+	return h.HandOver, open(h)
+}
+
+func open(h *hook.Hook) error {
+	if err := h.Spool.Prepare(); err != nil {
+		return err
+	}
+	w := h.Window
+	w.Opened = time.Now().UTC()
+	option := config.Option(h.Getenv)
+	captureAll := option == "on" || option != "off" && h.Config.Capture == "all"
+	switch {
+	case w.Scope == config.Skipped:
+	case w.Scope == config.IfCaptured && !captureAll:
+		w.Gaps = []string{node.GapSmallJob}
+	default:
+		if w.Before = h.Snapshot(); w.Before == nil {
+			w.Gaps = []string{node.GapNoBefore}
+		}
+	}
+	if time.Now().After(h.Due) {
+		return errors.New("too late to open the window: the job may be over, and nothing would close it")
+	}
+	if err := h.Spool.Open(w); err != nil || w.Scope == config.Skipped || h.Config.Capture == "off" {
+		return err
+	}
+	return h.Spool.OfferCapture(w.Job.RawID, w.Job.UID, captureAll)
+}
