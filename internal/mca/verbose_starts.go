@@ -60,7 +60,6 @@ var verboseStarts = []string{
 	"mtl_ofi% mtl:ofi:",
 	"mtl_ofi% *fi_getinfo(): ",
 	"mtl_ofi% *failed",
-	"mtl_ofi% alloc of ",
 	"mtl_ofi% *not allocate ",
 	"mtl_ofi% select_ofi_provider: ",
 	"mtl_ofi% OFI provider % does not support ",   // from 4.0
