@@ -49,6 +49,7 @@ SlurmdParameters=config_overrides
 TmpFS=/var/tmp
 MailProg=/bin/true
 MessageTimeout=30
+PropagateResourceLimitsExcept=MEMLOCK
 ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU

@@ -36,7 +36,7 @@ END
 }
 
 run() {
-	local host=$1 kernel=$2 switch nics=() cpu=(-accel tcg -cpu Nehalem)
+	local host=$1 kernel=$2 switch qemu nics=() cpu=(-accel tcg -cpu Nehalem)
 	make_initrd "$dir/initrd/$host" "$kernel"
 	mkdir -p /var/lib/jobwire
 	for switch in management fabric; do
@@ -45,12 +45,12 @@ run() {
 		nics+=(-netdev "tap,id=$switch,ifname=$host-$switch,script=no,downscript=no"
 			-device "virtio-net-pci,netdev=$switch,mac=$(printf 52:54:00:00:%02x:%02x ${#nics[@]} "${host#n}"),romfile=")
 	done
-	# A /dev/kvm that opens may still be unable to run a guest, so try it.
-	if [[ ${ACCEL:-kvm} == kvm ]] && qemu-system-x86_64 -accel kvm -cpu host -nodefaults -display none -monitor stdio <<<quit; then
-		cpu=(-accel kvm -cpu host)
-	fi
-	exec qemu-system-x86_64 "${cpu[@]}" -m 1536 -nodefaults -display none -no-reboot -serial "file:$dir/log/$host.console" \
-		-kernel "$(find "$kernel" -type f -name 'vmlinuz*' -print -quit)" -initrd "$dir/initrd/$host.cpio" \
+	qemu=(qemu-system-x86_64 -m 1536 -nodefaults -display none -no-reboot
+		-kernel "$(find "$kernel" -type f -name 'vmlinuz*' -print -quit)")
+	# Some nested hypervisors offer a /dev/kvm that cannot boot a stock kernel. Where it can, the kernel finds no root file
+	# system within a second or two, and QEMU ends.
+	if timeout 3 "${qemu[@]}" -accel kvm -cpu host -append panic=-1 2>/dev/null; then cpu=(-accel kvm -cpu host); fi
+	exec "${qemu[@]}" "${cpu[@]}" -serial "file:$dir/log/$host.console" -initrd "$dir/initrd/$host.cpio" \
 		-append "console=ttyS0 quiet panic=-1 mitigations=off host=$host dir=$dir kernel=$kernel script=$(realpath "$0")" \
 		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
 		-virtfs "local,path=$dir,mount_tag=dir,security_model=none,multidevs=remap" \

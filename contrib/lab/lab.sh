@@ -82,6 +82,7 @@ hold_site() {
 	for switch in management fabric; do
 		ip link add "$switch" up type bridge
 	done
+	ip address add "$net.253/24" dev management # to reach the guests
 	touch "$dir/log/site.ready"
 	[[ -n ${OWNER:-} ]] || exec sleep infinity
 	setpriv --pdeathsig KILL tail --pid="$OWNER" -f /dev/null
