@@ -17,7 +17,7 @@ var verboseCases = []struct{ caused, shown string }{
 	{"openib BTL: rdmacm CPC unavailable for use on mlx5_0:1; skipped", "Read -1, expected 4096, errno = 1"},
 	{"Process is not bound: distance to device is 0.000000", "*** Process received signal ***"},
 	{"pml_ucx.c:197 mca_pml_ucx_open: UCX version 1.15.0", "pml_ucx.c:309  Error: Failed to create UCP worker"},
-	{"../../ompi/mca/pml/ucx/pml_ucx.c:40 connecting to proc. 3", "../../ompi/mca/pml/ucx/pml_ucx.c:44 Error: ucp_ep_create failed"},
+	{"../pml/ucx/pml_ucx.c:40 connecting to proc. 3", "../pml/ucx/pml_ucx.c:44 Error: ucp_ep_create failed"},
 	{"common_ucx.h:150 ucp_ep_flush failed: -1, no", "common_ucx.c:156  Warning: UCX is unable to handle VM_UNMAP event"},
 	{"/build/mtl_ofi.h:512:fi_tsend failed: no memory", "/build/mtl_ofi.h:130: Error returned from fi_cq_read: it failed(-5)."},
 	{"mtl_ofi.c:9: OFI provider x does not support FI_REMOTE_CQ_DATA", "mtl_ofi.c:9: OFI provider: x does not have enough bits"},
