@@ -40,7 +40,7 @@ func (c class) received() uint64 { return record.Or(c.RxBytes, 0) }
 // remark qualifies the bytes sent. Summed over a job, sent and received are equal, so the second is shown only if it differs.
 func (c class) remark() string {
 	var received, basis string
-	if low, high := min(c.sent(), c.received()), max(c.sent(), c.received()); high-low > max(high/10, 1<<20) {
+	if !similar(c.TxBytes, c.RxBytes) {
 		received = "sent, " + size(c.RxBytes) + " received"
 	}
 	if c.Basis == record.Estimated {

@@ -1,0 +1,187 @@
+package report
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"jobwire/internal/fleet"
+	"jobwire/internal/hostlist"
+	"jobwire/internal/record"
+	"jobwire/internal/screen"
+)
+
+// Diff is what changed from one run to another. It is also the output of `diff --json`.
+type Diff struct {
+	Version int      `json:"version"`
+	A       string   `json:"a"`
+	B       string   `json:"b"`
+	Changes []Change `json:"changes"`
+}
+
+// Change is one difference. A side is null where it is unknown, and empty where the run has no such thing.
+type Change struct {
+	Kind string  `json:"kind"` // verdict, component, setting, nodes, bytes or finding
+	Name string  `json:"name"`
+	A    *string `json:"a"`
+	B    *string `json:"b"`
+}
+
+// Compare lists the differences between two records, which are called nameA and nameB.
+func Compare(nameA string, a *record.Record, nameB string, b *record.Record) Diff {
+	d := Diff{Version: 1, A: nameA, B: nameB, Changes: []Change{}}
+	ea, eb := fleet.NewEntry(a), fleet.NewEntry(b)
+	d.add("verdict", "path", new(string(ea.Path)), new(string(eb.Path)))
+	d.add("component", "program", commaList(ea.Programs), commaList(eb.Programs))
+	d.add("component", "mpi", commaList(ea.MPI), commaList(eb.MPI))
+	d.add("component", "pml", commaList(ea.PML), commaList(eb.PML))
+	d.add("component", "mtl", rankValues(a, mtlOf), rankValues(b, mtlOf))
+	d.add("component", "btl", commaList(ea.BTL), commaList(eb.BTL))
+	d.add("component", "lanes", rankValues(a, lanesOf), rankValues(b, lanesOf))
+	d.add("component", "osc", commaList(ea.OSC), commaList(eb.OSC))
+	d.addAll("setting", settingValues(a), settingValues(b))
+	d.add("nodes", "nodes", record.Known(hostlist.Fold(hosts(a))), record.Known(hostlist.Fold(hosts(b))))
+	d.add("nodes", "ranks", rankCount(a), rankCount(b))
+	for i, ca := range allClasses(a.Traffic) {
+		if cb := allClasses(b.Traffic)[i]; !similar(ca.TxBytes, cb.TxBytes) {
+			d.add("bytes", strings.ToLower(ca.Name), decimal(ca.TxBytes), decimal(cb.TxBytes))
+		}
+	}
+	d.addAll("finding", severities(a), severities(b))
+	return d
+}
+
+func (d *Diff) add(kind, name string, a, b *string) {
+	if (a == nil) != (b == nil) || a != nil && *a != *b {
+		d.Changes = append(d.Changes, Change{kind, name, a, b})
+	}
+}
+
+// addAll compares by name. A nil map is unknown.
+func (d *Diff) addAll(kind string, a, b map[string]string) {
+	value := func(side map[string]string, name string) *string {
+		if side == nil {
+			return nil
+		}
+		return new(side[name])
+	}
+	for _, name := range distinct(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))) {
+		d.add(kind, name, value(a, name), value(b, name))
+	}
+}
+
+func commaList(values []string) *string {
+	if values == nil {
+		return nil
+	}
+	return new(strings.Join(distinct(values), ","))
+}
+
+func mtlOf(rank *record.Rank) []string   { return strings.Fields(record.Or(rank.MTL, "")) }
+func lanesOf(rank *record.Rank) []string { return strings.Fields(lanes(rank)) }
+
+// rankValues gathers something from the ranks whose PML is known.
+func rankValues(r *record.Record, of func(*record.Rank) []string) *string {
+	var values []string
+	for _, launch := range r.Launches {
+		for i := range launch.Ranks {
+			if found := of(&launch.Ranks[i]); len(found) > 0 {
+				values = append(values, found...)
+			} else if values == nil && launch.Ranks[i].PML != nil {
+				values = []string{}
+			}
+		}
+	}
+	return commaList(values)
+}
+
+func settingValues(r *record.Record) map[string]string {
+	all := map[string][]string{}
+	known := false
+	for _, launch := range r.Launches {
+		known = known || launch.Settings != nil
+		for _, s := range launch.Settings {
+			all[s.Name] = append(all[s.Name], cmp.Or(s.Value, `""`))
+		}
+	}
+	if !known {
+		return nil
+	}
+	values := map[string]string{}
+	for name, list := range all {
+		values[name] = strings.Join(distinct(list), " or ")
+	}
+	return values
+}
+
+func severities(r *record.Record) map[string]string {
+	all := map[string]string{}
+	for _, f := range slices.Backward(r.Findings) {
+		all[f.ID] = string(f.Severity)
+	}
+	return all
+}
+
+// rankCount is the size of the largest launch.
+func rankCount(r *record.Record) *string {
+	n := 0
+	for _, launch := range r.Launches {
+		n = max(n, record.Or(launch.Size, len(launch.Ranks)))
+	}
+	if n == 0 {
+		return nil
+	}
+	return new(strconv.Itoa(n))
+}
+
+// similar is true within 10% or 1 MiB: no two runs move exactly the same bytes.
+func similar(a, b *uint64) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	low, high := min(*a, *b), max(*a, *b)
+	return high-low <= max(high/10, 1<<20)
+}
+
+func decimal(n *uint64) *string {
+	if n == nil {
+		return nil
+	}
+	return new(strconv.FormatUint(*n, 10))
+}
+
+const diffCell = 20
+
+// Text writes the changes side by side. A long value continues on the next line, since its end may be what differs.
+func (d Diff) Text(w io.Writer, o Options) error {
+	p := &screen.Page{Colour: o.Colour}
+	p.Title("From " + d.A + " to " + d.B)
+	if len(d.Changes) == 0 {
+		p.Say(screen.Bold, "No change in path, components, settings, nodes or findings, and the bytes are within 10% or 1 MiB.")
+	}
+	table := screen.Table{Rows: [][]string{{"", "", screen.Clip(d.A, diffCell), screen.Clip(d.B, diffCell)}}}
+	for _, c := range d.Changes {
+		kind, name := c.Kind, c.Name
+		for a, b := []rune(c.cell(c.A)), []rune(c.cell(c.B)); len(a)+len(b) > 0; kind, name = "", "" {
+			partA, partB := first(a, diffCell), first(b, diffCell)
+			table.Add(kind, name, string(partA), string(partB))
+			a, b = a[len(partA):], b[len(partB):]
+		}
+	}
+	p.Table(table)
+	_, err := p.WriteTo(w)
+	return err
+}
+
+func (c Change) cell(value *string) string {
+	if value == nil {
+		return unknown
+	}
+	if n, err := strconv.ParseUint(*value, 10, 64); err == nil && c.Kind == "bytes" {
+		return size(&n)
+	}
+	return cmp.Or(*value, "-")
+}
