@@ -16,14 +16,20 @@ import (
 func commands() []*cli.Command {
 	return []*cli.Command{
 		// Reports on one job.
+		showCommand(),
+		diffCommand(),
 
 		// Before and during a job.
 
 		// Many jobs.
+		listCommand(),
+		summaryCommand(),
 
 		// For administrators.
 
 		// About jobwire itself.
+		completionCommand(),
+		manCommand(),
 	}
 }
 

@@ -170,3 +170,12 @@ func ports(nodes []record.Node) []Port {
 	slices.SortStableFunc(all, func(a, b Port) int { return cmp.Or(cmp.Compare(b.Link, a.Link), cmp.Compare(b.Loss, a.Loss)) })
 	return all[:min(len(all), maxPorts)]
 }
+
+// CaveatNames returns the caveats as text.
+func (e *Entry) CaveatNames() []string {
+	var names []string
+	for _, caveat := range e.Caveats {
+		names = append(names, string(caveat))
+	}
+	return names
+}

@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// ParseTime reads the forms of sacct's -S and -E, in now's time zone. As there, what is left out is taken from the past.
-func ParseTime(text string, now time.Time) (time.Time, error) {
+// parseTime reads the forms of sacct's -S and -E, in now's time zone. As there, what is left out is taken from the past.
+func parseTime(text string, now time.Time) (time.Time, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	for _, parse := range []func(string, time.Time) (time.Time, bool){relative, day, timeOfDay, date} {
 		if t, ok := parse(lower, now); ok {

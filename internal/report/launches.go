@@ -61,7 +61,7 @@ func writeLaunches(p *screen.Page, r *record.Record) {
 		p.Say(screen.Plain, s.caption(len(r.Launches) > 1))
 		groups, rest := s.capped(maxRows)
 		if slices.ContainsFunc(groups, group.showsAnything) {
-			p.Table(groupTable(groups))
+			p.Table(groupTable(groups, len(groups) > 1, 20))
 			shown = append(shown, groups...)
 		}
 		if rest > 0 {
@@ -120,15 +120,16 @@ func launchName(l *record.Launch) string {
 	return "launch " + l.ID
 }
 
-func groupTable(groups []group) screen.Table {
+// groupTable has a row for each group. A list of ranks or hosts that is wider than listWidth becomes a count.
+func groupTable(groups []group, withPath bool, listWidth int) screen.Table {
 	table := screen.Table{Width: screen.Width - 2}
 	table.Add("Ranks", "Nodes", "Path", "PML", viaHeading(groups), "OSC")
 	for _, g := range groups {
 		path := ""
-		if len(groups) > 1 {
+		if withPath {
 			path = string(g.Path)
 		}
-		table.Add(g.rankList(14), brief(g.hosts, 20), path, g.PML, g.Via, g.OSC)
+		table.Add(g.rankList(listWidth), brief(g.hosts, listWidth), path, g.PML, g.Via, g.OSC)
 	}
 	return table
 }

@@ -30,10 +30,7 @@ func SacctLine(r *record.Record) string {
 	if e.Estimated {
 		doubts = append(doubts, "estimated")
 	}
-	for _, caveat := range e.Caveats {
-		doubts = append(doubts, string(caveat))
-	}
-	if doubts != nil {
+	if doubts = append(doubts, e.CaveatNames()...); doubts != nil {
 		line += ",doubt=" + sacctList(doubts)
 	}
 	return line

@@ -87,6 +87,7 @@ var caveatNotes = map[record.Caveat]string{
 	record.NodesMissing:      "Some nodes were not measured, so there was more.",
 	record.Saturated:         "A counter hit its maximum, so there was more.",
 	record.Reset:             "A counter was reset, so there was more.",
+	record.DevicesMissing:    "A device could not be read, so there may have been more.",
 }
 
 // trafficNotes says which bytes are not the job's messages, and which are missing.

@@ -1,0 +1,18 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"jobwire/internal/fleet"
+)
+
+func listCommand() *cli.Command {
+	return &cli.Command{
+		Name:        "list",
+		Usage:       "list jobs with the path that each took",
+		ArgsUsage:   "[JOB...|-]",
+		Description: selectionHelp,
+		Flags:       selectionFlags(),
+		Action:      func(c *cli.Context) error { return withSelection(c, fleet.List) },
+	}
+}

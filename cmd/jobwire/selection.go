@@ -1,0 +1,87 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/urfave/cli/v2"
+
+	"jobwire/internal/fleet"
+	"jobwire/internal/lookup"
+)
+
+const selectionHelp = "Selects every user's jobs of the last 7 days, unless -S, -E or ids say otherwise.\n" +
+	"With -, takes the ids from sacct's output on standard input. A LIST has commas."
+
+func selectionFlags() []cli.Flag {
+	list := func(name, letter, usage string) cli.Flag {
+		return &cli.StringSliceFlag{Name: name, Aliases: strings.Fields(letter), Usage: usage}
+	}
+	return []cli.Flag{
+		list("user", "u", "a `LIST` of user names or ids"),
+		list("accounts", "A", "a `LIST` of accounts"),
+		list("partition", "r", "a `LIST` of partitions"),
+		list("nodelist", "N", "jobs on any of these `NODES`, such as n[1-4]"),
+		list("jobs", "j", "a `LIST` of job ids"),
+		&cli.StringFlag{Name: "starttime", Aliases: []string{"S"}, Usage: "jobs that ran after `TIME`: 2026-03-01, now-2days, ..."},
+		&cli.StringFlag{Name: "endtime", Aliases: []string{"E"}, Usage: "jobs that ran before `TIME`"},
+		clusterFlag(),
+		list("path", "", "a `LIST` of paths: "+strings.Join(flagChoices["path"], ", ")),
+		list("finding", "", "a `LIST` of finding ids"),
+		&cli.StringFlag{Name: "format", Value: "table", Usage: "`FORMAT`: table, csv, or json with one object a line"},
+	}
+}
+
+// flagChoices holds the flags of list and summary that take only certain words.
+var flagChoices = map[string][]string{
+	"by":     fleet.Groupings(),
+	"format": fleet.Formats,
+	"path":   {"rdma", "tcp", "mixed", "local", "unknown"},
+}
+
+// withSelection answers from the part of the index that the flags select.
+func withSelection(c *cli.Context, answer func(fleet.Output, fleet.Index, *fleet.Query) error) error {
+	q, err := parseSelection(c)
+	if err != nil {
+		return usageError(c, "%v", err)
+	}
+	if slices.Contains(c.Args().Slice(), "-") {
+		if err := q.IDs.ReadSacct(c.App.Reader); err != nil {
+			return err
+		}
+	}
+	s, err := lookup.OpenStore()
+	if err != nil {
+		return err
+	}
+	// The index is filed by end time, and a job that ran before -E may have ended at any time since.
+	index := s.Index(c.String("cluster"), q.Start, time.Time{})
+	return answer(fleet.Output{Format: c.String("format"), Rows: c.App.Writer, Notes: c.App.ErrWriter}, index, q)
+}
+
+func parseSelection(c *cli.Context) (*fleet.Query, error) {
+	q := &fleet.Query{
+		Users: commas(c.StringSlice("user")), Accounts: commas(c.StringSlice("accounts")),
+		Partitions: commas(c.StringSlice("partition")),
+		Paths:      commas(c.StringSlice("path")), Findings: commas(c.StringSlice("finding")),
+	}
+	given := map[string][]string{"path": q.Paths, "format": {c.String("format")}, "by": strings.Fields(c.String("by"))}
+	for flag, words := range given {
+		for _, word := range words {
+			if !slices.Contains(flagChoices[flag], word) {
+				return nil, fmt.Errorf("--%s takes %s, not %q", flag, english.WordSeries(flagChoices[flag], "or"), word)
+			}
+		}
+	}
+	ids := commas(append(c.Args().Slice(), c.StringSlice("jobs")...))
+	return q, errors.Join(q.SetIDs(ids), q.SetNodes(c.StringSlice("nodelist")),
+		q.SetPeriod(c.String("starttime"), c.String("endtime"), time.Now()))
+}
+
+func commas(values []string) []string {
+	return strings.FieldsFunc(strings.Join(values, ","), func(r rune) bool { return r == ',' })
+}

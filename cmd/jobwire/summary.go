@@ -1,0 +1,26 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"jobwire/internal/fleet"
+)
+
+func summaryCommand() *cli.Command {
+	by := &cli.StringFlag{Name: "by", Usage: "group by `WHAT`: " + strings.Join(fleet.Groupings(), ", ")}
+	return &cli.Command{
+		Name:      "summary",
+		Usage:     "count jobs by node, user, finding and more",
+		ArgsUsage: "[JOB...|-]",
+		Description: "Without --by, says what the jobs that used TCP have in common, or those\n" +
+			"that --path and --finding name.\n\n" + selectionHelp,
+		Flags: append([]cli.Flag{by}, selectionFlags()...),
+		Action: func(c *cli.Context) error {
+			return withSelection(c, func(out fleet.Output, index fleet.Index, q *fleet.Query) error {
+				return fleet.Summary(out, index, q, c.String("by"))
+			})
+		},
+	}
+}
