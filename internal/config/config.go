@@ -24,6 +24,8 @@ type Config struct {
 	MinNodes       int           `toml:"min_nodes"`
 	Partitions     []string      `toml:"partitions"`
 	ExcludeDevices []string      `toml:"exclude_devices"`
+	NodeWait       time.Duration `toml:"node_wait"`
+	SlurmBinDir    string        `toml:"slurm_bin_dir"`
 	SacctField     string        `toml:"sacct_field"`
 	ReportCommand  string        `toml:"report_command"`
 	Privacy        string        `toml:"privacy"`
@@ -45,6 +47,7 @@ func Default() Config {
 		Deadline:    5 * time.Second,
 		Capture:     "request",
 		MinNodes:    1,
+		NodeWait:    2 * time.Minute,
 		SacctField:  "SystemComment",
 		Privacy:     "open",
 		KeepRecords: 180,
@@ -88,6 +91,9 @@ func (c Config) check(unknown []toml.Key) error {
 		{c.StoreUser != "", "store_user", "a user name"},
 		// TOML reads a bare 5 as five nanoseconds.
 		{c.Deadline >= 10*time.Millisecond, "deadline", `a duration with a unit, such as "5s", of at least "10ms"`},
+		{c.NodeWait >= 10*time.Millisecond, "node_wait", `a duration with a unit, such as "2m"`},
+		{c.SlurmBinDir == "" || filepath.IsAbs(c.SlurmBinDir), "slurm_bin_dir", "an absolute path"},
+		{c.ReportCommand == "" || filepath.IsAbs(c.ReportCommand), "report_command", "the absolute path of a program"},
 		{oneOf(c.Capture, "request", "all", "off"), "capture", `"request", "all" or "off"`},
 		{oneOf(c.SacctField, "SystemComment", "AdminComment", "off"), "sacct_field", `"SystemComment", "AdminComment" or "off"`},
 		{oneOf(c.Privacy, "open", "owner"), "privacy", `"open" or "owner"`},

@@ -28,13 +28,20 @@ func reportNode(entry string) (string, bool) { return strings.CutSuffix(entry, r
 // Manifest is all that a record is built from besides its node reports. It is archived with them, so that a rebuild
 // gives the same bytes.
 type Manifest struct {
-	Version   int               `json:"version"`
-	Job       record.Job        `json:"job"`
-	Nodes     string            `json:"nodes"`           // the allocation, as a host list; empty if unknown
-	Queued    time.Time         `json:"queued,omitzero"` // when the controller's hook ran, if it did
-	Final     bool              `json:"final"`
-	Generated time.Time         `json:"generated"`
-	Reports   map[string]uint32 `json:"reports"` // the checksum of each node's report
+	Version   int                `json:"version"`
+	Job       record.Job         `json:"job"`
+	Nodes     string             `json:"nodes"`           // the allocation, as a host list; empty if unknown
+	Queued    time.Time          `json:"queued,omitzero"` // when the controller's hook ran, if it did
+	Restarts  int                `json:"restarts"`        // as that hook saw them: one more than Job.Attempt if the job was requeued
+	Final     bool               `json:"final"`
+	Generated time.Time          `json:"generated"`
+	Reports   map[string]Receipt `json:"reports"` // by node
+}
+
+// Receipt identifies an archived node report, so that a second copy is not taken for another job's.
+type Receipt struct {
+	Opened   time.Time `json:"opened,omitzero"`
+	Checksum uint32    `json:"checksum"`
 }
 
 // Manifest reads an attempt's manifest. The error is fs.ErrNotExist if the attempt was never committed.

@@ -64,6 +64,10 @@ func (s *Store) Expire(cluster string, now time.Time, locked func(func() error) 
 // removeDay takes a day's lines out of the ids before its files go, so that it can be interrupted and repeated.
 func (s *Store) removeDay(cluster string, day time.Time, locked func(func() error) error) error {
 	keys, err := s.Keys(cluster, day)
+	// These go first, because a full store has no room to rewrite the ids.
+	for _, folder := range []string{"index", "logs"} {
+		err = errors.Join(err, os.RemoveAll(s.dayPath(cluster, day, folder)))
+	}
 	if err != nil {
 		return err
 	}
