@@ -7,8 +7,6 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
-
-	"jobwire/internal/config"
 )
 
 // aclEntry and the constants are those of the kernel's include/uapi/linux/posix_acl{,_xattr}.h.
@@ -45,7 +43,7 @@ func (s *Store) readers(uid uint32, closed *error) func(*os.File) error {
 
 func (s *Store) setACL(f *os.File, uid uint32) error {
 	if s.cfg.AdminGroup != "" && s.adminGroup == nil {
-		gid, err := config.LookupID("group", s.cfg.AdminGroup)
+		gid, err := lookupGroup(s.cfg.AdminGroup)
 		if err != nil {
 			return fmt.Errorf("admin_group: %w", err)
 		}
