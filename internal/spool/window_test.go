@@ -1,0 +1,106 @@
+package spool
+
+import (
+	"os"
+	"path/filepath"
+	"sync"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+func sharedJobs(t *testing.T, s *Spool, rawID uint32) int {
+	t.Helper()
+	c := s.Close(window(rawID, 0))
+	defer finish(t, c)
+	if c.SharedJobs == nil {
+		t.Fatalf("job %d: neighbours unknown; gaps %q", rawID, c.Gaps)
+	}
+	return *c.SharedJobs
+}
+
+// The witness is a model that remembers every pair of jobs that were on the node together.
+func TestSharedJobsAreThoseThatOverlapped(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		s := boot(t, t.TempDir(), "a")
+		met := map[uint32]int{}
+		for _, id := range rapid.SliceOfN(rapid.Uint32Range(1, 4), 0, 12).Draw(r, "jobs that start or end") {
+			if want, running := met[id]; running {
+				delete(met, id)
+				if got := sharedJobs(t, s, id); got != want {
+					r.Fatalf("job %d met %d jobs, not %d", id, want, got)
+				}
+				continue
+			}
+			must(t, s.Open(window(id, 0)))
+			for other := range met {
+				met[other]++
+			}
+			met[id] = len(met)
+		}
+	})
+}
+
+func TestJobsThatEndAtOnceSeeEachOther(t *testing.T) {
+	const jobs = 32
+	s := boot(t, t.TempDir(), "a")
+	for id := range uint32(jobs) {
+		start(t, s, id, 0)
+	}
+	var epilogs sync.WaitGroup
+	for id := range uint32(jobs) {
+		epilogs.Go(func() {
+			c := s.Close(window(id, 0))
+			defer c.Release()
+			if c.SharedJobs == nil || *c.SharedJobs != jobs-1 {
+				t.Errorf("job %d: %v neighbours", id, c.SharedJobs)
+			}
+		})
+	}
+	epilogs.Wait()
+}
+
+func age(t *testing.T, s *Spool, id string, by time.Duration) {
+	t.Helper()
+	must(t, os.Chtimes(s.path(windows, id+"."+s.bootID), time.Time{}, time.Now().Add(-by)))
+}
+
+func addStep(t *testing.T, s *Spool, title string) {
+	t.Helper()
+	write(t, filepath.Join(s.proc, "99", "comm"), "slurmstepd\n")
+	write(t, filepath.Join(s.proc, "99", "cmdline"), title+"\x00")
+}
+
+func TestStaleWindowsAreNoNeighbours(t *testing.T) {
+	for _, c := range []struct {
+		name, bootID, step string
+		age                time.Duration
+		want               int
+	}{
+		{"recent", "a", "", time.Minute, 1},
+		{"old, with a step", "a", "slurmstepd: [7.batch]", 2 * time.Hour, 1},
+		{"old, with another job's step", "a", "slurmstepd: [77.0]", 2 * time.Hour, 0},
+		{"of the last boot", "b", "", time.Minute, 0},
+	} {
+		s := boot(t, t.TempDir(), "a")
+		start(t, s, 7, 0)
+		age(t, s, "7", c.age)
+		s = boot(t, s.dir, c.bootID)
+		addStep(t, s, c.step)
+		start(t, s, 8, 0)
+		if got := sharedJobs(t, s, 8); got != c.want {
+			t.Errorf("beside a window that is %s: %d neighbours, want %d", c.name, got, c.want)
+		}
+	}
+}
+
+func TestADroppedWindowLeavesNothing(t *testing.T) {
+	s := boot(t, t.TempDir(), "a")
+	start(t, s, 7, 0)
+	s.Drop(7)
+	must(t, s.EmptyTrash())
+	if left, _ := filepath.Glob(s.path("*", "*")); len(left) > 0 {
+		t.Errorf("left %q", left)
+	}
+}
