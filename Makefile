@@ -1,9 +1,65 @@
-GO_BUILD = CGO_ENABLED=0 go build -trimpath
+# docs/development.md describes the targets.
 
-.PHONY: build mpi-programs
+PREFIX ?= /usr/local
+VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/version/version.go)
 
-build:
+# One set of flags for every target, so that they share Go's build cache.
+export CGO_ENABLED = 0
+export GOFLAGS += -trimpath -buildvcs=false
+GO_BUILD = go build -ldflags '-s -w -X jobwire/internal/version.Version=$(VERSION)'
+
+# The tools are pinned here, which keeps their dependencies out of go.mod.
+GOLANGCI_LINT_VERSION = 2.12.2
+NFPM_VERSION = 2.48.0
+GOLANGCI_LINT ?= build/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+NFPM ?= build/tools/nfpm-$(NFPM_VERSION)/nfpm
+
+.PHONY: build test test-lab test-slurm-24.11 soak bench lint demo demo-rdma mpi-programs install package clean
+.DELETE_ON_ERROR:
+
+# As a file too, so that `sudo make install` after `make` needs no Go on root's PATH.
+build build/bin/jobwire: go.mod $(shell find cmd prolog epilog annotate internal -type f 2>/dev/null)
 	$(GO_BUILD) -o build/bin/ ./cmd/...
+
+clean:
+	rm -rf build dist
+
+# Tests
+
+test:
+	go test ./...
+
+RUN ?= .
+
+test-lab:
+	go test -tags lab -count 1 -timeout 30m -run '$(RUN)' $(TESTFLAGS) ./contrib/lab
+
+test-slurm-24.11:
+	go mod download
+	contrib/lab/newer-slurm.sh make test-lab RUN='$(RUN)' TESTFLAGS='$(TESTFLAGS)'
+
+soak:
+	go test -tags lab,soak -count 1 -timeout 2h -run Soak -v ./contrib/lab
+
+bench:
+	go test -tags bench -timeout 2h -run '^$$' -bench '$(RUN)' -benchtime 1x ./contrib/bench
+
+lint: $(GOLANGCI_LINT)
+	$(GOLANGCI_LINT) run
+	git grep -lE '^#!/(usr/)?bin/(env )?(ba)?sh' -- .ci contrib ':!*.go' | xargs shellcheck
+
+build/tools/golangci-lint-%/golangci-lint:
+	GOBIN=$(abspath $(@D)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$*
+
+build/tools/nfpm-%/nfpm:
+	GOBIN=$(abspath $(@D)) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$*
+
+# The lab
+
+demo demo-rdma: build
+	@contrib/lab/install.sh slurm $(if $(findstring rdma,$@),rdma)
+	@$(MAKE) -s mpi-programs
+	@contrib/lab/demo.sh $(if $(findstring rdma,$@),rdma)
 
 MPI ?= 4.1
 MPI_PREFIX ?= /usr
@@ -14,3 +70,21 @@ mpi-programs: $(patsubst contrib/lab/mpi/%.c,build/openmpi-$(MPI)/%,$(wildcard c
 build/openmpi-$(MPI)/%: contrib/lab/mpi/%.c
 	@mkdir -p $(@D)
 	OMPI_CC=gcc $(MPI_PREFIX)/bin/mpicc -O2 -Wall -Wextra -o $@ $< -ldl
+
+# Installing and packaging
+
+install: build/bin/jobwire
+	contrib/packaging/install.sh build/bin '$(PREFIX)' '$(DESTDIR)'
+
+ARCHES ?= amd64 arm64
+
+package: $(addprefix package-,$(ARCHES))
+
+package-%: build $(NFPM)
+	rm -rf build/package
+	mkdir -p dist
+	GOOS=linux GOARCH=$* $(GO_BUILD) -o build/linux-$*/ ./cmd/...
+	contrib/packaging/install.sh build/linux-$* /usr build/package
+	for format in deb rpm; do \
+		ARCH=$* VERSION=$(VERSION) $(NFPM) package -f contrib/packaging/nfpm.yaml -p $$format -t dist/ || exit; \
+	done

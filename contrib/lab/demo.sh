@@ -1,0 +1,56 @@
+#!/bin/bash
+# Starts a cluster with jobwire's hooks, runs an MPI job, prints its report and takes everything down.
+# `make demo` and `make demo-rdma` build what it needs.
+#
+#   demo.sh [rdma]
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+build=$(realpath "$here/../../build") labs=${JOBWIRE_LAB:-/opt/jobwire-lab}
+((EUID == 0)) || exec sudo env JOBWIRE_LAB="$labs" "$0" "$@"
+
+dir=$(mktemp -d /tmp/jobwire-lab-XXXXXX)
+chmod 755 "$dir"
+trap '"$here/lab.sh" down "$dir"; rm -rf "$dir" 2>/dev/null || { sleep 1 && rm -rf "$dir"; }' EXIT
+
+start() {
+	SETUP="cp ${build@Q}/bin/* /usr/bin/; cp ${build@Q}/openmpi-4.1/* /usr/local/bin/; jobwire init >/dev/null" \
+		SLURM_EXTRA=$(<"$here/../slurm/slurm.conf") OWNER=$$ "$here/lab.sh" up "$dir"
+}
+
+alice() { "$here/lab.sh" exec "$dir" alice@head "$@"; }
+
+is_final() { alice jobwire show --json "$1" 2>/dev/null | grep -E '"final": ?true' >/dev/null; }
+
+# job NAME FLAGS SCRIPT: submits it as an ordinary user, prints the report and saves the record as build/NAME.json.
+job() {
+	local id
+	printf '\n$ sbatch %s --wrap %s\n' "$2" "${3@Q}"
+	# shellcheck disable=SC2086 # several flags
+	id=$(alice sbatch --parsable $2 --wrap "$3")
+	SECONDS=0
+	until is_final "$id"; do
+		((SECONDS < 300)) || {
+			echo "$0: job $id got no record; its output was:" >&2
+			cat "$dir/home/slurm-$id.out" >&2
+			exit 1
+		}
+		sleep 0.5
+	done
+	printf '$ jobwire %s\n\n' "$id"
+	alice jobwire "$id"
+	alice jobwire show --json "$id" | install -m 644 -o "${SUDO_UID:-0}" /dev/stdin "$build/$1.json"
+	printf '\nThe JSON record is in %s\n' "$build/$1.json"
+}
+
+if [[ ${1:-} == rdma ]]; then
+	echo "Booting Slurm on two guests joined by Soft-RoCE; under emulation this takes half a minute."
+	KERNEL=$labs/kernel NODES=2 start
+	printf '\nFirst with Open MPI as Debian installs it.\n'
+	job demo-tcp '-N2 -n2' 'jobwire run -- mpirun xfer send 16'
+	printf '\nThen through UCX, which on Soft-RoCE needs one check switched off.\n'
+	job demo-rdma '-N2 -n2' 'UCX_UD_VERBS_ETH_DGID_CHECK=n jobwire run -- mpirun --mca pml ucx xfer send 16'
+else
+	echo "Starting Slurm on three nodes, which are namespaces of this machine and have only Ethernet."
+	start
+	job demo '-N3 -n6 --ntasks-per-node 2' 'jobwire run -- mpirun --map-by node --mca osc pt2pt xfer put 64'
+fi
