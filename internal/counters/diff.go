@@ -1,7 +1,6 @@
 package counters
 
 import (
-	"cmp"
 	"slices"
 
 	"jobwire/internal/record"
@@ -82,7 +81,14 @@ func pairDevices(before, after *Snapshot) []*meter {
 		}
 	}
 	for i := range earlier {
-		if !taken[i] {
+		if taken[i] {
+			continue
+		}
+		// A paste may name its one device of a class only once.
+		alone := where(meters, func(m *meter) bool { return m.Class == earlier[i].Class && m.before == nil })
+		if len(alone) == 1 && (alone[0].Name == unnamed || earlier[i].Name == unnamed) {
+			alone[0].before = &earlier[i]
+		} else {
 			meters = append(meters, &meter{Device: &earlier[i], before: &earlier[i]})
 		}
 	}
@@ -114,9 +120,9 @@ func total(meters []*meter, unseen bool) record.Flow {
 		sum.estimated = sum.estimated || m.estimated
 		sum.caveats = append(sum.caveats, m.caveats...)
 	}
+	moved := slices.ContainsFunc(meters, func(m *meter) bool { return m.complete() && m.bytes != [2]uint64{} })
 	for dir := range missing {
-		sum.known[dir] = !missing[dir] || cmp.Or(sum.bytes[tx], sum.bytes[rx]) > 0 && slices.ContainsFunc(meters, (*meter).complete) ||
-			sum.bytes[dir] > 0
+		sum.known[dir] = !missing[dir] || sum.bytes[dir] > 0 || moved
 		if missing[dir] && sum.known[dir] {
 			sum.estimated = true
 			sum.caveats = append(sum.caveats, record.DevicesMissing)

@@ -104,21 +104,22 @@ func lowestLevel(t tree, names []string) ([]Device, level) {
 		min(lowest[record.ClassEthernet], lowest[record.ClassIPoIB])
 }
 
-// maxNesting is the kernel's limit on stacked interfaces (MAX_NEST_DEV). It ends the walk in a tree that has a cycle.
-const maxNesting = 8
-
 // lowest returns the interfaces at the bottom of a bond, VLAN or bridge.
-func lowest(t tree, netdev string, depth int) []string {
-	var below []string
-	for _, file := range t.list("class/net/" + netdev) {
-		if lower, ok := strings.CutPrefix(file, "lower_"); ok && depth < maxNesting {
-			below = append(below, lowest(t, lower, depth+1)...)
+func lowest(t tree, netdev string) (bottom []string) {
+	for queue, seen := []string{netdev}, map[string]bool{netdev: true}; len(queue) > 0; queue = queue[1:] {
+		leaf := true
+		for _, file := range t.list("class/net/" + queue[0]) {
+			lower, ok := strings.CutPrefix(file, "lower_")
+			leaf = leaf && !ok
+			if ok && !seen[lower] {
+				queue, seen[lower] = append(queue, lower), true
+			}
+		}
+		if leaf {
+			bottom = append(bottom, queue[0])
 		}
 	}
-	if below == nil {
-		return []string{netdev}
-	}
-	return below
+	return bottom
 }
 
 // readNetdev completes an interface that bottomLevel found.

@@ -86,8 +86,19 @@ func estimateFromPackets(port *meter, links []*meter) {
 		case ok && haveAll && links != nil:
 			packets = min(packets, all) // loopback raises the port's count and not the link's
 			size := float64(linkBytes)/float64(max(all, 1)) - ethernetHeader
-			port.bytes[dir], port.known[dir] = uint64(max(size, 0)*float64(packets)), true
+			port.bytes[dir], port.known[dir] = uint64(min(max(size, 0), largestPacket(port))*float64(packets)), true
 		}
 	}
 	port.estimated = true
+}
+
+// largestPacket bounds the estimate where TCP's offloaded segments raise the link's average: a payload is a power of two
+// that fits the link, and 4096 at most.
+func largestPacket(port *meter) float64 {
+	const headers = 60 // IPv4, UDP, base and RDMA transport headers, and the checksum
+	payload := uint64(4096)
+	for mtu, ok := port.Counters[linkMTU]; ok && payload > 256 && payload+headers > mtu; {
+		payload /= 2
+	}
+	return float64(payload + headers)
 }

@@ -128,7 +128,7 @@ func portNetdevs(t tree, dir, number, linkLayer string) []string {
 	if linkLayer != InfiniBand {
 		// The first GID names the interface that a RoCE port is bound to, which may be a bond or a VLAN.
 		if top := cmp.Or(t.read(dir+"/parent"), t.read(dir+"/ports/"+number+"/gid_attrs/ndevs/0")); top != "" {
-			return lowest(t, top, 0)
+			return lowest(t, top)
 		}
 	}
 	port, _ := strconv.ParseUint(number, 10, 8)
