@@ -20,6 +20,7 @@ func commands() []*cli.Command {
 		diffCommand(),
 
 		// Before and during a job.
+		snapshotCommand(),
 
 		// Many jobs.
 		listCommand(),

@@ -27,6 +27,7 @@ type Paste struct {
 	linked    string // the word before "Link", which is a name if "encap:" follows
 	folder    string // the last RDMA port that a command named, for file names without a path
 	previous  []byte // the word before this one
+	kept      []byte // holds it between lines, since the caller reuses a line's memory
 	direction string // "rx" or "tx" while ifconfig's words for it go on
 	row       *row   // under one of ip's column headings
 	awaited   []entry
@@ -88,8 +89,10 @@ func (p *Paste) Line(line []byte) (taken bool) {
 	}
 	for word, rest := nextWord(line); len(word) > 0; word, rest = nextWord(rest) {
 		rest = p.word(word, rest)
-		p.previous = append(p.previous[:0], word[:min(len(word), 64)]...)
+		p.previous = word
 	}
+	p.kept = append(p.kept[:0], p.previous[:min(len(p.previous), 64)]...)
+	p.previous = p.kept
 	return p.took && !logged && len(line) < longestMessage
 }
 
@@ -139,7 +142,7 @@ func (p *Paste) word(word, rest []byte) []byte {
 	if isDigit(word[0]) && p.figure(word) || p.interfaceWord(word) {
 		return rest
 	}
-	if bytes.ContainsAny(word, "/_") {
+	if len(word) >= len("rx_bytes") {
 		if left, ok := p.namedValue(word, rest); ok {
 			return left
 		}
@@ -200,12 +203,18 @@ func (p *Paste) headingWord(word []byte) {
 		}
 		return
 	}
-	name := bytes.Trim(word, `:;,.()[]*#="'`)
+	name := word
+	for len(name) > 0 && !isLetter(name[0]) {
+		name = name[1:]
+	}
+	for len(name) > 0 && !isLetter(name[len(name)-1]) && !isDigit(name[len(name)-1]) {
+		name = name[:len(name)-1]
+	}
 	switch string(p.previous) {
 	case "altname", "parentdev":
 		return
 	case "-S", "--statistics":
-		if len(name) == 0 || !isLetter(name[0]) {
+		if len(name) == 0 || !isLetter(word[0]) {
 			return
 		}
 	default:
@@ -238,7 +247,7 @@ var interfacePrefixes = []string{"eth", "eno", "ens", "enp", "enP", "enx", "em",
 
 func looksLikeInterface(name []byte) bool {
 	const longestName = 15 // IFNAMSIZ
-	if len(name) < 3 || len(name) > longestName || !isDigit(name[len(name)-1]) || !isLetter(name[0]) {
+	if len(name) < 3 || len(name) > longestName || !isDigit(name[len(name)-1]) {
 		return false
 	}
 	for _, prefix := range interfacePrefixes {

@@ -8,10 +8,13 @@ import (
 	"strings"
 )
 
+// valueMarks are what a counter's name or path has one of.
+var valueMarks = []string{"_bytes", "port", "class/", "counters/", "statistics/", "infiniband/"}
+
 // namedValue reads "name: value" of `ethtool -S`, "path:value" of grep, and the path of a `cat` whose output follows.
 // It returns what is left of the line.
 func (p *Paste) namedValue(word, rest []byte) ([]byte, bool) {
-	if !bytes.Contains(word, []byte("/")) && !bytes.Contains(word, []byte("_bytes")) && !bytes.HasPrefix(word, []byte("port_")) {
+	if !slices.ContainsFunc(valueMarks, func(mark string) bool { return bytes.Contains(word, []byte(mark)) }) {
 		return rest, false
 	}
 	name, value, assigned := cutValue(string(word))
