@@ -32,12 +32,17 @@ func Verbosity() []string { return slices.Clone(levels) }
 // OutputTo returns the variable that sends Open MPI's own output to a descriptor.
 func OutputTo(fd int) string { return outputVariable + "=+" + strconv.Itoa(fd) }
 
+// OutputDescriptor returns the number that OutputTo put into an environment, or "".
+func OutputDescriptor(env environ.Env) string {
+	return strings.TrimPrefix(env.Get(outputVariable), "+")
+}
+
 // UCXLogTo returns the variables that make UCX tell its lanes on a pseudo-terminal.
 func UCXLogTo(terminal int) []string {
 	return []string{"UCX_LOG_LEVEL=info", "UCX_LOG_FILE=" + terminalPrefix + strconv.Itoa(terminal)}
 }
 
-// WithoutCapture returns an environment less what the three functions above put there.
+// WithoutCapture returns an environment less what Verbosity, OutputTo and UCXLogTo put there.
 func WithoutCapture(env environ.Env) environ.Env {
 	ucx := strings.HasPrefix(env.Get("UCX_LOG_FILE"), terminalPrefix)
 	return env.Without(func(name, value string) bool {
@@ -61,8 +66,7 @@ func Redirected(env environ.Env) bool {
 func (p Params) OwnVerbosity() string {
 	var names []string
 	for name, s := range p {
-		quiet := slices.Contains([]string{"", "0", "-1", "none", "false"}, s.Value) && s.Source != record.FromOverride
-		if strings.HasSuffix(name, "_verbose") && !quiet {
+		if RaisesVerbosity(name, s.Value) || s.Source == record.FromOverride && strings.HasSuffix(name, "_verbose") {
 			names = append(names, name)
 		}
 	}
@@ -70,4 +74,9 @@ func (p Params) OwnVerbosity() string {
 		return ""
 	}
 	return slices.Min(names)
+}
+
+// RaisesVerbosity reports whether a parameter makes Open MPI say more.
+func RaisesVerbosity(name, value string) bool {
+	return strings.HasSuffix(name, "_verbose") && !slices.Contains([]string{"", "0", "-1", "none", "false"}, value)
 }

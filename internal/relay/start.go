@@ -1,0 +1,104 @@
+// Package relay is the process beside each rank. It passes on every line that capture did not cause, folds all of them into
+// facts, and saves those as they change. It runs as the job's user, so root never parses a log.
+package relay
+
+import (
+	"flag"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"jobwire/internal/capture"
+	"jobwire/internal/counters"
+	"jobwire/internal/environ"
+	"jobwire/internal/launcher"
+)
+
+// Flag is the first argument of a relay.
+const Flag = "--relay"
+
+// Spec is what the shim tells a relay. The rank's environment is the relay's own.
+type Spec struct {
+	Options  launcher.Options
+	Folders  []capture.Folder
+	PID      int
+	Program  string
+	Filter   bool   // capture raised the verbosity
+	Announce bool   // someone may want to wait for the relay's end
+	Gap      string // to record if the rank uses Open MPI
+	UCXGap   string // to record if it uses UCX
+}
+
+// Files are the descriptors that a relay takes over. One that is missing is -1.
+type Files struct {
+	Output        int // the pipe with Open MPI's output
+	Terminal      int // the master of the terminal with UCX's
+	TerminalSlave int // held open, or the master would report a hang-up between UCX's visits
+	Process       int // the rank's pidfd
+}
+
+// The relay's descriptors. Its own standard ones are /dev/null, so that not even a crash of it shows in the job's output.
+const (
+	rankStdout = 3 + iota
+	rankStderr
+	output
+	terminal
+	terminalSlave
+	process
+)
+
+// Start runs this program again as a relay, in a session of its own.
+func Start(s Spec, f Files, env environ.Env, cloneFlags uintptr) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	null, err := unix.Open(os.DevNull, unix.O_RDWR|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	args := append([]string{self, Flag, "--pid=" + strconv.Itoa(s.PID), "--program=" + s.Program,
+		"--filter=" + strconv.FormatBool(s.Filter), "--announce=" + strconv.FormatBool(s.Announce),
+		"--pidfd=" + strconv.FormatBool(f.Process >= 0), "--gap=" + s.Gap, "--ucx-gap=" + s.UCXGap}, s.Options.Args()...)
+	for _, folder := range s.Folders {
+		args = append(args, string(folder))
+	}
+	var files []uintptr
+	for _, fd := range []int{null, null, null, 1, 2, f.Output, f.Terminal, f.TerminalSlave, f.Process} {
+		if fd < 0 {
+			fd = null
+		}
+		files = append(files, uintptr(fd))
+	}
+	// There is a relay for every core of the node, so each gets one thread and a small heap.
+	env = env.With("GOMAXPROCS=1", "GOGC=10", "GOMEMLIMIT=off", "GODEBUG=", "GOTRACEBACK=none")
+	_, err = syscall.ForkExec(self, args, &syscall.ProcAttr{
+		Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Cloneflags: cloneFlags},
+	})
+	return err
+}
+
+// parse reads the arguments that Start passed after Flag.
+func parse(args []string) (s Spec, pidfd bool, err error) {
+	flags := flag.NewFlagSet(Flag, flag.ContinueOnError)
+	s.Options.Register(flags)
+	flags.IntVar(&s.PID, "pid", 0, "")
+	flags.StringVar(&s.Program, "program", "", "")
+	flags.BoolVar(&s.Filter, "filter", false, "")
+	flags.BoolVar(&s.Announce, "announce", false, "")
+	flags.BoolVar(&pidfd, "pidfd", false, "")
+	flags.StringVar(&s.Gap, "gap", "", "")
+	flags.StringVar(&s.UCXGap, "ucx-gap", "", "")
+	err = flags.Parse(args)
+	for _, folder := range flags.Args() {
+		s.Folders = append(s.Folders, capture.Folder(folder))
+	}
+	return s, pidfd, err
+}
+
+// Snapshot takes the counters for the start or the end of a launch.
+func Snapshot(o launcher.Options) *counters.Snapshot {
+	return new(counters.Take(counters.Source{Sysfs: o.Sysfs, Exclude: o.Exclude}))
+}
