@@ -75,15 +75,12 @@ func (p *process) route(m message) {
 	}
 	nodes := &p.nodes[i]
 	nodes.several = nodes.several || nodes.first != string(node)
-	if nodes.quote == "" && !slices.Contains(NodeBTLs, string(btl)) && !p.isOwn(string(node)) {
+	if nodes.quote == "" && !p.isOwn(string(node)) && !staysOnNode(string(btl)) {
 		nodes.quote = m.quote()
 		p.add(Clue{Kind: RemoteRoute, Subject: m.word(0), Text: nodes.quote})
 	}
 	p.changed = p.facts.Routes[i].Peers.Add(peer) || p.changed
 }
-
-// NodeBTLs are the BTLs that cannot leave a node.
-var NodeBTLs = []string{"self", "vader", "sm", "smcuda", "scif"}
 
 func (p *process) isOwn(node string) bool {
 	return node == p.ownNode || ShortName(node) == ShortName(p.host)
@@ -102,7 +99,7 @@ func (p *process) routes() []Route {
 	routes := slices.Clone(p.facts.Routes)
 	for i := range routes {
 		r := &routes[i]
-		r.Remote = !slices.Contains(NodeBTLs, r.BTL) && (p.nodes[i].several || !p.isOwn(p.nodes[i].first))
+		r.Remote = !staysOnNode(r.BTL) && (p.nodes[i].several || !p.isOwn(p.nodes[i].first))
 		if r.World == p.facts.World {
 			r.World = ""
 		}

@@ -69,7 +69,7 @@ func (p *process) endpoint(scope string, m message) {
 			lanes = append(lanes, Lane{Library: UCX, Transport: transport, Device: device, Use: f.word(0)})
 			if scope == "" && transport == "self" { // older UCX names no scope, but these transports give it away
 				scope = Self
-			} else if scope == "" && LocalTransport(transport) {
+			} else if scope == "" && staysOnNode(transport) {
 				scope = IntraNode
 			}
 		}
@@ -87,14 +87,6 @@ func (p *process) endpoint(scope string, m message) {
 			p.note(NetworkLane, lane.Transport, m)
 		}
 	}
-}
-
-// LocalTransport reports whether a transport of UCX or a provider of libfabric cannot leave a node.
-func LocalTransport(name string) bool {
-	return slices.Contains([]string{
-		"self", "sysv", "posix", "mm", "cma", "knem", "xpmem", "cuda_copy", "cuda_ipc", "gdr_copy", "rocm_copy", "rocm_ipc",
-		"ze_copy", "shm", "sm2",
-	}, name)
 }
 
 func (p *process) ucxVariables(m message) {

@@ -1,7 +1,11 @@
 // Package mca turns the verbose output of Open MPI and UCX into facts about one rank.
 package mca
 
-import "jobwire/internal/ranges"
+import (
+	"slices"
+
+	"jobwire/internal/ranges"
+)
 
 // Facts is what one rank's output showed. It is stored in node reports, so keys may be added but not changed.
 type Facts struct {
@@ -17,6 +21,11 @@ type Facts struct {
 	Lanes        []Lane   `json:"lanes,omitempty"`
 	Windows      []Window `json:"windows,omitempty"`
 	Clues        []Clue   `json:"clues,omitempty"`
+}
+
+// Has reports whether there is a clue of a kind.
+func (f *Facts) Has(kind Kind) bool {
+	return slices.ContainsFunc(f.Clues, func(c Clue) bool { return c.Kind == kind })
 }
 
 // Route is the ranks of one world that a BTL reaches.

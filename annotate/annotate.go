@@ -1,0 +1,50 @@
+// Package annotate turns node reports into a record. It reads no file, clock or process.
+package annotate
+
+import (
+	"time"
+
+	"jobwire/annotate/finding"
+	"jobwire/internal/node"
+	"jobwire/internal/record"
+	"jobwire/internal/version"
+)
+
+// Input is all that a record is made from.
+type Input struct {
+	Mode      record.Mode
+	Generated time.Time
+	Final     bool
+	Job       *record.Job
+	Allocated []string // every node of the job, or nil where that is not known
+	Reports   []node.Report
+}
+
+// Record judges a job. The order of the reports does not matter.
+func Record(in Input) record.Record {
+	r := record.Record{
+		Schema:    record.Version,
+		Producer:  record.Producer{Version: version.Version, Mode: in.Mode},
+		Generated: in.Generated.UTC().Truncate(time.Second),
+		Final:     in.Final,
+		Job:       in.Job,
+	}
+	reports := inNodeOrder(in.Reports)
+	r.Nodes = nodes(reports, in.Allocated)
+	r.Traffic, r.Storage = totals(r.Nodes)
+
+	counted := listen(&r)
+	launches := gather(reports, in, counted)
+	r.Launches = make([]record.Launch, len(launches))
+	evidence := make([]finding.Launch, len(launches))
+	r.Verdict = judge(launches, counted, len(in.Allocated) == 1)
+	for i, l := range launches {
+		r.Launches[i] = l.Launch
+		evidence[i] = finding.Launch{Launch: &r.Launches[i], Parts: l.parts}
+	}
+
+	job := finding.NewJob(&r, reports, evidence)
+	r.Verdict.Summary = summary(&r, counted, job.Hardware())
+	r.Findings = job.Findings()
+	return r
+}

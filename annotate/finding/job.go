@@ -1,0 +1,207 @@
+package finding
+
+import (
+	"slices"
+
+	"jobwire/internal/mca"
+	"jobwire/internal/node"
+	"jobwire/internal/record"
+	"jobwire/internal/remedy"
+)
+
+// Job is a record whose findings are still to come, with the evidence behind it.
+type Job struct {
+	*record.Record
+	reports  []*node.Report
+	launches []*launch
+	hardware Hardware
+}
+
+// Launch is a launch of the record and its parts in the node reports.
+type Launch struct {
+	*record.Launch
+	Parts []Part
+}
+
+// Part is the share of a launch that one node reported.
+type Part struct {
+	*node.Launch
+	Node *node.Report
+}
+
+// Hardware is what is known of the job's RDMA devices.
+type Hardware struct {
+	Active  int      // nodes with an active port
+	Absent  bool     // every node was looked at, and none has a port
+	drivers []string // or device names, from a log
+}
+
+// Present reports whether there is a working RDMA device, by the counters or by the log.
+func (h Hardware) Present() bool { return len(h.drivers) > 0 }
+
+// launch is what the rules ask about a launch.
+type launch struct {
+	Launch
+	job   *Job
+	setup remedy.Setup
+	clues map[mca.Kind][]sighting
+	pmls  []string
+}
+
+// sighting is a clue, or some other fact, and who showed it.
+type sighting struct {
+	*mca.Clue
+	host string
+	rank *node.Rank // nil for a help message
+}
+
+// NewJob prepares the evidence. A job without launches gets an empty one, since counters alone can show a fallback.
+func NewJob(r *record.Record, reports []*node.Report, launches []Launch) *Job {
+	j := &Job{Record: r, reports: reports}
+	if len(launches) == 0 {
+		launches = []Launch{{Launch: &record.Launch{Path: r.Verdict.Path}}}
+	}
+	for _, l := range launches {
+		j.launches = append(j.launches, j.index(l))
+	}
+	j.survey()
+	for _, l := range j.launches {
+		l.setup.Drivers = j.hardware.drivers
+	}
+	return j
+}
+
+// Hardware returns what the counters and the logs show of RDMA devices.
+func (j *Job) Hardware() Hardware { return j.hardware }
+
+func (j *Job) pasted() bool { return j.Producer.Mode == record.ModeExplain }
+
+func (j *Job) index(from Launch) *launch {
+	l := &launch{Launch: from, job: j, clues: map[mca.Kind][]sighting{}, setup: remedy.Setup{Settings: from.Settings}}
+	sight := func(clues []mca.Clue, host string, rank *node.Rank) {
+		for i := range clues {
+			l.clues[clues[i].Kind] = append(l.clues[clues[i].Kind], sighting{&clues[i], host, rank})
+		}
+	}
+	for _, part := range l.Parts {
+		sight(part.Clues, part.Node.Name, nil)
+		for i := range part.Ranks {
+			rank := &part.Ranks[i]
+			sight(rank.Facts.Clues, part.Node.Name, rank)
+			if pml := rank.Facts.PML; pml != "" && !slices.Contains(l.pmls, pml) {
+				l.pmls = append(l.pmls, pml)
+			}
+		}
+	}
+	if l.MPI != nil {
+		l.setup.Version = record.Or(l.MPI.Version, "")
+	}
+	l.setup.OneSided = l.has(mca.WindowServed, mca.WindowFailed, mca.PT2PTRefused)
+	return l
+}
+
+func (j *Job) survey() {
+	h := &j.hardware
+	note := func(driver string) {
+		if !slices.Contains(h.drivers, driver) && len(h.drivers) < maxEvidence {
+			h.drivers = append(h.drivers, driver)
+		}
+	}
+	h.Absent = len(j.Nodes) > 0
+	for _, n := range j.Nodes {
+		active := false
+		for _, d := range n.Devices {
+			if d.Class != record.ClassRDMA {
+				continue
+			}
+			if h.Absent = false; record.Or(d.State, record.Active) == record.Active { // pasted counters have no state
+				active = active || d.State != nil
+				note(record.Or(d.Driver, d.Name))
+			}
+		}
+		if h.Absent = h.Absent && n.Traffic.RDMA.TxBytes != nil; active {
+			h.Active++
+		}
+	}
+	if h.Present() || !j.pasted() && !h.Absent && slices.ContainsFunc(j.Nodes, func(n record.Node) bool { return n.Devices != nil }) {
+		return
+	}
+	for _, l := range j.launches {
+		for _, s := range l.find(mca.OpenibProbed, mca.CPCSkipped, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed, mca.UCXDeviceFound) {
+			note(s.Subject)
+		}
+		for _, s := range l.find(mca.NetworkLane, mca.RemoteRoute) {
+			if mca.PathOf(s.Subject) == record.PathRDMA {
+				note(s.Subject)
+			}
+		}
+	}
+	h.Absent = h.Absent && !h.Present()
+}
+
+func (l *launch) has(kinds ...mca.Kind) bool {
+	return slices.ContainsFunc(kinds, func(k mca.Kind) bool { return len(l.clues[k]) > 0 })
+}
+
+// find returns the sightings of some kinds of clue, in the order of the kinds.
+func (l *launch) find(kinds ...mca.Kind) []sighting {
+	var all []sighting
+	for _, kind := range kinds {
+		all = append(all, l.clues[kind]...)
+	}
+	return all
+}
+
+func filter(all []sighting, keep func(sighting) bool) []sighting {
+	var kept []sighting
+	for _, s := range all {
+		if keep(s) {
+			kept = append(kept, s)
+		}
+	}
+	return kept
+}
+
+// ranks returns the ranks whose facts pass a test, as sightings without a clue.
+func (l *launch) ranks(keep func(*mca.Facts) bool) []sighting {
+	var kept []sighting
+	for _, part := range l.Parts {
+		for i := range part.Ranks {
+			if rank := &part.Ranks[i]; keep(&rank.Facts) {
+				kept = append(kept, sighting{host: part.Node.Name, rank: rank})
+			}
+		}
+	}
+	return kept
+}
+
+// judged returns the ranks whose entry in the record passes a test.
+func (l *launch) judged(keep func(*record.Rank) bool) []sighting {
+	var kept []sighting
+	for i := range l.Ranks {
+		if r := &l.Ranks[i]; keep(r) {
+			kept = append(kept, sighting{host: record.Or(r.Host, ""), rank: &node.Rank{Rank: r.Rank}})
+		}
+	}
+	return kept
+}
+
+func (l *launch) usesTCP() bool { return l.Path == record.PathTCP || l.Path == record.PathMixed }
+
+// bypassed reports whether every rank's PML works without BTLs.
+func (l *launch) bypassed() bool {
+	return len(l.pmls) > 0 && !slices.ContainsFunc(l.pmls, func(pml string) bool { return !mca.BypassesBTLs(pml) })
+}
+
+// loss is the severity of something that stands between a job and RDMA. On one node it is a warning too: a larger run would feel it.
+func (l *launch) loss() record.Severity {
+	if l.Path == record.PathRDMA || l.job.hardware.Absent {
+		return record.Info
+	}
+	return record.Warning
+}
+
+// settingsKnown reports whether a setting that is not listed was not set.
+func (l *launch) settingsKnown() bool {
+	return !l.job.pasted() && l.MPI != nil || l.setup.Setting("mpi_show_mca_params") != nil
+}

@@ -1,0 +1,96 @@
+package annotate
+
+import (
+	"fmt"
+	"slices"
+
+	"jobwire/annotate/finding"
+	"jobwire/internal/record"
+)
+
+// summary is the verdict in one sentence.
+func summary(r *record.Record, c counted, hardware finding.Hardware) string {
+	v := r.Verdict
+	switch v.Path {
+	case record.PathLocal:
+		if len(r.Nodes) == 1 {
+			return "Local: the job ran on one node, so no message had to cross the network."
+		}
+		return "Local: no rank talked to a rank on another node."
+	case record.PathUnknown:
+		return "Unknown: " + whyUnknown(r, c) + "."
+	case record.PathMixed:
+		return "Mixed: some messages went over RDMA and some over TCP."
+	case record.PathRDMA:
+		return "RDMA: " + who(r, c, "RDMA") + "."
+	default:
+		return "TCP: " + who(r, c, "TCP") + despite(r, hardware) + "."
+	}
+}
+
+func who(r *record.Record, c counted, name string) string {
+	switch r.Verdict.Witnesses {
+	case record.CountersOnly:
+		return fmt.Sprintf("%v%% of the bytes went over %s", c.own.share(classesOf(r.Verdict.Path)), carrier(r.Verdict.Path))
+	case record.Disagree:
+		return "the bytes went over " + carrier(r.Verdict.Path) + ", against what the log says"
+	default:
+	}
+	if len(r.Launches) == 1 {
+		l := &r.Launches[0]
+		other := func(rank record.Rank) bool { return rank.Path != r.Verdict.Path }
+		if n := len(l.Ranks); n > 1 && record.Or(l.Size, 0) == n && !slices.ContainsFunc(l.Ranks, other) {
+			return all(n, "ranks") + " used " + name
+		}
+	}
+	return "messages between nodes went over " + name
+}
+
+func carrier(p record.Path) string {
+	if p == record.PathRDMA {
+		return "RDMA"
+	}
+	return "Ethernet or IPoIB"
+}
+
+func all(n int, things string) string {
+	if n == 2 {
+		return "both " + things
+	}
+	return fmt.Sprintf("all %d %s", n, things)
+}
+
+func despite(r *record.Record, hardware finding.Hardware) string {
+	switch {
+	case hardware.Active > 1 && hardware.Active == len(r.Nodes):
+		return " although " + all(hardware.Active, "nodes") + " have an active RDMA port"
+	case hardware.Present():
+		return " although RDMA is there"
+	case hardware.Absent:
+		return ", as these nodes have no RDMA device"
+	}
+	return ""
+}
+
+func whyUnknown(r *record.Record, c counted) string {
+	log := "no rank's output was captured"
+	switch {
+	case slices.ContainsFunc(r.Launches, func(l record.Launch) bool { return l.MPI != nil }):
+		log = "the output shows no message between nodes"
+	case r.Producer.Mode == record.ModeExplain:
+		log = "no line says which transport was chosen"
+	case len(r.Launches) > 0:
+		log = "no rank was seen to use Open MPI"
+	}
+	switch heard := c.all.loud | c.all.quiet; {
+	case heard == 0:
+		return log + ", and there are no counters"
+	case c.all.loud != 0 && c.own.loud == 0:
+		return log + ", and the bytes may belong to other jobs or to storage"
+	case heard&rdma == 0:
+		return log + ", and RDMA was not counted"
+	case c.all.loud == 0:
+		return log + ", and little traffic passed between the nodes"
+	}
+	return log + ", and neither network carried 90% of the bytes"
+}

@@ -1,0 +1,93 @@
+package annotate
+
+import (
+	"slices"
+
+	"jobwire/internal/mca"
+	"jobwire/internal/record"
+	"jobwire/internal/remedy"
+)
+
+// windows lists the OSC components that served a rank, and where their bytes leave the node.
+func (c *rankContext) windows(f *mca.Facts, messages leaving) ([]record.OSC, leaving) {
+	served, all := f.Windows, leaving{}
+	namesEvery := remedy.Setup{Version: c.version}.Major() >= 5 && f.Has(mca.OSCLoaded)
+	if !namesEvery && ucxServed(f) {
+		served, all.inferred = append(slices.Clip(served), mca.Window{OSC: "ucx"}), true
+	}
+
+	var list []record.OSC
+	if namesEvery && !c.pasted {
+		list = []record.OSC{}
+	}
+	for _, window := range served {
+		osc := record.OSC{Name: window.OSC, Windows: record.Known(window.Count)}
+		w := leaving{unknown: true}
+		switch window.OSC {
+		case "sm":
+			osc.Via, w = []string{}, leaving{}
+		case "pt2pt":
+			if w = messages; f.PML != "" {
+				osc.Via = []string{f.PML}
+			}
+		case "ucx":
+			osc.Via, w = underUCX(f)
+		case "rdma":
+			osc.Via, w = c.underRDMA(f, window.Via)
+		}
+		if osc.Path = c.path(w); window.OSC == "sm" {
+			osc.Path = record.PathLocal
+		}
+		list = append(list, osc)
+		all = leaving{all.classes | w.classes, all.unknown || w.unknown, all.inferred || w.inferred && window.OSC != "pt2pt"}
+	}
+	return list, all
+}
+
+// ucxServed reports whether osc ucx, which is silent up to 4.1, shows in UCX's own log.
+func ucxServed(f *mca.Facts) bool {
+	return f.OpenMPI && !slices.Contains(f.Absent, "osc ucx") &&
+		!slices.ContainsFunc(f.Windows, func(w mca.Window) bool { return w.OSC == "ucx" }) &&
+		slices.ContainsFunc(f.Lanes, func(l mca.Lane) bool { return l.Use != mca.Tag })
+}
+
+func underUCX(f *mca.Facts) (via []string, w leaving) {
+	for _, lane := range f.Lanes {
+		if lane.Use != mca.Tag {
+			via = append(via, lane.Transport)
+			w.add(lane.Path())
+		}
+	}
+	w.unknown = w.unknown || via == nil
+	slices.Sort(via)
+	return slices.Compact(via), w
+}
+
+// underRDMA finds the BTLs under osc rdma. 5.0 names them. Up to 4.1 it takes openib, ugni or uct outright, and otherwise asks
+// for a route to every peer and takes a BTL with RDMA operations beside it, which may be btl ofi over a TCP provider.
+func (c *rankContext) underRDMA(f *mca.Facts, named []string) ([]string, leaving) {
+	if named != nil && (len(f.Routes) > 0 && slices.Contains(named, "tcp") || len(named) > 1) { // emulated over the routes
+		return named, overRoutes(f)
+	}
+	via, w := named, leaving{inferred: named == nil}
+	routes := overRoutes(f)
+	if via == nil {
+		for _, btl := range []string{"openib", "ugni", "uct", "ofi", "vader"} {
+			askedForRoutes := mca.BypassesBTLs(f.PML) && len(f.Routes) > 0
+			if slices.Contains(f.BTLAvailable, btl) && (btl != "uct" || !askedForRoutes) {
+				via = []string{btl}
+				break
+			}
+		}
+	}
+	switch {
+	case via != nil && via[0] != "ofi":
+		w.add(mca.PathOf(via[0]))
+	case routes == leaving{} && len(f.Routes) > 0: // every peer is on this node
+	case c.loud == rdma || c.loud == tcp: // no line names btl ofi's provider, but only one network was busy
+		w.classes, w.inferred = c.loud, true
+	default:
+		w.unknown = true
+	}
+	return via, w
+}
