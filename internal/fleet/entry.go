@@ -179,3 +179,6 @@ func (e *Entry) CaveatNames() []string {
 	}
 	return names
 }
+
+// Likely reports whether there is a path, and it was deduced rather than shown.
+func (e *Entry) Likely() bool { return e.Confidence == record.Likely && e.Path != record.PathUnknown }

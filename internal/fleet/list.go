@@ -14,133 +14,93 @@ import (
 	"jobwire/internal/screen"
 )
 
-// List writes a row for each job attempt that the query selects, in the order of their start.
+// List writes a row for each job attempt that the query selects.
+// The table is in the order of their start. JSON and CSV stream in the order of the index, however long it is.
 func List(out Output, index Index, q *Query) error {
-	var entries []*Entry
+	if out.Format != "table" {
+		s := newSheet(out, layout[Entry]{csv: listCSV()})
+		notes, err := q.matches(index, s.add)
+		if err != nil {
+			return err
+		}
+		return s.close(notes)
+	}
+	var rows []*listRow
 	notes, err := q.matches(index, func(e *Entry) error {
-		entries = append(entries, e)
+		rows = append(rows, newListRow(e))
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	slices.SortFunc(entries, func(a, b *Entry) int {
-		return cmp.Or(record.Or(a.Start, a.Generated).Compare(record.Or(b.Start, b.Generated)),
-			cmp.Compare(a.RawID, b.RawID), a.Attempt-b.Attempt, strings.Compare(a.Cluster, b.Cluster))
-	})
-	return writeList(out, entries, notes)
+	slices.SortStableFunc(rows, func(a, b *listRow) int { return cmp.Or(a.start.Compare(b.start), cmp.Compare(a.rawID, b.rawID)) })
+	return writeList(out.Rows, rows, notes)
 }
 
 // Members writes the table of an array's tasks or a heterogeneous job's components.
 func Members(w io.Writer, entries []*Entry) error {
 	var c coverage
+	var rows []*listRow
 	for _, e := range entries {
 		c.add(e)
+		rows = append(rows, newListRow(e))
 	}
-	return writeList(Output{Rows: w}, entries, append(new(Query).notes(c), "For the report on one: jobwire "+entries[0].ID))
+	return writeList(w, rows, append(new(Query).notes(c), "For the report on one: jobwire "+entries[0].ID))
 }
 
-func writeList(out Output, entries []*Entry, notes []string) error {
-	l := layout[Entry]{table: listTable(), csv: listCSV()}
-	if slices.ContainsFunc(entries, func(e *Entry) bool { return e.Cluster != entries[0].Cluster }) {
-		l.table = slices.Insert(l.table, 0, text("Cluster", func(e *Entry) string { return e.Cluster }))
-	}
-	if out.Format != "json" && out.Format != "csv" && slices.ContainsFunc(entries, (*Entry).inDoubt) {
-		notes = append(notes, "A path with * is likely, not certain.")
-	}
-	return writeSheet(out, l, entries, notes)
+// listRow is what the table keeps of an entry. Its strings are copies, because an entry's share the memory of its whole line.
+type listRow struct {
+	cluster, job, user, nodes, path, rdma, tcp, warning string
+
+	start time.Time
+	rawID uint32
 }
 
-func (e *Entry) inDoubt() bool { return e.Confidence == record.Likely && e.Path != record.PathUnknown }
+const likelyMark = "*"
 
-// tcpBytes is what went over Ethernet and IPoIB.
-func (e *Entry) tcpBytes() *uint64 {
-	if e.EthernetBytes == nil {
-		return nil
+func newListRow(e *Entry) *listRow {
+	row := &listRow{
+		cluster: e.Cluster, job: e.ID, user: screen.Clip(record.Or(e.User, unknown), 12), nodes: screen.Clip(e.Nodes, 14),
+		path: string(e.Path), rdma: size(e.RDMABytes), tcp: unknown, start: record.Or(e.Start, e.Generated), rawID: e.RawID,
 	}
-	return new(*e.EthernetBytes + record.Or(e.IPoIBBytes, 0))
+	if e.Attempt > 0 {
+		row.job += " #" + strconv.Itoa(e.Attempt)
+	}
+	if row.nodes != e.Nodes && e.NodeCount > 1 {
+		row.nodes = english.Plural(e.NodeCount, "node", "")
+	}
+	if e.Likely() {
+		row.path += likelyMark
+	}
+	if e.EthernetBytes != nil {
+		row.tcp = size(new(*e.EthernetBytes + record.Or(e.IPoIBBytes, 0)))
+	}
+	if len(e.Warnings) > 0 {
+		row.warning = e.Warnings[0]
+	}
+	for _, cell := range []*string{&row.cluster, &row.job, &row.user, &row.nodes, &row.path, &row.warning} {
+		*cell = strings.Clone(*cell)
+	}
+	return row
 }
 
-func listTable() []column[Entry] {
-	return []column[Entry]{
-		text("Job", func(e *Entry) string {
-			if e.Attempt > 0 {
-				return e.ID + " #" + strconv.Itoa(e.Attempt)
-			}
-			return e.ID
-		}),
-		text("User", func(e *Entry) string { return screen.Clip(record.Or(e.User, unknown), 12) }),
-		text("Nodes", func(e *Entry) string {
-			if len(e.Nodes) > 14 && e.NodeCount > 1 {
-				return english.Plural(e.NodeCount, "node", "")
-			}
-			return screen.Clip(e.Nodes, 14)
-		}),
-		text("Path", func(e *Entry) string {
-			if e.inDoubt() {
-				return string(e.Path) + "*"
-			}
-			return string(e.Path)
-		}),
-		{"RDMA", true, func(e *Entry) string { return size(e.RDMABytes) }},
-		{"TCP", true, func(e *Entry) string { return size(e.tcpBytes()) }},
-		text("First warning", func(e *Entry) string { return strings.Join(e.Warnings[:min(len(e.Warnings), 1)], "") }),
+func writeList(w io.Writer, rows []*listRow, notes []string) error {
+	columns := []column[listRow]{
+		text("Cluster", func(r *listRow) string { return r.cluster }),
+		text("Job", func(r *listRow) string { return r.job }),
+		text("User", func(r *listRow) string { return r.user }),
+		text("Start", func(r *listRow) string { return r.start.Local().Format("Jan _2") }),
+		text("Nodes", func(r *listRow) string { return r.nodes }),
+		text("Path", func(r *listRow) string { return r.path }),
+		{"RDMA", true, func(r *listRow) string { return r.rdma }},
+		{"TCP", true, func(r *listRow) string { return r.tcp }},
+		text("First warning", func(r *listRow) string { return r.warning }),
 	}
-}
-
-// listCSV has the keys of an entry, but for the ports. A list's values are joined by spaces, and null is an empty cell.
-func listCSV() []column[Entry] {
-	optional := func(name string, value func(*Entry) *string) column[Entry] {
-		return text(name, func(e *Entry) string { return record.Or(value(e), "") })
+	if !slices.ContainsFunc(rows, func(r *listRow) bool { return r.cluster != rows[0].cluster }) {
+		columns = columns[1:]
 	}
-	list := func(name string, values func(*Entry) []string) column[Entry] {
-		return text(name, func(e *Entry) string { return strings.Join(values(e), " ") })
+	if slices.ContainsFunc(rows, func(r *listRow) bool { return strings.HasSuffix(r.path, likelyMark) }) {
+		notes = append(notes, "A path with "+likelyMark+" is likely, not certain.")
 	}
-	return []column[Entry]{
-		text("cluster", func(e *Entry) string { return e.Cluster }),
-		text("id", func(e *Entry) string { return e.ID }),
-		number("raw_id", func(e *Entry) uint64 { return uint64(e.RawID) }),
-		number("attempt", func(e *Entry) int { return e.Attempt }),
-		optional("name", func(e *Entry) *string { return e.Name }),
-		optional("user", func(e *Entry) *string { return e.User }),
-		optional("account", func(e *Entry) *string { return e.Account }),
-		optional("partition", func(e *Entry) *string { return e.Partition }),
-		optional("state", func(e *Entry) *string { return e.State }),
-		text("start", func(e *Entry) string { return timestamp(e.Start) }),
-		text("end", func(e *Entry) string { return timestamp(e.End) }),
-		text("nodes", func(e *Entry) string { return e.Nodes }),
-		number("node_count", func(e *Entry) int { return e.NodeCount }),
-		text("path", func(e *Entry) string { return string(e.Path) }),
-		text("witnesses", func(e *Entry) string { return string(e.Witnesses) }),
-		text("confidence", func(e *Entry) string { return string(e.Confidence) }),
-		text("rdma_bytes", func(e *Entry) string { return decimal(e.RDMABytes) }),
-		text("ethernet_bytes", func(e *Entry) string { return decimal(e.EthernetBytes) }),
-		text("ipoib_bytes", func(e *Entry) string { return decimal(e.IPoIBBytes) }),
-		text("estimated", func(e *Entry) string { return strconv.FormatBool(e.Estimated) }),
-		list("caveats", (*Entry).CaveatNames),
-		text("captured", func(e *Entry) string { return strconv.FormatBool(e.Captured) }),
-		list("programs", func(e *Entry) []string { return e.Programs }),
-		list("mpi", func(e *Entry) []string { return e.MPI }),
-		list("pml", func(e *Entry) []string { return e.PML }),
-		list("btl", func(e *Entry) []string { return e.BTL }),
-		list("osc", func(e *Entry) []string { return e.OSC }),
-		list("settings", func(e *Entry) []string { return e.Settings }),
-		list("warnings", func(e *Entry) []string { return e.Warnings }),
-		list("notes", func(e *Entry) []string { return e.Notes }),
-		text("odd_nodes", func(e *Entry) string { return e.OddNodes }),
-	}
-}
-
-func timestamp(t *time.Time) string {
-	if t == nil {
-		return ""
-	}
-	return t.UTC().Format(time.RFC3339)
-}
-
-func decimal(n *uint64) string {
-	if n == nil {
-		return ""
-	}
-	return strconv.FormatUint(*n, 10)
+	return writeSheet(Output{Format: "table", Rows: w}, layout[listRow]{table: columns}, rows, notes)
 }

@@ -24,7 +24,7 @@ func SacctLine(r *record.Record) string {
 		line += ",warn=" + sacctList(first(e.Warnings, 4))
 	}
 	var doubts []string
-	if e.Confidence == record.Likely && e.Path != record.PathUnknown {
+	if e.Likely() {
 		doubts = append(doubts, "likely")
 	}
 	if e.Estimated {
