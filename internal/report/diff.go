@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"jobwire/internal/fleet"
 	"jobwire/internal/hostlist"
 	"jobwire/internal/record"
-	"jobwire/internal/screen"
 )
 
 // Diff is what changed from one run to another. It is also the output of `diff --json`.
@@ -151,37 +149,4 @@ func decimal(n *uint64) *string {
 		return nil
 	}
 	return new(strconv.FormatUint(*n, 10))
-}
-
-const diffCell = 20
-
-// Text writes the changes side by side. A long value continues on the next line, since its end may be what differs.
-func (d Diff) Text(w io.Writer, o Options) error {
-	p := &screen.Page{Colour: o.Colour}
-	p.Title("From " + d.A + " to " + d.B)
-	if len(d.Changes) == 0 {
-		p.Say(screen.Bold, "No change in path, components, settings, nodes or findings, and the bytes are within 10% or 1 MiB.")
-	}
-	table := screen.Table{Rows: [][]string{{"", "", screen.Clip(d.A, diffCell), screen.Clip(d.B, diffCell)}}}
-	for _, c := range d.Changes {
-		kind, name := c.Kind, c.Name
-		for a, b := []rune(c.cell(c.A)), []rune(c.cell(c.B)); len(a)+len(b) > 0; kind, name = "", "" {
-			partA, partB := first(a, diffCell), first(b, diffCell)
-			table.Add(kind, name, string(partA), string(partB))
-			a, b = a[len(partA):], b[len(partB):]
-		}
-	}
-	p.Table(table)
-	_, err := p.WriteTo(w)
-	return err
-}
-
-func (c Change) cell(value *string) string {
-	if value == nil {
-		return unknown
-	}
-	if n, err := strconv.ParseUint(*value, 10, 64); err == nil && c.Kind == "bytes" {
-		return size(&n)
-	}
-	return cmp.Or(*value, "-")
 }

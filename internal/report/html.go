@@ -62,8 +62,6 @@ type launchView struct {
 func HTML(w io.Writer, r *record.Record) error {
 	t, err := template.New("").Funcs(template.FuncMap{
 		"style":       func() template.CSS { return template.CSS(pageStyle) }, //nolint:gosec // our own file
-		"line":        screen.Line,
-		"lines":       screen.Lines,
 		"count":       count,
 		"explanation": explanation,
 		"harmless":    harmless,
@@ -76,7 +74,12 @@ func HTML(w io.Writer, r *record.Record) error {
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, newPage(r))
+	var text strings.Builder
+	if err := t.Execute(&text, newPage(r)); err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, screen.Lines(text.String())) // the template escapes markup, but w may be a terminal
+	return err
 }
 
 func newPage(r *record.Record) page {

@@ -22,7 +22,11 @@ func join(separator string, parts ...string) string {
 
 // count is "1 node" or "4,096 nodes".
 func count(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+	plural := ""
+	if strings.HasSuffix(noun, "launch") { // which humanize takes for a word like monarch
+		plural = noun + "es"
+	}
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, plural)
 }
 
 func size(bytes *uint64) string {

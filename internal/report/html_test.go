@@ -1,0 +1,79 @@
+package report
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+	"unicode"
+
+	"jobwire/internal/node"
+	"jobwire/internal/record"
+)
+
+func renderHTML(t *testing.T, r *record.Record) string {
+	t.Helper()
+	var out strings.Builder
+	if err := HTML(&out, r); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestPageOf4000Ranks(t *testing.T) {
+	page := renderHTML(t, loseRDMA(healthy(125, 32), "n77", "n77"))
+	expect(t, page, "Mixed: some ranks used TCP.", `title="n77: 2432-2463 tcp"`, "<span>n77</span> <div class=\"track\">",
+		"mean of 119 others", "export OMPI_MCA_pml=ucx", "!ZgotmplZ", "!<script", "!src=", "!href=", "!url(")
+	if strings.Count(page, `class="odd"`) != 1 || len(page) > 100<<10 {
+		t.Errorf("%d odd nodes in %d bytes", strings.Count(page, `class="odd"`), len(page))
+	}
+}
+
+const awkward = "=\"'|\r\nJob 1\x1b[2J\u009b</style><script>alert(1)</script>"
+
+// appendToStrings changes every string that can be reached from v.
+func appendToStrings(v reflect.Value) {
+	switch v.Kind() {
+	case reflect.String:
+		v.SetString(strings.TrimSuffix(v.String(), awkward) + awkward)
+	case reflect.Pointer:
+		appendToStrings(v.Elem())
+	case reflect.Slice:
+		for i := range v.Len() {
+			appendToStrings(v.Index(i))
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			if field.IsExported() {
+				appendToStrings(value)
+			}
+		}
+	default:
+	}
+}
+
+func TestEveryStringStaysText(t *testing.T) {
+	r := loseRDMA(healthy(2, 2), "n1", "n1")
+	r.Storage = []record.Storage{{TxBytes: 1}}
+	r.Launches[0].Settings = []record.Setting{{File: new("")}}
+	appendToStrings(reflect.ValueOf(r))
+	var diff, log strings.Builder
+	if err := Compare(awkward, r, "b", healthy(1, 1)).Text(&diff, Options{}); err != nil {
+		t.Fatal(err)
+	}
+	if err := Logs(&log, []node.Log{{Launch: awkward}, {Text: strings.ReplaceAll(awkward, "\n", "")}}); err != nil {
+		t.Fatal(err)
+	}
+	page := renderHTML(t, r)
+	expect(t, page, "&lt;script&gt;", "!<script")
+	for name, out := range map[string]string{
+		"text": render(t, r, Options{}), "details": render(t, r, Options{Ranks: true, Settings: true, Findings: true}),
+		"diff": diff.String(), "log": log.String(), "sacct": SacctLine(r), "html": page,
+	} {
+		if strings.ContainsFunc(out, func(r rune) bool { return unicode.IsControl(r) && r != '\n' }) {
+			t.Errorf("%s has a control character: %.2000q", name, out)
+		}
+		if name != "html" && strings.Contains(out, "\nJob 1") {
+			t.Errorf("%s has a forged line:\n%s", name, out)
+		}
+	}
+}
