@@ -35,6 +35,7 @@ func commands() []*cli.Command {
 }
 
 func main() {
+	shortenFlagHelp()
 	app := newApp()
 	err := app.Run(arrange(app, os.Args))
 	if err == nil {

@@ -2,13 +2,18 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"jobwire/internal/record"
+	"jobwire/internal/store/storetest"
 )
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"jobwire": main}) }
@@ -24,7 +29,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata/script",
 		RequireExplicitExec: true,
 		UpdateScripts:       os.Getenv("UPDATE") != "",
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "stored": stored(t)},
 		Setup: func(env *testscript.Env) error {
 			path := filepath.Join(env.WorkDir, "jobwire.toml")
 			env.Setenv("TESTDATA", fixtures)
@@ -47,5 +52,18 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
+	}
+}
+
+// stored makes a store of the records in a file, one a line, and replaces the settings with ones that name it.
+func stored(t *testing.T) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, _ bool, args []string) {
+		s, cfg := storetest.New(t)
+		for line := range strings.Lines(ts.ReadFile(args[0])) {
+			r, err := record.Decode([]byte(line))
+			ts.Check(err)
+			storetest.Put(t, s, &r)
+		}
+		ts.Check(os.WriteFile(ts.Getenv("JOBWIRE_CONFIG"), fmt.Appendf(nil, "store_dir = %q\n", cfg.StoreDir), 0o644))
 	}
 }

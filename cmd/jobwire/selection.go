@@ -14,8 +14,9 @@ import (
 	"jobwire/internal/lookup"
 )
 
-const selectionHelp = "Selects every user's jobs of the last 7 days, unless -S, -E or ids say otherwise.\n" +
-	"With -, takes the ids from sacct's output on standard input. A LIST has commas."
+const selectionHelp = "Selects every user's jobs of the last 7 days, unless -S, -E or ids are given.\n" +
+	"With -, takes the ids from sacct's output on standard input.\n" +
+	"A LIST has commas. A TIME is as in sacct: 2026-03-01, 14:30, now-2days."
 
 func selectionFlags() []cli.Flag {
 	list := func(name, letter, usage string) cli.Flag {
@@ -25,14 +26,14 @@ func selectionFlags() []cli.Flag {
 		list("user", "u", "a `LIST` of user names or ids"),
 		list("accounts", "A", "a `LIST` of accounts"),
 		list("partition", "r", "a `LIST` of partitions"),
-		list("nodelist", "N", "jobs on any of these `NODES`, such as n[1-4]"),
+		list("nodelist", "N", "a `LIST` of nodes, such as n[1-4]"),
 		list("jobs", "j", "a `LIST` of job ids"),
-		&cli.StringFlag{Name: "starttime", Aliases: []string{"S"}, Usage: "jobs that ran after `TIME`: 2026-03-01, now-2days, ..."},
+		&cli.StringFlag{Name: "starttime", Aliases: []string{"S"}, Usage: "jobs that ran after `TIME`"},
 		&cli.StringFlag{Name: "endtime", Aliases: []string{"E"}, Usage: "jobs that ran before `TIME`"},
 		clusterFlag(),
-		list("path", "", "a `LIST` of paths: "+strings.Join(flagChoices["path"], ", ")),
+		list("path", "", "a `LIST` of paths, such as tcp,mixed"),
 		list("finding", "", "a `LIST` of finding ids"),
-		&cli.StringFlag{Name: "format", Value: "table", Usage: "`FORMAT`: table, csv, or json with one object a line"},
+		&cli.StringFlag{Name: "format", Value: "table", Usage: "a `FORMAT`: table, json or csv"},
 	}
 }
 

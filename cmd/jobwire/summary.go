@@ -9,13 +9,13 @@ import (
 )
 
 func summaryCommand() *cli.Command {
-	by := &cli.StringFlag{Name: "by", Usage: "group by `WHAT`: " + strings.Join(fleet.Groupings(), ", ")}
+	by := &cli.StringFlag{Name: "by", Usage: "give a row to each value of `KEY`"}
 	return &cli.Command{
 		Name:      "summary",
 		Usage:     "count jobs by node, user, finding and more",
 		ArgsUsage: "[JOB...|-]",
 		Description: "Without --by, says what the jobs that used TCP have in common, or those\n" +
-			"that --path and --finding name.\n\n" + selectionHelp,
+			"that --path and --finding name. A KEY is one of:\n" + strings.Join(fleet.Groupings(), ", ") + ".\n\n" + selectionHelp,
 		Flags: append([]cli.Flag{by}, selectionFlags()...),
 		Action: func(c *cli.Context) error {
 			return withSelection(c, func(out fleet.Output, index fleet.Index, q *fleet.Query) error {
