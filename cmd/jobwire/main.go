@@ -20,6 +20,7 @@ func commands() []*cli.Command {
 		diffCommand(),
 
 		// Before and during a job.
+		runCommand(),
 		snapshotCommand(),
 
 		// Many jobs.

@@ -63,6 +63,12 @@ func (s Shim) Mpirun(command []string, env environ.Env) []string {
 	return command
 }
 
+// Singleton returns the command line that runs an MPI program through the shim, with no launcher.
+func (s Shim) Singleton(command []string, env environ.Env) []string {
+	s.Options.Via = Direct
+	return slices.Concat(shell(env), []string{s.script(""), ShimName}, command)
+}
+
 // FileAgent returns the agent that a parameter file names, which Variables hides from mpirun.
 func FileAgent(via Via, env environ.Env, install ompi.Install) []string {
 	for _, a := range agents {

@@ -10,10 +10,11 @@ import (
 )
 
 // What capture sets is inherited by spawned ranks and by nested launchers, and no marker variable travels all the same ways.
-// So the values mark themselves: numbers carry a plus sign, and UCX's terminal is named through "/dev/./pts".
+// So the values mark themselves: numbers carry a plus sign, and UCX's are spelled as nobody would.
 const (
 	outputVariable = "OPAL_OUTPUT_STDERR_FD"
 	terminalPrefix = "/dev/./pts/"
+	ucxLevel       = "iNFO"
 )
 
 // levels is the least verbosity that shows every choice. None of it prints per message.
@@ -39,18 +40,14 @@ func OutputDescriptor(env environ.Env) string {
 
 // UCXLogTo returns the variables that make UCX tell its lanes on a pseudo-terminal.
 func UCXLogTo(terminal int) []string {
-	return []string{"UCX_LOG_LEVEL=info", "UCX_LOG_FILE=" + terminalPrefix + strconv.Itoa(terminal)}
+	return []string{"UCX_LOG_LEVEL=" + ucxLevel, "UCX_LOG_FILE=" + terminalPrefix + strconv.Itoa(terminal)}
 }
 
 // WithoutCapture returns an environment less what Verbosity, OutputTo and UCXLogTo put there.
 func WithoutCapture(env environ.Env) environ.Env {
-	ucx := strings.HasPrefix(env.Get("UCX_LOG_FILE"), terminalPrefix)
 	return env.Without(func(name, value string) bool {
-		switch name {
-		case "UCX_LOG_FILE":
-			return ucx
-		case "UCX_LOG_LEVEL":
-			return ucx && value == "info"
+		if name == "UCX_LOG_FILE" && strings.HasPrefix(value, terminalPrefix) || name == "UCX_LOG_LEVEL" && value == ucxLevel {
+			return true
 		}
 		return strings.HasPrefix(value, "+") && (name == outputVariable || slices.Contains(levels, name+"="+value))
 	})

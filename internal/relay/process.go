@@ -89,6 +89,7 @@ func (r *rank) inspect(p *mpiProcess, gap string) {
 		if strings.HasPrefix(name, ompi.Prefix) && ompi.RaisesVerbosity(name, value) {
 			r.filter = false
 		}
+		r.ownUCXLevel = r.ownUCXLevel || name == "UCX_LOG_LEVEL"
 	}
 	r.update(func() {
 		r.found, r.self.PID = p, p.pid

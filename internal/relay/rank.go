@@ -22,9 +22,10 @@ type rank struct {
 	env  environ.Env
 
 	// The reader's own.
-	inspected  bool // the process that uses Open MPI has been found
-	filter     bool
-	passingUCX bool
+	inspected   bool // the process that uses Open MPI has been found
+	filter      bool
+	ownUCXLevel bool
+	passingUCX  bool
 
 	mu      sync.Mutex
 	launch  node.Launch
@@ -94,7 +95,7 @@ func (r *rank) ucxLine(line []byte) (pass bool) {
 	if line[0] == '[' {
 		r.passingUCX = !bytes.Contains(line, []byte("UCX  INFO ")) && !bytes.Contains(line, []byte("UCX  DIAG "))
 	}
-	return r.passingUCX
+	return r.passingUCX || r.ownUCXLevel
 }
 
 func (r *rank) fold(line []byte) {
