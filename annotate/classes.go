@@ -2,6 +2,7 @@ package annotate
 
 import (
 	"math"
+	"slices"
 
 	"jobwire/internal/record"
 )
@@ -46,10 +47,10 @@ func hear(t record.Traffic, nodes int, whole bool) hearing {
 	var h hearing
 	for class, flows := range map[classes][]record.Flow{rdma: {t.RDMA}, tcp: {t.Ethernet, t.IPoIB}} {
 		var tx, rx uint64
-		known := true
+		known := flows[0].Basis != record.Unknown // people who paste their interfaces leave out IPoIB when they have none
 		for _, f := range flows {
 			tx, rx = tx+record.Or(f.TxBytes, 0), rx+record.Or(f.RxBytes, 0)
-			known = known && f.TxBytes != nil && f.RxBytes != nil
+			known = known && !slices.ContainsFunc(f.Caveats, lowerBound)
 		}
 		level := max(tx, rx)
 		if whole {
@@ -63,6 +64,10 @@ func hear(t record.Traffic, nodes int, whole bool) hearing {
 		}
 	}
 	return h
+}
+
+func lowerBound(c record.Caveat) bool {
+	return c == record.Saturated || c == record.Reset || c == record.DevicesMissing
 }
 
 // counted is the counters' testimony.

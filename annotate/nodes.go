@@ -24,7 +24,7 @@ func nodes(reports []*node.Report, allocated []string) []record.Node {
 	all := make([]record.Node, 0, max(len(reports), len(allocated)))
 	listed := make(map[string]bool, len(reports))
 	for _, report := range reports {
-		if report.Name != "" || report.Before != nil || report.After != nil { // not just a log without host names
+		if report.Name != "" || report.Before != nil || report.After != nil { // not just output that names no host
 			all, listed[report.Name] = append(all, measure(report)), true
 		}
 	}

@@ -10,6 +10,11 @@ import (
 
 var fabricRules = []rule{
 	{
+		id: "btl-bypassed", launch: btlBypassed,
+		when: "pml ucx or cm carries the messages, so BTL settings and warnings do not apply. Likely when the log does not name " +
+			"the PML, but RDMA moved although every RDMA BTL failed.",
+	},
+	{
 		id: "ucx-declined", launch: ucxDeclined, causes: []string{"memlock-low", "port-down", "ucx-device-missing"},
 		when: "pml ucx stepped aside: it saw no RDMA transport, an adapter outside `pml_ucx_devices`, or a thread level or UCX " +
 			"version that it refuses.",
@@ -24,6 +29,30 @@ var fabricRules = []rule{
 		id: "fabric-unavailable", launch: fabricUnavailable, causes: []string{"memlock-low", "port-down", "ucx-device-missing"},
 		when: "UCX, libfabric or PSM could not open the adapter, or openib found none.",
 	},
+}
+
+func rdmaBTL(name string) bool { return mca.PathOf(name) == record.PathRDMA }
+
+func btlBypassed(l *launch) *hit {
+	h := &hit{severity: record.Info, remedy: l.setup.TCP()}
+	force := " Only --mca pml ob1 --mca btl self," + l.setup.SharedMemory() + ",tcp forces TCP."
+	failures := l.find(mca.OpenibFailed, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed)
+	setting := slices.IndexFunc(l.Settings, func(s record.Setting) bool { return s.Name == "btl" })
+	switch {
+	case l.bypassed() && (setting >= 0 || failures != nil || l.job.pasted()):
+		h.summary = "pml " + strings.Join(l.pmls, " and ") + " carries the messages, so BTL settings and warnings do not apply." + force
+		if h.where = l.find(mca.PMLChosen); setting >= 0 {
+			h.quotes = []record.Evidence{said(&l.Settings[setting])}
+		}
+	case l.pmls == nil && l.Path == record.PathRDMA && failures != nil &&
+		l.ranks(func(f *mca.Facts) bool { return slices.ContainsFunc(f.BTLAvailable, rdmaBTL) }) == nil:
+		h.likely, h.where = true, failures
+		h.summary = "The RDMA BTLs failed, yet RDMA carried the bytes: most likely a PML that needs no BTL (ucx or cm) did." + force
+		h.quotes = []record.Evidence{{Text: sent(l.job.Traffic)}}
+	default:
+		return nil
+	}
+	return h
 }
 
 var declineCauses = map[string]string{

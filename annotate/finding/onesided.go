@@ -6,7 +6,6 @@ import (
 
 	"jobwire/internal/mca"
 	"jobwire/internal/record"
-	"jobwire/internal/remedy"
 )
 
 var oneSidedRules = []rule{
@@ -118,13 +117,9 @@ func oscNotShown(l *launch) *hit {
 		slices.ContainsFunc(l.Ranks, func(r record.Rank) bool { return r.OSC != nil }) {
 		return nil
 	}
-	h := &hit{
+	return &hit{
 		severity: record.Info,
 		summary: "OSC components were loaded, but none is shown serving a window. Up to Open MPI 4.1 that shows only at " +
 			"MPI_Win_free, with osc_base_verbose=40, and never for osc sm.",
 	}
-	if l.Path == record.PathUnknown {
-		h.remedy = remedy.Verbose
-	}
-	return h
 }

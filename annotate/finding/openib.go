@@ -161,7 +161,7 @@ func openibNotAllowed(l *launch) *hit {
 func openibDeviceFailed(l *launch) *hit {
 	h := hit{where: l.find(mca.DeviceFailed), remedy: l.rdmaRemedy()}
 	h.summary = "openib could not initialise " + subject(h.where, "a device") + "."
-	if major := l.setup.Major(); !l.has(mca.Memlock, mca.IBNotAllowed) && (major == 0 || !l.allowsIB()) {
+	if major := l.setup.Major(); !l.has(mca.Memlock, mca.IBNotAllowed) && detail(h.where) == "" && (major == 0 || !l.allowsIB()) {
 		h.likely, h.remedy = true, h.remedy+withoutUCX
 		h.cause = "Most likely this is Open MPI 4's policy of leaving InfiniBand to UCX, unless btl_openib_allow_ib is set."
 	}

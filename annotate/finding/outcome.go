@@ -23,11 +23,6 @@ var outcomeRules = []rule{
 		when:   "Messages between nodes went over TCP although the counters or the log show a working RDMA device.",
 	},
 	{
-		id: "btl-bypassed", launch: btlBypassed,
-		when: "pml ucx or cm carries the messages, so BTL settings and warnings do not apply. Likely when the log does not name " +
-			"the PML, but RDMA moved although every RDMA BTL failed.",
-	},
-	{
 		id: "ranks-disagree", launch: ranksDisagree, causes: append([]string{"ucx-over-tcp"}, obstacles...),
 		when: "Ranks of one launch chose different PMLs, which ends the job, or some had only TCP while others had RDMA.",
 	},
@@ -75,30 +70,6 @@ func sent(t record.Traffic) string {
 		record.Or(t.RDMA.TxBytes, 0), record.Or(t.Ethernet.TxBytes, 0)+record.Or(t.IPoIB.TxBytes, 0))
 }
 
-func rdmaBTL(name string) bool { return mca.PathOf(name) == record.PathRDMA }
-
-func btlBypassed(l *launch) *hit {
-	h := &hit{severity: record.Info, remedy: l.setup.TCP()}
-	force := " Only --mca pml ob1 --mca btl self," + l.setup.SharedMemory() + ",tcp forces TCP."
-	failures := l.find(mca.OpenibFailed, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed)
-	setting := slices.IndexFunc(l.Settings, func(s record.Setting) bool { return s.Name == "btl" })
-	switch {
-	case l.bypassed() && (setting >= 0 || failures != nil || l.job.pasted()):
-		h.summary = "pml " + strings.Join(l.pmls, " and ") + " carries the messages, so BTL settings and warnings do not apply." + force
-		if h.where = l.find(mca.PMLChosen); setting >= 0 {
-			h.quotes = []record.Evidence{said(&l.Settings[setting])}
-		}
-	case l.pmls == nil && l.Path == record.PathRDMA && failures != nil &&
-		l.ranks(func(f *mca.Facts) bool { return slices.ContainsFunc(f.BTLAvailable, rdmaBTL) }) == nil:
-		h.likely, h.where = true, failures
-		h.summary = "The RDMA BTLs failed, yet RDMA carried the bytes: most likely a PML that needs no BTL (ucx or cm) did." + force
-		h.quotes = []record.Evidence{{Text: sent(l.job.Traffic)}}
-	default:
-		return nil
-	}
-	return h
-}
-
 func ranksDisagree(l *launch) *hit {
 	mismatches := l.find(mca.PMLMismatch)
 	if mismatches == nil && len(l.pmls) < 2 {
@@ -143,7 +114,7 @@ func witnessesDisagree(j *Job) *hit {
 	return &hit{
 		severity: record.Warning, quotes: []record.Evidence{{Text: sent(j.Traffic)}},
 		summary: "The network that the log names was quiet, and the other one was busy.",
-		cause:   "Something that the log does not show moved the bytes: a collective library, storage, or another program.",
+		cause:   "Something that the log does not show moved the bytes: a collective library, storage, IPoIB or another program.",
 	}
 }
 

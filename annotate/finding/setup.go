@@ -211,7 +211,7 @@ func tcpConnectFailed(l *launch) *hit {
 	case mca.UCX:
 		h.cause = "UCX tries every interface, also bridges such as docker0 that lead nowhere; or the peer had already died."
 		h.remedy = "# name the cluster's network: export UCX_NET_DEVICES=DEVICE\n# `ucx_info -d` lists the devices"
-	case "wrong peer":
+	case mca.WrongPeer:
 		h.summary = "A TCP connection reached the wrong process."
 		h.cause = "Several nodes have the same address, usually on a bridge such as docker0 or virbr0."
 	}

@@ -13,7 +13,7 @@ import (
 var trustRules = []rule{
 	{
 		id: "link-errors", job: linkErrors,
-		when: "A port's link-error counters rose during the job. A note when only drops and retransmissions did.",
+		when: "A port's link-error counters rose, or an adapter ran out of retries. A note when only drops and retransmissions did.",
 	},
 	{
 		id: "shared-node", job: sharedNode,
@@ -59,6 +59,16 @@ func linkErrors(j *Job) *hit {
 			}
 			return texts
 		})
+	}
+	for _, l := range j.launches {
+		if where := l.find(mca.LinkFailed); where != nil {
+			return &hit{
+				severity: record.Error, likely: true, where: append(where, rose(record.LinkError)...),
+				summary: "An adapter gave up sending to a peer, which ends the job.",
+				cause:   "A link on the way is faulty or overloaded, or the peer had died.",
+				remedy:  "# look for an earlier error from the peer; if there is none, have the\n# administrator check the links of both nodes",
+			}
+		}
 	}
 	if where := rose(record.LinkError); where != nil {
 		return &hit{
@@ -124,7 +134,9 @@ func counterUnreliable(j *Job) *hit {
 			case slices.Contains(d.Traffic.Caveats, record.Saturated):
 				texts, severity = append(texts, d.Name+": the counter stands at its maximum"), record.Warning
 			case slices.Contains(d.Traffic.Caveats, record.Reset):
-				texts, severity = append(texts, d.Name+": the counter was reset, or the device came or went"), record.Warning
+				texts, severity = append(texts, d.Name+": the counter was reset"), record.Warning
+			case slices.Contains(d.Traffic.Caveats, record.DevicesMissing):
+				texts = append(texts, d.Name+": it is in only one snapshot, or could not be read")
 			case d.Traffic.Basis == record.Unknown && record.Or(d.State, record.Active) == record.Active:
 				texts = append(texts, d.Name+": no byte counter could be read")
 			}
@@ -179,6 +191,6 @@ func noEvidence(j *Job) *hit {
 	}
 	return &hit{
 		severity: record.Info, remedy: remedy.Verbose,
-		summary: "To see which transport is chosen, run on two or more nodes with these settings:",
+		summary: "To see the transport, run on several nodes under `jobwire run`, or with these settings, keeping stdout and stderr.",
 	}
 }

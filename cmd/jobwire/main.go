@@ -17,6 +17,7 @@ func commands() []*cli.Command {
 	return []*cli.Command{
 		// Reports on one job.
 		showCommand(),
+		explainCommand(),
 		diffCommand(),
 
 		// Before and during a job.
@@ -30,6 +31,7 @@ func commands() []*cli.Command {
 		// For administrators.
 
 		// About jobwire itself.
+		schemaCommand(),
 		completionCommand(),
 		manCommand(),
 	}

@@ -17,7 +17,10 @@ var btlLines = []entry{
 		m.n-- // leaves the colon to the reason
 		p.add(Clue{Kind: ConnectFailed, Subject: m.word(0), Text: m.quote()})
 	}},
-	{pattern: "received unexpected process identifier %", kind: ConnectFailed, detail: "wrong peer"},
+	{pattern: "received unexpected process identifier", fold: func(p *process, m message) {
+		p.tcpTraffic(m)
+		p.add(Clue{Kind: ConnectFailed, Detail: WrongPeer, Text: m.quote()})
+	}},
 
 	{pattern: "Checking distance from this process to device=%", fold: func(p *process, m message) {
 		p.cpcReason = noReasonYet
@@ -29,6 +32,7 @@ var btlLines = []entry{
 	}},
 	{pattern: "openib BTL: rdmacm CPC unavailable for use on %; skipped", fold: (*process).cpcSkipped},
 	{pattern: "openib BTL: rdmacm IP address not found on port", fold: explains(NoIP)},
+	{pattern: "openib BTL: rdmacm CPC unable to find any valid IP address", fold: explains(NoIP)}, // up to 1.10
 	{pattern: "rdmacm CPC only supported when the first QP is a PP QP; skipped", fold: explains(FirstQP)},
 	{pattern: "rdmacm CPC is not supported with MPI_THREAD_MULTIPLE", fold: explains(OpenibThreads)}, // debug builds
 	{pattern: "rdmacm CPC not supported with XRC", fold: func(p *process, _ message) { p.cpcReason = unseen }},

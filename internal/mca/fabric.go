@@ -41,6 +41,7 @@ var fabricLines = []entry{
 	{pattern: "UCX ERROR no active messages transport", kind: Unreachable, subject: UCX},
 	{pattern: "UCX ERROR no usable transports/devices", kind: FabricFailed, subject: "transports", detail: UCX},
 	{pattern: "UCX ERROR process_vm_%(*Operation not permitted", kind: CMADenied, detail: UCX},
+	{pattern: "Transport retry count exceeded on %", kind: LinkFailed, subject: "%"},
 	{pattern: "UCX ERROR *failed", fold: func(p *process, m message) {
 		if call := m.word(0); strings.Contains(call, "ibv_") || strings.Contains(call, "mlx5dv_") || strings.Contains(call, "uct_iface_open") {
 			p.add(Clue{Kind: FabricFailed, Subject: "verbs", Detail: UCX, Text: m.quote()})

@@ -11,11 +11,17 @@ var helpLines = []entry{
 	{help: true, kind: OpenibNoDevice, pattern: "unable to find any relevant network interfaces"},
 	{help: true, kind: PortDown, pattern: "there are no active ports detected"},
 	{help: true, kind: Memlock, pattern: "allocate some locked memory"},
+	{help: true, kind: Memlock, pattern: "BTL failed to register memory in the driver"},
+	{help: true, kind: NoIP, pattern: "appears that an OpenFabrics device does not have an IP address"},
+	{help: true, kind: DeviceFailed, pattern: "Open MPI failed to open an OpenFabrics device", detail: "open"},
+	{help: true, kind: LinkFailed, pattern: "The InfiniBand retry count between two MPI processes has been"},
 	{help: true, kind: Memlock, pattern: "libibverbs: Warning: RLIMIT_MEMLOCK is % bytes", detail: "%"},
 
 	{help: true, kind: FabricFailed, pattern: "Open MPI failed an OFI Libfabric library call (%)", subject: "%", detail: Libfabric},
 	{help: true, kind: FabricFailed, pattern: "PSM2 was unable to open an endpoint", detail: "psm2"},
 	{help: true, kind: FabricFailed, pattern: "unable to open an endpoint. Please make sure that the network link", detail: "psm"},
+	{help: true, kind: FabricFailed, pattern: "Initialization of PSM2 library failed", detail: "psm2"},
+	{help: true, kind: FabricFailed, pattern: "Initialization of PSM library failed", detail: "psm"},
 	{help: true, kind: FabricFailed, pattern: "%.% can't open hfi unit", detail: "psm2"},
 	{help: true, kind: FabricFailed, pattern: "%.% can't open nic unit", detail: "psm3"},
 	{help: true, kind: PortDown, pattern: "hfi units are active", subject: "hfi"},
@@ -24,12 +30,15 @@ var helpLines = []entry{
 	{help: true, kind: Unreachable, pattern: "MPI_INIT has failed because at least one MPI process is unreachable"},
 	{help: true, kind: ConnectFailed, pattern: "WARNING: Open MPI failed to TCP connect to a peer MPI process"},
 	{help: true, kind: ConnectFailed, pattern: "Open MPI detected an inbound MPI TCP connection request from a peer"},
-	{help: true, kind: ConnectFailed, pattern: "WARNING: Open MPI accepted a TCP connection from what appears to be", detail: "wrong peer"},
+	{help: true, kind: ConnectFailed, pattern: "WARNING: Open MPI accepted a TCP connection from what appears to be", detail: WrongPeer},
 	{help: true, kind: ComponentMissing, pattern: "A requested component was not found, or was unable to be opened"},
 	{help: true, kind: ComponentMissing, pattern: "No components were able to be opened in the % framework", detail: "%"},
+	{help: true, kind: ComponentMissing, pattern: "No available % components were found", detail: "%"}, // up to 1.10
+	{help: true, kind: ComponentMissing, pattern: "the \"sm\" BTL is no longer available", subject: "sm", detail: "btl"},
 	{help: true, kind: PT2PTRefused, pattern: "OSC pt2pt component does not support MPI_THREAD_MULTIPLE"},
 	{help: true, kind: WindowFailed, pattern: "An error occurred in MPI_Win_%", subject: "%"},
-	{help: true, kind: CMADenied, pattern: "WARNING: Linux kernel CMA support was requested"},
+	{help: true, kind: CMADenied, pattern: "Linux kernel CMA support was requested"},
+	{help: true, kind: CMADenied, pattern: "not available due to different user namespaces"},
 
 	{help: true, kind: Noise, subject: "no-preset", pattern: "WARNING: No preset parameters were found for the device"},
 	{help: true, kind: Noise, subject: "rd-win", pattern: "WARNING: rd_win specification is non optimal"},
@@ -43,6 +52,10 @@ var helpLines = []entry{
 	{help: true, kind: Memlock, pattern: "help-mpi-btl-openib.txt / init-fail-no-mem"},
 	{help: true, kind: Unreachable, pattern: "help-mca-bml-r2.txt / unreachable proc"},
 	{help: true, kind: PT2PTRefused, pattern: "help-osc-pt2pt.txt / mpi-thread-multiple-not-supported"},
+
+	{help: true, kind: Version, subject: "%", pattern: "(Open MPI) %"},          // mpirun --version
+	{help: true, kind: Version, subject: "%", pattern: "Open MPI: %"},           // ompi_info
+	{help: true, kind: Version, subject: "%", pattern: "Open MPI v%, package:"}, // MPI_Get_library_version
 
 	{pattern: "Local host: %", field: setHost},
 	{pattern: "Host: %", field: setHost},

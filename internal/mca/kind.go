@@ -10,6 +10,7 @@ const (
 	NetworkLane  Kind = "lane"          // subject: a transport of UCX or libfabric that leaves the node
 	TCPTraffic   Kind = "tcp-traffic"   // the tcp BTL opened a connection
 	WindowServed Kind = "window"        // subject: the OSC component
+	Version      Kind = "version"       // subject: Open MPI's
 	OSCLoaded    Kind = "osc-loaded"    // the log traces the OSC framework
 	WindowFailed Kind = "window-failed" // MPI_Win_* ended the program
 	PT2PTRefused Kind = "pt2pt-refused" // because of MPI_THREAD_MULTIPLE
@@ -29,8 +30,11 @@ const (
 	NoIP           Kind = "no-ip"
 )
 
-// Silently is the detail of a CPCSkipped clue that came without a reason.
-const Silently = "silently"
+// Details that the rules ask for.
+const (
+	Silently  = "silently"   // of CPCSkipped
+	WrongPeer = "wrong peer" // of ConnectFailed
+)
 
 // What became of UCX, libfabric and PSM.
 const (
@@ -47,6 +51,7 @@ const (
 	ConnectFailed    Kind = "connect-failed"
 	ComponentMissing Kind = "component-missing" // subject: the component; detail: its framework
 	Memlock          Kind = "memlock"
+	LinkFailed       Kind = "link-failed" // the adapter gave up retransmitting
 	PortDown         Kind = "port-down"
 	CMADenied        Kind = "cma-denied"
 	Noise            Kind = "noise" // subject: which of the known harmless messages

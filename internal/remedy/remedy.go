@@ -167,6 +167,5 @@ const (
 	Verbose = "export OMPI_MCA_pml_base_verbose=10 OMPI_MCA_btl_base_verbose=10\n" +
 		"export OMPI_MCA_mtl_base_verbose=10 OMPI_MCA_osc_base_verbose=40\n" +
 		"export OMPI_MCA_pml_ucx_verbose=2 OMPI_MCA_opal_common_ofi_verbose=1\n" +
-		"export UCX_LOG_LEVEL=info\n" +
-		"# and keep stdout and stderr to the end; or simply: jobwire run -- mpirun ..."
+		"export UCX_LOG_LEVEL=info"
 )

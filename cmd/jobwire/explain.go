@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+
+	"jobwire/annotate"
+	"jobwire/internal/explain"
+	"jobwire/internal/record"
+	"jobwire/internal/report"
+	"jobwire/internal/screen"
+)
+
+func explainCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "explain",
+		Usage:     "make a report from saved or pasted output",
+		ArgsUsage: "[FILE...]",
+		Description: "FILE holds Open MPI's or UCX's output in any state, counters under headings that say before and after, or both;\n" +
+			"- is standard input. Counters are the output of `jobwire snapshot`, `ethtool -S`, `ifconfig` or `ip -s link`,\n" +
+			"or path:value lines from sysfs. For several nodes, repeat --before HOST=FILE --after HOST=FILE.",
+		Flags: []cli.Flag{
+			&cli.StringSliceFlag{Name: "before", Usage: "the counters before the run, in `FILE` or HOST=FILE", TakesFile: true},
+			&cli.StringSliceFlag{Name: "after", Usage: "the counters after the run, in `FILE` or HOST=FILE", TakesFile: true},
+			&cli.BoolFlag{Name: "json", Usage: "print the record"},
+			&cli.BoolFlag{Name: "ranks", Usage: "list every rank, with its peers"},
+			&cli.BoolFlag{Name: "settings", Usage: "list the settings that the output shows"},
+			&cli.BoolFlag{Name: "findings", Usage: "print every finding in full"},
+		},
+		Action: explainAction,
+	}
+}
+
+func explainAction(c *cli.Context) error {
+	files := explain.Files{Logs: c.Args().Slice(), Before: c.StringSlice("before"), After: c.StringSlice("after"), Stdin: os.Stdin}
+	switch nothing := len(files.Logs)+len(files.Before) == 0; {
+	case len(files.Before) != len(files.After):
+		return usageError(c, "each --before needs an --after")
+	case nothing && term.IsTerminal(int(os.Stdin.Fd())):
+		return usageError(c, "name a file, or - to paste into standard input")
+	case nothing:
+		files.Logs = []string{"-"}
+	}
+	reports, warning, err := files.Reports()
+	if err != nil {
+		return err
+	}
+	if warning != nil {
+		fmt.Fprintln(c.App.ErrWriter, "jobwire:", screen.Lines(warning.Error()))
+	}
+	r := annotate.Record(annotate.Input{Mode: record.ModeExplain, Generated: time.Now(), Final: true, Reports: reports})
+	if c.Bool("json") {
+		return record.Encode(c.App.Writer, &r)
+	}
+	options := report.For(c.App.Writer)
+	options.Ranks, options.Settings, options.Findings = c.Bool("ranks"), c.Bool("settings"), c.Bool("findings")
+	return report.Text(c.App.Writer, &r, options)
+}
