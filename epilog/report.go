@@ -3,8 +3,8 @@ package epilog
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
+	"slices"
 
 	"jobwire/internal/capture"
 	"jobwire/internal/config"
@@ -13,61 +13,59 @@ import (
 	"jobwire/internal/spool"
 )
 
-func newReport(c *spool.Closing) node.Report {
-	return node.Report{Job: &c.Job, Name: c.Node, Opened: c.Opened, Before: c.Before, SharedJobs: c.SharedJobs, Gaps: c.Gaps}
-}
-
-// finish adds what was captured to a report and puts it in the outbox or, failing that, keeps it for the follow-up.
-func (e *epilog) finish(c *spool.Closing, report node.Report) error {
-	logs, collectErr := collect(c, &report)
-	if collectErr != nil {
-		report.Gaps = append(report.Gaps, "the capture folder could not be read")
+// finish builds a closed window's node report, and puts it in the outbox or, if the spool is full, straight into the store.
+func finish(h *hook.Hook, c *spool.Closing) error {
+	defer c.Release()
+	report := node.Report{
+		Job: &c.Job, Name: c.Node, Opened: c.Opened, Closed: c.Closed,
+		Before: c.Before, After: c.After, SharedJobs: c.SharedJobs, Gaps: slices.Clone(c.Gaps),
 	}
-	contents, err := pack(report, logs)
-	if err != nil || c.Scope == config.Skipped || c.Scope == config.IfCaptured && len(report.Launches) == 0 {
+	logs := collect(c, &report)
+	if c.Scope == config.Skipped || c.Scope == config.IfCaptured && len(report.Launches) == 0 {
 		c.Discard()
-		c.Release()
-		return errors.Join(collectErr, err)
+		return nil
 	}
-	if err := c.Finish(contents); err != nil {
-		e.unsaved[c] = contents
-		return errors.Join(collectErr, fmt.Errorf("the spool cannot keep the report, so it goes straight to the store: %w", err))
-	}
-	e.saved = append(e.saved, c)
-	return collectErr
-}
-
-func collect(c *spool.Closing, report *node.Report) ([]node.Log, error) {
-	root, err := c.Capture()
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	launches, logs, gaps := capture.Collect(root, c.Job.UID)
-	report.Launches, report.Gaps = launches, append(report.Gaps, gaps...)
-	return logs, nil
-}
-
-func pack(report node.Report, logs []node.Log) (spool.Contents, error) {
 	encoded, err := node.Encode(report)
 	var packed bytes.Buffer
 	if err == nil && len(logs) > 0 {
 		err = node.WriteLogs(&packed, logs)
 	}
-	return spool.Contents{Report: encoded, Logs: packed.Bytes()}, err
+	if err != nil {
+		c.Discard() // a later hook would do no better
+		return err
+	}
+	if spoolErr := c.Finish(encoded, packed.Bytes()); spoolErr != nil {
+		if err := h.Deliver(c.Window); err != nil {
+			return errors.Join(spoolErr, err)
+		}
+		c.Discard()
+	}
+	return nil
+}
+
+// collect adds the job's launches to its report, and returns their logs.
+func collect(c *spool.Closing, report *node.Report) []node.Log {
+	root, err := c.Capture()
+	if err != nil {
+		if !errors.Is(err, fs.ErrNotExist) {
+			report.Gaps = append(report.Gaps, "the capture folder could not be read")
+		}
+		return nil
+	}
+	defer root.Close()
+	launches, logs, gaps := capture.Collect(root, c.Job.UID)
+	report.Launches, report.Gaps = launches, append(report.Gaps, gaps...)
+	return logs
 }
 
 // reportNoSpool lets the record say why a node has nothing to tell, and spares the annotator the wait for it.
-func reportNoSpool(h *hook.Hook) error {
+func reportNoSpool(h *hook.Hook) (err error) {
 	w := h.Window
 	if w.Scope != config.Tracked {
 		return nil
 	}
-	contents, err := pack(node.Report{Job: &w.Job, Name: w.Node, Gaps: []string{node.GapWindowLost}}, nil)
-	if err != nil {
+	if w.Report, err = node.Encode(node.Report{Job: &w.Job, Name: w.Node, Gaps: []string{node.GapWindowLost}}); err != nil {
 		return err
 	}
-	return h.Deliver(spool.Parcel{Window: w, Contents: contents})
+	return h.Deliver(w)
 }

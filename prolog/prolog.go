@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"jobwire/epilog"
 	"jobwire/internal/config"
 	"jobwire/internal/hook"
 	"jobwire/internal/node"
@@ -12,7 +13,7 @@ import (
 	"jobwire/internal/supervise"
 )
 
-// Run marks the node as occupied, takes the snapshot "before" and makes the job's capture folder. Its follow-up hands over what
+// Run marks the node as occupied, takes the snapshot "before" and makes the job's capture folder. Its follow-up does what
 // earlier epilogs could not.
 func Run(call supervise.Call) (supervise.FollowUp, error) {
 	if spool.Disabled(call.Config.SpoolDir) {
@@ -22,13 +23,13 @@ func Run(call supervise.Call) (supervise.FollowUp, error) {
 	if err != nil {
 		return nil, err
 	}
-	return h.HandOver, open(h)
+	if err := h.Spool.Prepare(); err != nil {
+		return nil, err
+	}
+	return func() error { return epilog.CatchUp(h) }, open(h)
 }
 
 func open(h *hook.Hook) error {
-	if err := h.Spool.Prepare(); err != nil {
-		return err
-	}
 	w := h.Window
 	w.Opened = time.Now().UTC()
 	option := config.Option(h.Getenv)

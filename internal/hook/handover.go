@@ -24,15 +24,15 @@ func (h *Hook) HandOver() error {
 	})
 }
 
-// Deliver gives the store a parcel that the spool could not keep.
-func (h *Hook) Deliver(p spool.Parcel) error {
-	return supervise.Store.Run(func() error { return h.put(p) })
+// Deliver gives the store a report that the spool could not keep.
+func (h *Hook) Deliver(w spool.Window) error {
+	return supervise.Store.Run(func() error { return h.put(w) })
 }
 
-func (h *Hook) put(p spool.Parcel) error {
-	err := WithStore(h.Config, func(s *store.Store) error { return s.PutReport(p.Job, p.Node, p.Opened, p.Report, p.Logs) })
+func (h *Hook) put(w spool.Window) error {
+	err := WithStore(h.Config, func(s *store.Store) error { return s.PutReport(w.Job, w.Node, w.Opened, w.Report, w.Logs) })
 	if err == nil {
-		h.Log.Info("handed over a node report", zap.Uint32("of", p.Job.RawID), zap.Int("attempt", p.Job.Attempt))
+		h.Log.Info("handed over a node report", zap.Uint32("of", w.Job.RawID), zap.Int("attempt", w.Job.Attempt))
 	}
 	return err
 }

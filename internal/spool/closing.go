@@ -1,7 +1,6 @@
 package spool
 
 import (
-	"errors"
 	"io"
 	"iter"
 	"os"
@@ -19,13 +18,11 @@ const captureSuffix = ".capture"
 // Closing is a window that has ended and awaits its report. It ends with Finish or Discard, and then Release.
 type Closing struct {
 	Window
-	SharedJobs *int // other jobs that were on the node at some time during the window; nil if unknown
 
 	spool  *Spool
 	key    string
 	file   *os.File // locked; nil if there is none yet
-	offset int64    // where the window's line ends; 0 if the file has no usable one
-	sealed bool     // the report is in the file already
+	length int64    // of the file's usable part
 }
 
 // Close ends the window of the job that seen describes, as the epilog sees it. It never fails: when the spool has no usable
@@ -52,7 +49,7 @@ func (s *Spool) Close(seen Window) *Closing {
 		c = &Closing{Window: seen, spool: s, key: newKey(id)}
 		c.Gaps = []string{node.GapNoProlog}
 		_ = s.takeCapture(id, c.capturePath()) // there is none, unless a hook was killed
-	case c.offset == 0:
+	case c.length == 0:
 		c.Window = seen
 		c.Gaps = []string{node.GapWindowLost}
 	default:
@@ -65,6 +62,7 @@ func (s *Spool) Close(seen Window) *Closing {
 			c.SharedJobs = new(int(max(0, closed-c.Tally)) + s.neighbours(open, c.Opened))
 		}
 	}
+	c.Closed = time.Now().UTC()
 	return c
 }
 
@@ -115,12 +113,12 @@ func (s *Spool) resume(entry string) *Closing {
 		_ = s.takeCapture(id, c.capturePath()) // the epilog may have been killed between its two renames
 	}
 	switch {
-	case c.sealed:
+	case c.Report != nil:
 		_ = c.post() // the next hook tries again
-	case c.offset == 0: // nothing says whose it was
+	case c.length == 0: // nothing says whose it was
 		c.Discard()
 	default:
-		if c.BootID == s.bootID {
+		if c.Closed.IsZero() && c.BootID == s.bootID {
 			c.Gaps = append(c.Gaps, node.GapNoEpilog)
 		}
 		return c
@@ -143,14 +141,9 @@ func (s *Spool) take(w openWindow) *Closing {
 }
 
 func (c *Closing) read() {
-	data, _ := io.ReadAll(c.file) // what cannot be read does not decode
-	w, rest, err := decodeWindow(data)
-	if err != nil {
-		return
-	}
-	_, err = decodeLine(rest, new(Contents))
-	c.Window, c.offset, c.sealed = w, int64(len(data)-len(rest)), err == nil
-	if c.BootID != c.spool.bootID {
+	data, _ := io.ReadAll(c.file)
+	c.Window, c.length, _ = decode(data) // a length of 0 says enough
+	if c.length > 0 && c.Closed.IsZero() && c.BootID != c.spool.bootID {
 		c.Before, c.Gaps = nil, append(c.Gaps, node.GapRebooted)
 	}
 }
@@ -160,25 +153,33 @@ func (c *Closing) capturePath() string { return c.spool.path(closing, c.key+capt
 // Capture opens the job's capture folder. The error is fs.ErrNotExist if it had none.
 func (c *Closing) Capture() (*os.Root, error) { return os.OpenRoot(c.capturePath()) }
 
-// Finish puts the report in the outbox. On an error, such as a full disk, the window stays for Salvage.
-func (c *Closing) Finish(contents Contents) error {
-	data, err := encodeLine(&contents)
-	if err == nil && c.offset == 0 {
-		var head []byte
-		head, err = encodeLine(&c.Window)
-		data = append(head, data...)
-	}
+// Save adds the window, as it is now, to its file.
+func (c *Closing) Save() error {
+	line, err := c.encode()
 	if err == nil && c.file == nil {
-		if err = os.WriteFile(c.spool.path(closing, c.key), nil, 0o600); err == nil {
-			c.file = claim(c.spool.path(closing, c.key))
-		}
+		err = os.WriteFile(c.spool.path(closing, c.key), nil, 0o600)
+		c.file = claim(c.spool.path(closing, c.key))
 	}
-	if err != nil {
+	if err == nil {
+		err = c.file.Truncate(c.length) // a killed hook or a full disk may have left part of a line
+	}
+	if err == nil {
+		_, err = c.file.WriteAt(line, c.length)
+	}
+	if err == nil {
+		c.length += int64(len(line))
+	}
+	return err
+}
+
+// Finish puts the node report in the outbox, to outlast a crash. On an error, such as a full disk, the window stays for Salvage.
+func (c *Closing) Finish(report, logs []byte) error {
+	c.Report, c.Logs, c.Before, c.After = report, logs, nil, nil
+	if err := c.Save(); err != nil {
 		return err
 	}
-	truncateErr := c.file.Truncate(c.offset + int64(len(data))) // a killed epilog may have left more
-	if _, err := c.file.WriteAt(data, c.offset); err != nil || truncateErr != nil {
-		return errors.Join(truncateErr, err)
+	if err := c.file.Sync(); err != nil {
+		return err
 	}
 	return c.post()
 }
@@ -196,9 +197,6 @@ func (c *Closing) Discard() {
 	_ = syscall.Unlink(c.spool.path(closing, c.key))
 	_ = syscall.Rename(c.capturePath(), c.spool.path(trash, c.key))
 }
-
-// Sync makes a finished report outlast a crash. It is apart from Finish so that Slurm need not wait for the disk.
-func (c *Closing) Sync() error { return c.file.Sync() }
 
 // Release lets other hooks have the job's file.
 func (c *Closing) Release() { _ = c.file.Close() }

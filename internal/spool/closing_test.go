@@ -61,7 +61,7 @@ func TestClose(t *testing.T) {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 		finish(t, closing)
-		if got := parcels(t, s); len(got) != 1 || got[0].Job.Attempt != c.want.Attempt {
+		if got := handedOver(t, s); len(got) != 1 || got[0].Job.Attempt != c.want.Attempt {
 			t.Errorf("%s: handed over %+v", name, got)
 		}
 	}
@@ -79,6 +79,9 @@ func TestSalvage(t *testing.T) {
 		"one killed between renames": {
 			func(s *Spool) { must(t, os.Rename(s.path(windows, "7.a"), s.path(closing, newKey("7")))) }, unfinished,
 		},
+		"one killed after saving, and a reboot": {
+			func(s *Spool) { c := s.Close(window(7, 0)); must(t, c.Save()); c.Release(); s.bootID = "b" }, []outcome{{0, true, true, nil}},
+		},
 		"the next attempt": {func(s *Spool) { start(t, s, 7, 1) }, unfinished},
 		"abandoned":        {func(s *Spool) { age(t, s, "7", abandonedAfter+time.Hour) }, unfinished},
 		"a very long job":  {func(s *Spool) { age(t, s, "7", abandonedAfter+time.Hour); addStep(t, s, "slurmstepd: [7.0]") }, nil},
@@ -94,12 +97,12 @@ func TestSalvage(t *testing.T) {
 }
 
 func TestAReportIsWholeOrRebuiltWhereverItsWriteWasCut(t *testing.T) {
-	line := `{"report":{"name":"first"}}` + "\n"
+	line := `{"version":1,"report":{"name":"first"}}` + "\n"
 	for n := range len(line) + 1 {
 		s := boot(t, t.TempDir(), "a")
 		start(t, s, 7, 0)
 		c := s.Close(window(7, 0))
-		_, err := c.file.WriteAt([]byte(line[:n]), c.offset)
+		_, err := c.file.WriteAt([]byte(line[:n]), c.length)
 		must(t, err)
 		c.Release()
 		salvage(t, s)
@@ -107,7 +110,7 @@ func TestAReportIsWholeOrRebuiltWhereverItsWriteWasCut(t *testing.T) {
 		if n == len(line) {
 			want = `{"name":"first"}`
 		}
-		if got := parcels(t, s); len(got) != 1 || string(got[0].Report) != want {
+		if got := handedOver(t, s); len(got) != 1 || string(got[0].Report) != want {
 			t.Errorf("cut after %d bytes: %+v", n, got)
 		}
 	}

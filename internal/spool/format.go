@@ -18,7 +18,7 @@ const version = 1
 
 var errNewer = errors.New("written by a newer jobwire")
 
-// Window is a job attempt's stay on this node.
+// Window is a job attempt's stay on this node. Its file gains a line at each stage, and the last whole line counts.
 type Window struct {
 	Version int                `json:"version"`
 	Job     node.Job           `json:"job"`
@@ -29,48 +29,34 @@ type Window struct {
 	Tally   int64              `json:"tally"`           // windows closed on this node before this one opened
 	Gaps    []string           `json:"gaps,omitempty"`
 	Before  *counters.Snapshot `json:"before,omitempty"`
+
+	// The epilog adds these while Slurm waits.
+	Closed     time.Time          `json:"closed,omitzero"`
+	SharedJobs *int               `json:"shared_jobs,omitempty"` // other jobs that were on the node at some time in the window
+	After      *counters.Snapshot `json:"after,omitempty"`
+
+	// These are what the store receives.
+	Report json.RawMessage `json:"report,omitempty"` // from node.Encode
+	Logs   []byte          `json:"logs,omitempty"`   // from node.WriteLogs
 }
 
-// Contents is what the store receives.
-type Contents struct {
-	Report json.RawMessage `json:"report"`         // from node.Encode
-	Logs   []byte          `json:"logs,omitempty"` // from node.WriteLogs
-}
-
-// Parcel is a finished job attempt.
-type Parcel struct {
-	Window
-	Contents
-}
-
-func encodeLine(value any) ([]byte, error) {
-	data, err := json.Marshal(value)
+func (w *Window) encode() ([]byte, error) {
+	data, err := json.Marshal(w)
 	return append(data, '\n'), err
 }
 
-// decodeLine takes only a whole line: the newline is the last byte written.
-func decodeLine(data []byte, value any) (rest []byte, err error) {
-	line, rest, whole := bytes.Cut(data, []byte("\n"))
-	if !whole {
-		return nil, errors.New("cut short")
+// decode reads a job's file. length is where its last whole line ends.
+func decode(data []byte) (w Window, length int64, err error) {
+	end := bytes.LastIndexByte(data, '\n')
+	if end < 0 {
+		return Window{}, 0, errors.New("cut short")
 	}
-	return rest, json.Unmarshal(line, value)
-}
-
-func decodeWindow(data []byte) (w Window, rest []byte, err error) {
-	rest, err = decodeLine(data, &w)
-	switch {
-	case w.Version > version:
-		return Window{}, nil, fmt.Errorf("format %d: %w", w.Version, errNewer)
-	case err != nil:
-		return Window{}, nil, err
+	err = json.Unmarshal(data[bytes.LastIndexByte(data[:end], '\n')+1:end], &w)
+	if w.Version > version {
+		err = fmt.Errorf("format %d: %w", w.Version, errNewer)
 	}
-	return w, rest, nil
-}
-
-func decodeParcel(data []byte) (p Parcel, err error) {
-	if p.Window, data, err = decodeWindow(data); err == nil {
-		_, err = decodeLine(data, &p.Contents)
+	if err != nil {
+		return Window{}, 0, err
 	}
-	return p, err
+	return w, int64(end + 1), nil
 }

@@ -11,7 +11,7 @@ import (
 
 // The outbox's cap. A report is some 10 kB without capture, and some 1 MB with the logs of a full node.
 const (
-	maxParcels = 10_000
+	maxReports = 10_000
 	maxBytes   = 256 << 20
 )
 
@@ -19,14 +19,14 @@ const (
 func (s *Spool) Backlog() int { return len(s.list(outbox)) }
 
 // Trim drops the oldest reports beyond the cap, and returns how many.
-func (s *Spool) Trim() (dropped int) { return s.trim(maxParcels, maxBytes) }
+func (s *Spool) Trim() (dropped int) { return s.trim(maxReports, maxBytes) }
 
-func (s *Spool) trim(parcels int, size int64) (dropped int) {
+func (s *Spool) trim(reports int, size int64) (dropped int) {
 	for _, entry := range slices.Backward(s.list(outbox)) {
 		if info, err := entry.Info(); err == nil {
-			parcels, size = parcels-1, size-info.Size()
+			reports, size = reports-1, size-info.Size()
 		}
-		if (parcels < 0 || size < 0) && os.Remove(s.path(outbox, entry.Name())) == nil {
+		if (reports < 0 || size < 0) && os.Remove(s.path(outbox, entry.Name())) == nil {
 			dropped++
 		}
 	}
@@ -35,7 +35,7 @@ func (s *Spool) trim(parcels int, size int64) (dropped int) {
 
 // HandOver gives put each report, oldest first, until none is left or put fails. A report is removed once it is accepted, or
 // refused for good with fs.ErrInvalid, or found damaged; those two are told to lost. Several hooks may do this at once.
-func (s *Spool) HandOver(put func(Parcel) error, lost func(error)) error {
+func (s *Spool) HandOver(put func(Window) error, lost func(error)) error {
 	for more := true; more; {
 		more = false
 		for _, entry := range s.list(outbox) {
@@ -49,7 +49,7 @@ func (s *Spool) HandOver(put func(Parcel) error, lost func(error)) error {
 	return nil
 }
 
-func handOver(path string, put func(Parcel) error, lost func(error)) (removed bool, err error) {
+func handOver(path string, put func(Window) error, lost func(error)) (removed bool, err error) {
 	f := claim(path)
 	if f == nil {
 		return false, nil
@@ -59,12 +59,12 @@ func handOver(path string, put func(Parcel) error, lost func(error)) (removed bo
 	if err != nil {
 		return false, err
 	}
-	p, err := decodeParcel(data)
+	w, _, err := decode(data)
 	if errors.Is(err, errNewer) {
 		return false, nil
 	}
 	if err == nil {
-		if err = put(p); err != nil && !errors.Is(err, fs.ErrInvalid) {
+		if err = put(w); err != nil && !errors.Is(err, fs.ErrInvalid) {
 			return false, err
 		}
 	}

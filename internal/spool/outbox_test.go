@@ -8,9 +8,9 @@ import (
 	"testing"
 )
 
-func parcels(t *testing.T, s *Spool) (all []Parcel) {
+func handedOver(t *testing.T, s *Spool) (all []Window) {
 	t.Helper()
-	must(t, s.HandOver(func(p Parcel) error { all = append(all, p); return nil }, func(err error) { t.Error(err) }))
+	must(t, s.HandOver(func(p Window) error { all = append(all, p); return nil }, func(err error) { t.Error(err) }))
 	return all
 }
 
@@ -26,7 +26,7 @@ func filled(t *testing.T, rawIDs ...uint32) *Spool {
 func checkOutbox(t *testing.T, s *Spool, want ...uint32) {
 	t.Helper()
 	var got []uint32
-	for _, p := range parcels(t, s) {
+	for _, p := range handedOver(t, s) {
 		got = append(got, p.Job.RawID)
 	}
 	if !slices.Equal(got, want) {
@@ -40,7 +40,7 @@ func TestHandOverKeepsWhatTheStoreMayYetTake(t *testing.T) {
 	write(t, s.path(outbox, "0-newer"), `{"version":2,"job":[]}`+"\n")
 	answers := map[uint32]error{10: fs.ErrInvalid, 3: syscall.ENOSPC}
 	lost := 0
-	err := s.HandOver(func(p Parcel) error { return answers[p.Job.RawID] }, func(error) { lost++ })
+	err := s.HandOver(func(p Window) error { return answers[p.Job.RawID] }, func(error) { lost++ })
 	if !errors.Is(err, syscall.ENOSPC) || lost != 2 {
 		t.Errorf("error %v, %d reports lost", err, lost)
 	}
@@ -52,7 +52,7 @@ func TestHandOverKeepsWhatTheStoreMayYetTake(t *testing.T) {
 
 func TestHandOverPassesAReportThatAnotherHookIsStuckOn(t *testing.T) {
 	s := filled(t, 1, 2)
-	must(t, s.HandOver(func(p Parcel) error {
+	must(t, s.HandOver(func(p Window) error {
 		if p.Job.RawID == 1 {
 			checkOutbox(t, s, 2)
 			finish(t, s.Close(window(3, 0)))
@@ -66,7 +66,7 @@ func TestTrimDropsTheOldest(t *testing.T) {
 	s := filled(t, 1, 2, 3, 4)
 	info, err := s.list(outbox)[0].Info()
 	must(t, err)
-	if byCount, bySize := s.trim(3, maxBytes), s.trim(maxParcels, 2*info.Size()); byCount != 1 || bySize != 1 {
+	if byCount, bySize := s.trim(3, maxBytes), s.trim(maxReports, 2*info.Size()); byCount != 1 || bySize != 1 {
 		t.Errorf("dropped %d by count and %d by size", byCount, bySize)
 	}
 	checkOutbox(t, s, 3, 4)

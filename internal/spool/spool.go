@@ -1,11 +1,11 @@
 // Package spool is a node's own folder. Each job attempt is one file in it, which changes state by being renamed, so a hook may
 // be killed at any point, and a full disk does not stop a job from being closed:
 //
-//	windows/RAWID.BOOTID   the job is running; the file holds one line, a Window
+//	windows/RAWID.BOOTID   the job is running
 //	capture/RAWID          the job's user writes here; RAWID.all beside it asks for every launch to be captured
-//	closing/KEY            an epilog has locked the file and is adding the second line, the node report
+//	closing/KEY            the job has ended; the hook that builds its node report holds a lock
 //	closing/KEY.capture    the capture folder, now out of the user's reach
-//	outbox/KEY             both lines are there, and wait for the store
+//	outbox/KEY             the report waits for the store
 //	trash/                 capture folders being removed
 package spool
 

@@ -50,7 +50,7 @@ func start(t *testing.T, s *Spool, rawID uint32, attempt int) {
 
 func finish(t *testing.T, c *Closing) {
 	t.Helper()
-	must(t, c.Finish(Contents{Report: []byte(`{"version":1}`)}))
+	must(t, c.Finish([]byte(`{"version":1}`), nil))
 	c.Release()
 }
 

@@ -34,7 +34,7 @@ func (s *Spool) Open(w Window) error {
 	if tally, err := os.Stat(s.path(windows, tallyFile)); err == nil {
 		w.Tally = tally.Size()
 	}
-	line, err := encodeLine(&w)
+	line, err := w.encode()
 	if err != nil {
 		return err
 	}

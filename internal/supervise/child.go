@@ -40,6 +40,7 @@ func child(program string, work Work, supervisor io.WriteCloser) {
 	start := time.Now()
 	time.AfterFunc(lifetime, func() { os.Exit(0) })
 	syscall.Umask(0o022)
+	_ = os.Unsetenv("GOMAXPROCS") // not for the annotator
 	if f, err := os.OpenFile(CrashFile(program), os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
 		_ = errors.Join(debug.SetCrashOutput(f, debug.CrashOptions{}), f.Close()) // the work matters more
 	}

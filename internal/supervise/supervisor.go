@@ -79,7 +79,7 @@ func startChild() (pipe *os.File, err error) {
 	defer childEnd.Close()
 	// os.StartProcess would clone once more, to probe for pidfd.
 	_, err = syscall.ForkExec(self, []string{self, childArg}, &syscall.ProcAttr{
-		Env:   os.Environ(),
+		Env:   append([]string{"GOMAXPROCS=2"}, os.Environ()...), // setting up 128 takes longer than a snapshot
 		Files: []uintptr{null.Fd(), null.Fd(), null.Fd(), childEnd.Fd()},
 		Sys:   &syscall.SysProcAttr{Setsid: true},
 	})
