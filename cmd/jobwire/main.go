@@ -22,6 +22,7 @@ func commands() []*cli.Command {
 
 		// Before and during a job.
 		runCommand(),
+		doctorCommand(),
 		snapshotCommand(),
 
 		// Many jobs.

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -26,26 +27,32 @@ func snapshotCommand() *cli.Command {
 			if c.Args().Present() {
 				return usageError(c, "snapshot takes no arguments")
 			}
-			snapshot, err := takeSnapshot(c.String("sysfs"))
+			snapshot, _, err := takeSnapshot(c.String("sysfs"))
 			if err != nil {
 				return err
 			}
-			out := json.NewEncoder(c.App.Writer)
-			out.SetIndent("", "  ")
-			return out.Encode(snapshot)
+			return writeJSON(c.App.Writer, snapshot)
 		},
 	}
 }
 
-// takeSnapshot reads this node as the site's settings say, or the given tree.
-func takeSnapshot(sysfs string) (*counters.Snapshot, error) {
+// takeSnapshot reads this node as the site's settings say, or the given tree. It reports whether what it read is the kernel's own.
+func takeSnapshot(sysfs string) (snapshot *counters.Snapshot, live bool, err error) {
 	cfg, err := config.Load()
 	if err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	sysfs = cmp.Or(sysfs, cfg.Sysfs)
 	if _, err := os.Stat(filepath.Join(sysfs, "class")); err != nil {
-		return nil, fmt.Errorf("%s is not a sysfs tree, which has class/infiniband or class/net: %w", sysfs, err)
+		return nil, false, fmt.Errorf("%s is not a sysfs tree, which has class/infiniband or class/net: %w", sysfs, err)
 	}
-	return new(counters.Take(counters.Source{Sysfs: sysfs, Exclude: cfg.ExcludeDevices, Timeout: cfg.Deadline})), nil
+	source := counters.Source{Sysfs: sysfs, Exclude: cfg.ExcludeDevices, Timeout: cfg.Deadline}
+	return new(counters.Take(source)), sysfs == config.Default().Sysfs, nil
+}
+
+func writeJSON(w io.Writer, value any) error {
+	out := json.NewEncoder(w)
+	out.SetIndent("", "  ")
+	out.SetEscapeHTML(false)
+	return out.Encode(value)
 }

@@ -139,3 +139,6 @@ func driverNamed(name string) driver {
 func hasAnyPrefix(s string, prefixes []string) bool {
 	return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(s, p) })
 }
+
+// Modules returns what the `device/driver` link of a driver's adapters may name.
+func Modules(driver string) []string { return driverNamed(driver).modules }

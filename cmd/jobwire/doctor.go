@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"jobwire/internal/counters"
+	"jobwire/internal/doctor"
+)
+
+// The answers to --expect, beside 0 for yes.
+const (
+	statusNo         = 3
+	statusCannotTell = 4
+)
+
+func doctorCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "doctor",
+		Usage: "predict which network Open MPI will choose, without running a job",
+		Description: "Asks the ompi_info on PATH, and reads the parameter files, the environment and this node's ports.\n" +
+			"To try an option of mpirun, set its variable: OMPI_MCA_pml=ucx jobwire doctor.",
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "snapshot", Usage: "predict for the node whose snapshot is in `FILE`; - is stdin", TakesFile: true},
+			&cli.StringFlag{Name: "thread-level", Usage: "as MPI_Init_thread with `LEVEL`: single, funneled, serialized or multiple"},
+			&cli.StringFlag{Name: "expect", Usage: "exit 0 if the `PATH` will be rdma, 3 if not, and 4 if that cannot be told"},
+			&cli.BoolFlag{Name: "settings", Usage: "list every setting that is not a default, with its source"},
+			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
+		},
+		Action: runDoctor,
+	}
+}
+
+func runDoctor(c *cli.Context) error {
+	level, ok := threadLevel(c)
+	switch {
+	case c.Args().Present():
+		return usageError(c, "doctor takes no arguments")
+	case !ok:
+		return usageError(c, "--thread-level is single, funneled, serialized or multiple, not %q", c.String("thread-level"))
+	case c.IsSet("expect") && c.String("expect") != "rdma":
+		return usageError(c, "--expect takes only rdma, not %q", c.String("expect"))
+	}
+	node, live, err := doctorNode(c)
+	if err != nil {
+		return err
+	}
+	facts, err := doctor.Examine(c.Context, os.Environ(), node, live)
+	if err != nil && c.IsSet("expect") {
+		return exitError{statusCannotTell, "cannot tell: " + err.Error()}
+	} else if err != nil {
+		return err
+	}
+
+	prediction := doctor.Predict(facts, level)
+	if c.Bool("json") {
+		err = writeJSON(c.App.Writer, prediction)
+	} else {
+		err = prediction.WriteText(c.App.Writer, c.Bool("settings"))
+	}
+	switch {
+	case err != nil || !c.IsSet("expect"):
+		return err
+	case prediction.RDMA == nil:
+		return exitStatus(statusCannotTell)
+	case !*prediction.RDMA:
+		return exitStatus(statusNo)
+	}
+	return nil
+}
+
+// threadLevel returns the flag's level, also spelled MPI_THREAD_MULTIPLE, or the one that MPI_Init asks for.
+func threadLevel(c *cli.Context) (doctor.ThreadLevel, bool) {
+	if c.IsSet("thread-level") {
+		level := doctor.ThreadLevel(strings.TrimPrefix(strings.ToLower(c.String("thread-level")), "mpi_thread_"))
+		return level, slices.Contains(doctor.ThreadLevels, level)
+	}
+	n, _ := strconv.Atoi(os.Getenv("OMPI_MPI_THREAD_LEVEL"))
+	if n < 0 || n >= len(doctor.ThreadLevels) {
+		n = len(doctor.ThreadLevels) - 1 // as MPI_Init does
+	}
+	return doctor.ThreadLevels[n], true
+}
+
+// doctorNode returns the node to predict for, and whether it is this one.
+func doctorNode(c *cli.Context) (node *counters.Snapshot, live bool, err error) {
+	if !c.IsSet("snapshot") {
+		return takeSnapshot("")
+	}
+	name, in := c.String("snapshot"), os.Stdin
+	if name != "-" {
+		if in, err = os.Open(name); err != nil {
+			return nil, false, err
+		}
+		defer in.Close()
+	}
+	if node, err = counters.Read(in); err != nil {
+		return nil, false, fmt.Errorf("%s: %w", name, err)
+	}
+	return node, false, nil
+}
