@@ -30,6 +30,8 @@ func commands() []*cli.Command {
 		summaryCommand(),
 
 		// For administrators.
+		initCommand(),
+		annotateCommand(),
 
 		// About jobwire itself.
 		schemaCommand(),

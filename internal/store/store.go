@@ -87,7 +87,8 @@ func (s *Store) clusterPath(cluster string, parts ...string) string {
 
 // CheckName refuses a cluster or node name that cannot be a file name.
 func CheckName(kind, name string) error {
-	if name == "" || len(name) > 128 || name[0] == '.' || strings.ContainsAny(name, "/\x00") {
+	unfit := func(r rune) bool { return r == '/' || r <= ' ' }
+	if name == "" || len(name) > 128 || name[0] == '.' || strings.ContainsFunc(name, unfit) {
 		return fmt.Errorf("%s name %q: %w", kind, name, fs.ErrInvalid)
 	}
 	return nil

@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"errors"
 	"io"
 	"testing"
 
@@ -37,7 +38,7 @@ func Put(t testing.TB, s *store.Store, r *record.Record, deliveries ...store.Del
 		Text:   func(io.Writer) error { return nil },
 		Entry:  fleet.NewEntry(r),
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, store.ErrClosed) {
 		t.Fatal(err)
 	}
 	return key

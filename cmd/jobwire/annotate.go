@@ -1,0 +1,74 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"jobwire/internal/annotator"
+	"jobwire/internal/config"
+	"jobwire/internal/logging"
+	"jobwire/internal/queue"
+	"jobwire/internal/slurm"
+)
+
+func annotateCommand() *cli.Command {
+	return &cli.Command{
+		Name:      "annotate",
+		Usage:     "build or rebuild records from node reports",
+		ArgsUsage: "JOB | --pending | --all",
+		Description: "Run it on the controller, as root or store_user. It is safe to repeat and to run twice at once.\n" +
+			"With JOB, it waits for no node and prints the paths of the records.",
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "pending", Usage: "work off the queue and late reports, then apply retention"},
+			&cli.BoolFlag{Name: "all", Usage: "rebuild every record and the index, with the present rules and privacy"},
+			&cli.StringFlag{Name: "cluster", Aliases: []string{"M"}, Usage: "the cluster `NAME` of JOB or --all"},
+		},
+		Action: annotateAction,
+	}
+}
+
+func annotateAction(c *cli.Context) error {
+	if c.NArg()+c.Count("pending")+c.Count("all") != 1 {
+		return usageError(c, "annotate takes one of JOB, --pending and --all")
+	}
+	if _, err := slurm.ParseJobID(c.Args().First()); c.Args().Present() && err != nil {
+		return usageError(c, "%v", err)
+	}
+	cfg, err := config.Load()
+	if err != nil {
+		return err
+	}
+	a, err := annotator.New(cfg, logging.New("annotator", queue.Dir(cfg)))
+	switch {
+	case err != nil:
+		return err
+	case c.Bool("pending"):
+		return a.Pending(c.Context)
+	case c.Bool("all"):
+		return a.All(c.Context, c.String("cluster"), rebuildProgress(c.App.ErrWriter))
+	}
+	paths, err := a.Job(c.Context, c.String("cluster"), c.Args().First())
+	for _, path := range paths {
+		_, printErr := fmt.Fprintln(c.App.Writer, path)
+		err = errors.Join(err, printErr)
+	}
+	return err
+}
+
+// rebuildProgress prints a line every few seconds, and one at the end.
+func rebuildProgress(w io.Writer) func(done, total int) {
+	started, printed := time.Now(), time.Now()
+	return func(done, total int) {
+		if done == total {
+			fmt.Fprintf(w, "%d of %d records\n", done, total)
+		} else if time.Since(printed) > 5*time.Second {
+			printed = time.Now()
+			left := time.Since(started) / time.Duration(done) * time.Duration(total-done)
+			fmt.Fprintf(w, "%d of %d records, about %s to go\n", done, total, left.Round(time.Second))
+		}
+	}
+}

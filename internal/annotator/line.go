@@ -1,0 +1,133 @@
+package annotator
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"jobwire/internal/slurm"
+	"jobwire/internal/store"
+)
+
+const (
+	// linePrefix marks a value as jobwire's, whatever the version of its format.
+	linePrefix = "jw1:"
+	// giveUpAfter is how long accounting may take to show a job.
+	giveUpAfter = 7 * 24 * time.Hour
+	// turn is how long sacct lines, or report_command, may keep new records waiting before the next is started.
+	turn = 2 * time.Second
+	// linesPerTurn is more than a turn can write: one call of sacctmgr takes about a quarter of a second.
+	linesPerTurn = 32
+)
+
+// line is what a final record still needs from accounting: its state, if that was unknown, and its line on its row.
+type line struct {
+	Key    store.Key `json:"key"`
+	Text   string    `json:"text"`
+	After  time.Time `json:"after,omitzero"` // when the previous attempt under the id ended
+	Queued time.Time `json:"queued"`
+}
+
+func (c *cluster) queueLine(a *attempt, text string) error {
+	if c.accounting.absent || c.cfg.SacctField == "off" && a.Job.State != nil {
+		return nil
+	}
+	delete(c.accounting.nextTry, a.key.String())
+	return c.accounting.lines.Put(a.key.String(), line{Key: a.key, Text: text, After: a.after(), Queued: time.Now().UTC()})
+}
+
+// writeLines works on the lines that are due, and reports whether any is worth waiting for. The others are left to a
+// later annotator.
+func (c *cluster) writeLines(ctx context.Context) (busy bool) {
+	t := c.accounting
+	names, err := t.lines.Names()
+	c.fail("cannot read the queue", err)
+	var lines []line
+	var attempts []*attempt
+	for _, name := range names {
+		if next, tried := t.nextTry[name]; tried && time.Now().Before(next) || !t.absent && !t.answers() {
+			busy = busy || tried && time.Until(next) < retryAfter && t.answers()
+			continue
+		} else if len(lines) == linesPerTurn {
+			busy = true
+			break
+		}
+		l, err := t.lines.Get(name)
+		var a *attempt
+		if err == nil {
+			a, err = c.load(l.Key)
+		}
+		if err == nil && a.Final {
+			lines, attempts = append(lines, l), append(attempts, a)
+		} else if err == nil || errors.Is(err, fs.ErrNotExist) {
+			c.dropLine(name) // its record was not committed, and will queue it again when it is
+		} else {
+			c.fail("cannot write a sacct line", err)
+			t.nextTry[name] = time.Now().Add(lifetime)
+		}
+	}
+	rows := c.rows(ctx, attempts)
+	started := time.Now()
+	for i, l := range lines {
+		if !t.absent && !t.answers() {
+			return false
+		} else if time.Since(started) > turn {
+			return true
+		}
+		done, age := t.absent || c.writeLine(ctx, l, attempts[i], rows[l.Key.RawID]), time.Since(l.Queued).Abs()
+		if !done && age > giveUpAfter {
+			c.log.Warn("gave up on a sacct line", zap.String("job", attempts[i].Job.ID))
+		} else if !done {
+			continue
+		}
+		c.dropLine(l.Key.String())
+	}
+	return busy || len(lines) > 0
+}
+
+// writeLine takes the next step for one line, and reports whether it was the last.
+func (c *cluster) writeLine(ctx context.Context, l line, a *attempt, rows []slurm.Row) (done bool) {
+	t, name, job := c.accounting, l.Key.String(), zap.String("job", a.Job.ID)
+	// Retries slow down with age, and after a minute are no longer waited for.
+	_, retried := t.nextTry[name]
+	t.nextTry[name] = time.Now().Add(time.Second)
+	if age := time.Since(l.Queued).Abs(); age > min(time.Minute, c.cfg.NodeWait+accountingLag) {
+		t.nextTry[name] = time.Now().Add(2 * retryAfter)
+	}
+	i := a.row(rows, l.After)
+	if i < 0 {
+		return false
+	}
+	row := rows[i]
+	if a.Job.State == nil {
+		a.learn(row)
+		if err := c.build(a, false); err != nil {
+			c.fail("cannot add a job's state", err, job)
+			return false
+		}
+	}
+	// sacctmgr can only reach a job's newest row, and after a requeue that is the next attempt's.
+	superseded := i < len(rows)-1 || a.Restarts > a.Job.Attempt || row.State == "REQUEUED"
+	switch {
+	case c.cfg.SacctField == "off", superseded, row.Comment == l.Text:
+		return true
+	case row.Comment != "" && !strings.HasPrefix(row.Comment, linePrefix):
+		c.log.Info("left another tool's value in "+c.cfg.SacctField, job)
+		return true
+	}
+	if err := t.SetComment(ctx, row.ID, l.Text); err != nil {
+		c.log.Warn("cannot write a sacct line", job, zap.Error(err))
+	} else if !retried {
+		t.nextTry[name] = time.Now() // to read it back
+	}
+	return false
+}
+
+func (c *cluster) dropLine(name string) {
+	delete(c.accounting.nextTry, name)
+	c.fail("cannot update the queue", c.accounting.lines.Remove(name))
+}

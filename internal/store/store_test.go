@@ -1,0 +1,198 @@
+package store_test
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"jobwire/internal/config"
+	"jobwire/internal/node"
+	"jobwire/internal/store"
+	"jobwire/internal/store/storetest"
+)
+
+// deliver hands over a report with one line of log, and returns what is incoming for the job.
+func deliver(t *testing.T, s *store.Store, rawID uint32, name string) []store.Delivery {
+	t.Helper()
+	report, err := node.Encode(node.Report{Version: node.Version, Name: name})
+	check(t, err)
+	var logs bytes.Buffer
+	check(t, node.WriteLogs(&logs, []node.Log{{Text: "from " + name}}))
+	check(t, s.PutReport(node.Job{Cluster: "lab", RawID: rawID, UID: 1000}, name, noon, report, logs.Bytes()))
+	incoming, err := s.Incoming("lab")
+	check(t, err)
+	return incoming[rawID]
+}
+
+// files returns the mode of everything in a store, by relative path.
+func files(t *testing.T, cfg config.Config) map[string]fs.FileMode {
+	t.Helper()
+	modes := map[string]fs.FileMode{}
+	check(t, fs.WalkDir(os.DirFS(cfg.StoreDir), "clusters", func(path string, d fs.DirEntry, err error) error {
+		check(t, err)
+		info, err := d.Info()
+		modes[path] = info.Mode()
+		return err
+	}))
+	return modes
+}
+
+func TestOpenNamesTheCause(t *testing.T) {
+	for marker, want := range map[string]string{"": "`jobwire init` was never run", "{": "is damaged", `{"version":2}`: "has format 2"} {
+		cfg := config.Config{StoreDir: t.TempDir()}
+		if marker != "" {
+			check(t, os.WriteFile(filepath.Join(cfg.StoreDir, "jobwire-store.json"), []byte(marker), 0o644))
+		}
+		if _, err := store.Open(cfg); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("marker %q: got %v, want %q", marker, err, want)
+		}
+	}
+}
+
+func TestPutReport(t *testing.T) {
+	s, _ := storetest.New(t)
+	deliver(t, s, 7, "rack_1.n-2")
+	got := deliver(t, s, 7, "rack_1.n-2")
+	if len(got) != 1 || got[0].Node != "rack_1.n-2" || got[0].UID != 1000 || !got[0].Opened.Equal(noon) {
+		t.Errorf("after two hand-overs: %+v", got)
+	}
+	for _, name := range []string{"", "..", "../n1", "a/b", "a b", "a\nb"} {
+		for _, err := range []error{
+			s.PutReport(node.Job{Cluster: "lab"}, name, noon, nil, nil), s.PutReport(node.Job{Cluster: name}, "n1", noon, nil, nil),
+		} {
+			if !errors.Is(err, fs.ErrInvalid) {
+				t.Errorf("the name %q: %v", name, err)
+			}
+		}
+	}
+}
+
+func TestAmendingKeepsEarlierReportsAndLogs(t *testing.T) {
+	s, _ := storetest.New(t)
+	r := newRecord("7", 7, 0, noon)
+	first := deliver(t, s, 7, "n2")
+	storetest.Put(t, s, r, first...)
+	check(t, s.Discard(first))
+	draft, err := s.Begin(storetest.Put(t, s, r, deliver(t, s, 7, "n1")...), nil)
+	check(t, err)
+	defer draft.Close()
+	if len(draft.Reports) != 2 {
+		t.Fatalf("the archive holds %+v", draft.Reports)
+	}
+	for _, report := range draft.Reports {
+		if logs, err := s.Logs(*r.Job, report.Name); err != nil || logs[0].Text != "from "+report.Name {
+			t.Errorf("%s: %v, %v", report.Name, logs, err)
+		}
+	}
+}
+
+func TestModes(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	for name, test := range map[string]struct {
+		privacy, group string
+		want           fs.FileMode
+	}{
+		"open":                           {"open", "", 0o644},
+		"closed when the ACL is unknown": {"owner", "no-such-group-for-jobwire", 0o600},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, cfg := storetest.New(t)
+			cfg.Privacy, cfg.AdminGroup = test.privacy, test.group
+			s, err := store.Open(cfg)
+			check(t, err)
+			if err := s.CheckPrivacy(); errors.Is(err, store.ErrClosed) != (test.group != "") {
+				t.Errorf("CheckPrivacy: %v", err)
+			}
+			storetest.Put(t, s, newRecord("7", 7, 0, noon), deliver(t, s, 7, "n1")...)
+			for path, mode := range files(t, cfg) {
+				want := test.want
+				switch {
+				case strings.HasSuffix(path, "incoming"):
+					want = fs.ModeDir | 0o700
+				case strings.Contains(path, "incoming"):
+					want = 0o600
+				case mode.IsDir():
+					want = fs.ModeDir | 0o755
+				case strings.Contains(path, "/ids/"):
+					want = 0o644
+				}
+				if mode != want {
+					t.Errorf("%s has mode %s, want %s", path, mode, want)
+				}
+			}
+		})
+	}
+}
+
+func TestExpire(t *testing.T) {
+	s, cfg := storetest.New(t)
+	old, young := newRecord("7_1", 5007, 0, noon), newRecord("8", 8, 0, noon.AddDate(0, 0, 1))
+	deliveries := deliver(t, s, 5007, "n1")
+	storetest.Put(t, s, old, deliveries...)
+	check(t, s.Discard(deliveries))
+	storetest.Put(t, s, young, deliver(t, s, 8, "n1")...)
+	abandoned := filepath.Join(cfg.StoreDir, "clusters/lab/incoming/.8.json123")
+	check(t, os.WriteFile(abandoned, nil, 0o600))
+	check(t, os.Chtimes(abandoned, noon, noon))
+	expire := func(days int) {
+		check(t, s.Expire("lab", noon.AddDate(0, 0, days), func(f func() error) error { return f() }))
+	}
+
+	expire(15)
+	if _, err := s.Logs(*old.Job, "n1"); err == nil || !strings.Contains(err.Error(), "14 days") {
+		t.Errorf("logs of 15 days: %v", err)
+	}
+	if _, err := s.Logs(*young.Job, "n1"); err != nil {
+		t.Errorf("logs of 14 days: %v", err)
+	}
+	expire(181)
+	if got := find(s, store.Query{ID: "7"}); !strings.Contains(got, "180 days") || find(s, store.Query{ID: "8"}) != "8/8/0" {
+		t.Errorf("a record of 181 days: %s", got)
+	}
+	expire(182)
+	for path, mode := range files(t, cfg) {
+		if !mode.IsDir() && !strings.Contains(path, "incoming/8_") { // a report that still waits is never expired
+			t.Errorf("%s is left", path)
+		}
+	}
+}
+
+func TestIndex(t *testing.T) {
+	s, cfg := storetest.New(t)
+	put := func(id string, rawID uint32, days int) {
+		storetest.Put(t, s, newRecord(id, rawID, 0, noon.AddDate(0, 0, days)))
+	}
+	put("1", 1, 0)
+	put("2", 2, 0)
+	f, err := os.OpenFile(filepath.Join(cfg.StoreDir, "clusters/lab/days/2026-03-10/index/1000.jsonl"), os.O_APPEND|os.O_WRONLY, 0)
+	check(t, err)
+	_, err = f.WriteString("\x00\x00\n" + `{"record":"torn.json","id":"9`)
+	check(t, errors.Join(err, f.Close()))
+	put("5_1", 1, 0) // amended
+	put("3", 3, 2)
+	for _, test := range []struct {
+		from, to time.Time
+		want     []string
+	}{
+		{want: []string{"5_1", "2", "3"}},
+		{from: noon.AddDate(0, 0, 1), want: []string{"3"}},
+		{to: noon.AddDate(0, 0, 1), want: []string{"5_1", "2"}},
+	} {
+		var got []string
+		for line, err := range s.Index("", test.from, test.to) {
+			check(t, err)
+			_, rest, _ := strings.Cut(string(line), `"id":"`)
+			got = append(got, rest[:strings.IndexByte(rest, '"')])
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("%s to %s: got %v, want %v", test.from, test.to, got, test.want)
+		}
+	}
+}
