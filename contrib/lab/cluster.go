@@ -62,6 +62,9 @@ func Start(t testing.TB, o Options) *Cluster {
 	if out, err := up.CombinedOutput(); err != nil {
 		t.Fatalf("starting the lab: %v\n%s", err, out)
 	}
+	if o.Hooks {
+		c.Run(t, "head", "jobwire init") // not in the setup: the controller's spool is the head's own
+	}
 	return c
 }
 
@@ -75,7 +78,7 @@ func (o Options) environment(t testing.TB) []string {
 		setup = append(setup, fmt.Sprintf("printf '%%s\\n' %s >/etc/jobwire.toml", Quote(o.Settings)))
 	}
 	if o.Hooks {
-		setup, o.SlurmConf = append(setup, "jobwire init"), hooks+o.SlurmConf
+		o.SlurmConf = hooks + o.SlurmConf
 	}
 	nodes, kernel, slurm := 3, "", "on"
 	if o.RDMA {
