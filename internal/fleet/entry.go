@@ -135,14 +135,11 @@ func known[T any](list *[]string, source []T) {
 	}
 }
 
-// These findings name a node for what is known about it, not for what it did.
-var aboutEvidence = []string{"shared-node", "node-missing", "counter-unreliable", "capture-incomplete"}
-
 // oddNodes lists the nodes that stood out from the rest of the job: a root cause names them and at most half of the others.
 func oddNodes(r *record.Record) string {
 	var odd []string
 	for _, f := range r.Findings {
-		if f.Severity == record.Info || len(f.CausedBy) > 0 || slices.Contains(aboutEvidence, f.ID) {
+		if f.Severity == record.Info || len(f.CausedBy) > 0 || f.AboutEvidence() {
 			continue
 		}
 		if names, _ := hostlist.Expand(record.Or(f.Hosts, "")); 2*len(names) <= len(r.Nodes) {

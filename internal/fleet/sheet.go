@@ -90,7 +90,7 @@ func (s *sheet[T]) put(cells []string) error {
 	for i, cell := range cells {
 		cells[i] = screen.Line(cell)
 		// A spreadsheet runs a cell that begins so, even in quotes.
-		if start := strings.TrimSpace(cells[i]); start != "" && strings.Contains("=+-@", start[:1]) {
+		if strings.IndexAny(strings.TrimSpace(cells[i]), "=+-@") == 0 {
 			cells[i] = "'" + cells[i]
 		}
 	}

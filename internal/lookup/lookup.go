@@ -5,6 +5,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -95,11 +96,11 @@ const maxRecord = 1 << 30
 func read(file io.Reader) (record.Record, error) {
 	text := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	head, err := text.Peek(256)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		return record.Record{}, err
 	}
 	if !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
-		return record.Record{}, fmt.Errorf("not a jobwire record, which is JSON; for a log or counters, use 'jobwire explain'")
+		return record.Record{}, errors.New("not a jobwire record, which is JSON; for a log or counters, use 'jobwire explain'")
 	}
 	data, err := io.ReadAll(io.LimitReader(text, maxRecord+1))
 	if err != nil || len(data) > maxRecord {

@@ -79,3 +79,11 @@ func (c chain) remedy() string {
 func (c chain) broke() bool {
 	return slices.ContainsFunc(c.topics(), func(t topic) bool { return t[0].Severity == record.Error })
 }
+
+// label is the word that opens the chain. A doubt about the evidence is no reason for the verdict.
+func (c chain) label() string {
+	if len(c.causes) > 0 && c.causes[0][0].AboutEvidence() {
+		return "Mind"
+	}
+	return "Why"
+}

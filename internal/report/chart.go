@@ -52,7 +52,10 @@ func newChart(r *record.Record) []nodeBar {
 	if len(nodes) > maxBars {
 		nodes = outliers(nodes)
 	}
-	longest := max(slices.MaxFunc(nodes, func(a, b measuredNode) int { return cmp.Compare(a.sent.sum(), b.sent.sum()) }).sent.sum(), 1)
+	longest := 1.0
+	for _, n := range nodes {
+		longest = max(longest, n.sent.sum())
+	}
 	var bars []nodeBar
 	for _, n := range nodes {
 		bar := nodeBar{Name: n.name, Size: size(new(uint64(n.sent.sum())))}

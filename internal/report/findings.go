@@ -15,15 +15,14 @@ const (
 	evidenceWidth = 200
 )
 
-// writeFindings gives each problem a Why and one Fix, then the harmless notes.
+// writeFindings gives each problem a Why and one Fix, then the notes.
 func writeFindings(p *screen.Page, r *record.Record) {
 	problems, notes := untangle(r.Findings)
-	nodes := len(hosts(r))
-	hidden := len(r.Findings)
+	hidden := len(r.Findings) - len(notes)
 	var fixes []string
 	for _, problem := range first(problems, maxProblems) {
 		p.Gap()
-		writeWhy(p, problem, nodes)
+		writeWhy(p, r, problem)
 		hidden -= len(problem.topics())
 		if fix := problem.remedy(); slices.Contains(fixes, fix) {
 			p.Item(screen.Green, "Fix", screen.Plain, "The same as above.")
@@ -34,40 +33,70 @@ func writeFindings(p *screen.Page, r *record.Record) {
 		}
 	}
 	p.Gap()
-	for _, note := range first(notes, maxNotes) {
-		f := note[0]
-		hidden--
-		p.Item(screen.Bold, "Note", screen.Plain, join(" ", harmless(f), tag(f)))
-		if fix := record.Or(f.Remedy, ""); showsMore(f) && !slices.Contains(fixes, fix) {
-			fixes = append(fixes, fix)
-			p.Commands(fix)
-		}
-	}
+	writeNotes(p, notes, fixes)
 	if hidden > 0 {
 		p.Gap()
 		p.Say(screen.Dim, "and "+count(hidden, "more finding")+"; --findings shows all")
 	}
 }
 
-func writeWhy(p *screen.Page, problem chain, nodes int) {
-	style := screen.Yellow
+// writeNotes explains what is harmless. Below a fix it only names those findings, so that the fix stays on the screen.
+func writeNotes(p *screen.Page, notes []topic, fixes []string) {
+	room := maxNotes
+	if len(fixes) > 0 {
+		room = 0
+	}
+	var named []string
+	for _, note := range notes {
+		f := note[0]
+		if !f.AboutEvidence() {
+			if room--; room < 0 {
+				named = append(named, f.ID)
+				continue
+			}
+		}
+		p.Item(screen.Bold, "Note", screen.Plain, join(" ", harmless(f), tag(f)))
+		if fix := record.Or(f.Remedy, ""); f.AboutEvidence() && !slices.Contains(fixes, fix) {
+			fixes = append(fixes, fix)
+			p.Commands(fix)
+		}
+	}
+	if named != nil {
+		p.Item(screen.Bold, "Note", screen.Plain, "Harmless (--findings says why): "+strings.Join(named, ", ")+".")
+	}
+}
+
+func writeWhy(p *screen.Page, r *record.Record, problem chain) {
+	style, nodes := screen.Yellow, len(hosts(r))
 	if problem.broke() {
 		style = screen.Red
 	}
-	label := "Why"
-	for _, cause := range problem.causes {
-		f := cause[0]
-		p.Item(style, label, screen.Plain, join(" ", explanation(f), where(f, nodes), tag(f)))
-		if len(f.Evidence) > 0 {
-			p.Item(style, "", screen.Dim, screen.Clip(quote(f.Evidence[0]), evidenceWidth))
+	for i, cause := range problem.causes {
+		f, label := cause[0], "And"
+		if i == 0 {
+			label = problem.label()
 		}
-		label = "And"
+		p.Item(style, label, screen.Plain, join(" ", explanation(f), where(f, nodes), tag(f)))
+		if i == 0 && len(f.Evidence) > 0 {
+			p.Quote(screen.Clip(quote(f.Evidence[0]), evidenceWidth))
+		}
 	}
-	label = "So"
+	label := "So"
 	for _, effect := range problem.effects {
-		p.Item(style, label, screen.Plain, join(" ", hedge(effect[0].Summary, effect[0].Confidence), tag(effect[0])))
-		label = ""
+		if f := effect[0]; f != restatement(r) {
+			p.Item(style, label, screen.Plain, join(" ", hedge(f.Summary, f.Confidence), tag(f)))
+			label = ""
+		}
 	}
+}
+
+// restatement returns the effect that says the same as the verdict, if there is one. Its id then stands by the verdict.
+func restatement(r *record.Record) *record.Finding {
+	i := slices.IndexFunc(r.Findings, func(f record.Finding) bool { return f.ID == "tcp-fallback" })
+	if i < 0 || r.Verdict.Path != record.PathTCP || len(r.Findings[i].CausedBy) == 0 {
+		return nil
+	}
+	return &r.Findings[i]
 }
 
 // explanation is what happened and why. The doubt is about the cause, where there is one.
@@ -85,30 +114,30 @@ func where(f *record.Finding, nodes int) string {
 	if len(names) == 0 || len(names) >= nodes || strings.Contains(explanation(f), list) {
 		return ""
 	}
-	return "On " + brief(names, 40) + "."
+	return "Seen on " + brief(names, 40) + "."
 }
 
 // tag is the id under which the manual describes a finding.
-func tag(f *record.Finding) string { return "[" + f.ID + "]" }
-
-func quote(e record.Evidence) string {
-	if e.Host == nil || strings.Contains(e.Text, *e.Host) {
-		return "> " + e.Text
+func tag(f *record.Finding) string {
+	if f == nil {
+		return ""
 	}
-	return "> " + *e.Host + ": " + e.Text
+	return "[" + f.ID + "]"
 }
 
-// These findings are about what the evidence lacks, so their remedy is worth printing although nothing is wrong.
-var evidenceGaps = []string{"capture-incomplete", "osc-not-shown", "no-evidence"}
-
-func showsMore(f *record.Finding) bool { return f.Remedy != nil && slices.Contains(evidenceGaps, f.ID) }
+func quote(e record.Evidence) string {
+	if e.Host == nil || strings.Contains(e.Text, strings.Split(*e.Host, ".")[0]) {
+		return e.Text
+	}
+	return *e.Host + ": " + e.Text
+}
 
 func harmless(f *record.Finding) string {
 	text := hedge(f.Summary, f.Confidence)
-	if slices.Contains(evidenceGaps, f.ID) || strings.Contains(strings.ToLower(text), "harmless") {
+	if f.AboutEvidence() || strings.Contains(strings.ToLower(text), "harmless") {
 		return text
 	}
-	return "Harmless: " + text
+	return strings.Replace("Harmless: "+text, ": The ", ": the ", 1)
 }
 
 var severityLabels = map[record.Severity]struct {
@@ -127,7 +156,7 @@ func writeEveryFinding(p *screen.Page, r *record.Record) {
 		p.Item(severity.style, severity.label, screen.Plain, join(" ", explanation(f), tag(f)))
 		p.Item(screen.Plain, "", screen.Plain, scope(f))
 		for _, e := range f.Evidence {
-			p.Item(screen.Plain, "", screen.Dim, quote(e))
+			p.Quote(quote(e))
 		}
 		if f.Remedy != nil {
 			p.Item(screen.Green, "Fix", screen.Plain, "")

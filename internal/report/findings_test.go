@@ -39,6 +39,10 @@ func TestChains(t *testing.T) {
 			[]record.Finding{finding("capture-incomplete", i, "show-more")},
 			[]string{"Note About capture-incomplete. [capture-incomplete] show-more", "!Harmless"},
 		},
+		"doubt is not a cause": {
+			[]record.Finding{finding("shared-node", w, "")},
+			[]string{"Mind About shared-node.", "!Why"},
+		},
 		"a cycle ends": {
 			[]record.Finding{finding("a", w, "a-fix", "b"), finding("b", w, "", "a")},
 			[]string{"About a.", "About b.", "a-fix"},

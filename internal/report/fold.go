@@ -23,6 +23,8 @@ type group struct {
 	size  int
 	ranks ranges.Set // those whose number is known
 	hosts []string
+
+	bypassesBTL bool
 }
 
 // Open MPI connects lazily, so the transports inside a node say more about a rank's peers than about its choices.
@@ -77,6 +79,7 @@ func newGroup(path record.Path, members []*record.Rank) group {
 	g := group{choice: choose(path, members, true), size: len(members)}
 	var numbers []int
 	for _, rank := range members {
+		g.bypassesBTL = g.bypassesBTL || len(rank.BTL) == 0 && (rank.BTL != nil || len(rank.Lanes) > 0)
 		if rank.Rank != nil {
 			numbers = append(numbers, *rank.Rank)
 		}

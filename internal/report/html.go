@@ -48,7 +48,7 @@ type total struct {
 
 type problem struct {
 	Causes, Effects []*record.Finding
-	Remedy          string
+	Label, Remedy   string
 }
 
 type launchView struct {
@@ -65,10 +65,9 @@ func HTML(w io.Writer, r *record.Record) error {
 		"count":       count,
 		"explanation": explanation,
 		"harmless":    harmless,
-		"showsMore":   showsMore,
 		"scope":       func(f *record.Finding) string { return screen.Clip(scope(f), 300) },
 		"evidence":    func(f *record.Finding) []record.Evidence { return first(f.Evidence, maxPageEvidence) },
-		"quote":       func(e record.Evidence) string { return strings.TrimPrefix(quote(e), "> ") },
+		"quote":       quote,
 		"origin":      origin,
 	}).Parse(pageTemplate)
 	if err != nil {
@@ -94,7 +93,7 @@ func newPage(r *record.Record) page {
 	}
 	problems, notes := untangle(r.Findings)
 	for _, c := range problems {
-		p.Problems = append(p.Problems, problem{flatten(c.causes), flatten(c.effects), c.remedy()})
+		p.Problems = append(p.Problems, problem{flatten(c.causes), flatten(c.effects), c.label(), c.remedy()})
 	}
 	p.Notes = flatten(notes)
 	p.MoreLaunches = len(r.Launches)

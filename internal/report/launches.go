@@ -28,10 +28,11 @@ func foldLaunches(launches []record.Launch) []*series {
 	seen := map[string]*series{}
 	for i := range launches {
 		s := &series{first: &launches[i], groups: fold(launches[i].Ranks)}
-		key := record.Or(s.first.Program, "")
+		parts := []string{record.Or(s.first.Program, "")}
 		for _, g := range s.groups {
-			key += fmt.Sprint(g.choice, g.size, g.hosts)
+			parts = append(parts, fmt.Sprint(g.choice, g.size, g.hosts))
 		}
+		key := strings.Join(parts, "\n")
 		if seen[key] == nil {
 			seen[key] = s
 			all = append(all, s)
@@ -61,7 +62,8 @@ func writeLaunches(p *screen.Page, r *record.Record) {
 		p.Say(screen.Plain, s.caption(len(r.Launches) > 1))
 		groups, rest := s.capped(maxRows)
 		if slices.ContainsFunc(groups, group.showsAnything) {
-			p.Table(groupTable(groups, len(groups) > 1, 20))
+			differ := slices.ContainsFunc(groups, func(g group) bool { return g.Path != groups[0].Path })
+			p.Table(groupTable(groups, differ, 20))
 			shown = append(shown, groups...)
 		}
 		if rest > 0 {
@@ -135,7 +137,7 @@ func groupTable(groups []group, withPath bool, listWidth int) screen.Table {
 }
 
 func viaHeading(groups []group) string {
-	if slices.ContainsFunc(groups, func(g group) bool { return strings.HasPrefix(g.PML, "ucx") || strings.HasPrefix(g.PML, "cm") }) {
+	if slices.ContainsFunc(groups, func(g group) bool { return g.bypassesBTL }) {
 		return "Transport"
 	}
 	return "BTL"
@@ -151,16 +153,11 @@ func (g group) rankList(width int) string {
 
 // legend explains the marks that the rows use.
 func legend(groups []group) string {
-	var cells string
-	for _, g := range groups {
-		cells += g.PML + g.Via + g.OSC
-	}
 	var notes []string
-	if strings.Contains(cells, unknown) {
-		notes = append(notes, unknown+" not shown by the log")
-	}
-	if strings.Contains(cells, inferredMark) {
-		notes = append(notes, inferredMark+" inferred")
+	for _, key := range [][2]string{{unknown, "not shown by the log"}, {inferredMark, "inferred"}} {
+		if slices.ContainsFunc(groups, func(g group) bool { return strings.Contains(g.PML+g.Via+g.OSC, key[0]) }) {
+			notes = append(notes, key[0]+" "+key[1])
+		}
 	}
 	return strings.Join(notes, ", ")
 }

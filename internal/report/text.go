@@ -32,7 +32,7 @@ var pathStyles = map[record.Path]screen.Style{
 func Text(w io.Writer, r *record.Record, o Options) error {
 	p := &screen.Page{Colour: o.Colour}
 	p.Title(title(r))
-	p.Say(pathStyles[r.Verdict.Path], answer(r))
+	p.Say(pathStyles[r.Verdict.Path], join(" ", answer(r), tag(restatement(r))))
 	p.Say(screen.Bold, allClear(r))
 	p.Say(screen.Plain, stepNote(r, o.Step))
 	p.Say(screen.Dim, witnesses(r))

@@ -13,7 +13,7 @@ import (
 func TestFallback(t *testing.T) {
 	want := `Job 42 (alice, n[1-2], COMPLETED)
 
-  TCP: all ranks used TCP.
+  TCP: all ranks used TCP. [tcp-fallback]
   Open MPI's log and the counters agree.
 
   RDMA      ░░░░░░░░░░░░░░░░░░░░       0 B
@@ -26,13 +26,12 @@ func TestFallback(t *testing.T) {
 
   Why   openib lost mlx4_0:1. rdmacm refuses any thread level above
         MPI_THREAD_SINGLE (likely). [rdmacm-threads]
-        > n1: rdmacm CPC unavailable; skipped
-  So    Ranks used TCP although RDMA is there. [tcp-fallback]
+        | n1: rdmacm CPC unavailable; skipped
   Fix
         # Let UCX carry the messages.
         export OMPI_MCA_pml=ucx
 
-  Note  Harmless: vader copied twice. [cma-denied]
+  Note  Harmless (--findings says why): cma-denied.
 `
 	if diff := cmp.Diff(want, render(t, loseRDMA(healthy(2, 2), "n[1-2]", "n1", "n2"), Options{})); diff != "" {
 		t.Error(diff)
@@ -41,7 +40,7 @@ func TestFallback(t *testing.T) {
 
 func TestOneOddNodeOf4000RanksFitsAScreen(t *testing.T) {
 	text := render(t, loseRDMA(healthy(125, 32), "n77", "n77"), Options{})
-	expect(t, text, "2432-2463 n77 tcp ob1 self,vader,tcp", "n[1-76,78-125] rdma ob1 self,vader,openib", "On n77.", "!local")
+	expect(t, text, "2432-2463 n77 tcp ob1 self,vader,tcp", "n[1-76,78-125] rdma ob1 self,vader,openib", "Seen on n77.", "!local")
 	lines := strings.Split(strings.TrimSpace(text), "\n")
 	if len(lines) > 24 {
 		t.Errorf("%d lines:\n%s", len(lines), text)

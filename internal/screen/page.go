@@ -70,6 +70,13 @@ func (p *Page) Item(labelStyle Style, label string, style Style, text string) {
 	}
 }
 
+// Quote writes a wrapped piece of evidence below an item. Pasted by mistake, "|" does nothing, where ">" would empty a file.
+func (p *Page) Quote(text string) {
+	for _, line := range Wrap(text, Width-margin-labelWidth-2) {
+		p.put(indent(margin+labelWidth), Dim, "| "+line)
+	}
+}
+
 // Commands writes shell lines below an item. They are never wrapped, so that they can be pasted.
 func (p *Page) Commands(text string) {
 	for line := range strings.Lines(text) {
