@@ -44,7 +44,7 @@ func Record(in Input) record.Record {
 	}
 
 	job := finding.NewJob(&r, reports, evidence)
-	r.Verdict.Summary = summary(&r, counted, job.Hardware())
 	r.Findings = job.Findings()
+	r.Verdict.Summary = summary(&r, counted, job.Hardware())
 	return r
 }

@@ -73,6 +73,9 @@ func despite(r *record.Record, hardware finding.Hardware) string {
 }
 
 func whyUnknown(r *record.Record, c counted) string {
+	if len(r.Findings) > 0 && r.Findings[0].Severity == record.Error && c.all.loud == 0 {
+		return "the job failed before it showed a transport between nodes"
+	}
 	log := "no rank's output was captured"
 	switch {
 	case slices.ContainsFunc(r.Launches, func(l record.Launch) bool { return l.MPI != nil }):

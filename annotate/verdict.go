@@ -5,15 +5,13 @@ import "jobwire/internal/record"
 // judge hears both witnesses, settles each launch's path and returns the job's verdict without its summary.
 func judge(launches []*launch, c counted, oneNode bool) record.Verdict {
 	var named, stated classes // by the log; stated are those that needed no inference
-	var local, unseen, networked int
+	var unseen, networked int
 	for _, l := range launches {
 		named, stated = named|l.named, stated|l.stated
 		switch {
 		case l.named != 0:
 			networked++
-		case l.Path == record.PathLocal:
-			local++
-		default:
+		case l.Path != record.PathLocal:
 			unseen++
 		}
 	}

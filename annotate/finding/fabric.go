@@ -39,7 +39,7 @@ func btlBypassed(l *launch) *hit {
 	failures := l.find(mca.OpenibFailed, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed)
 	setting := slices.IndexFunc(l.Settings, func(s record.Setting) bool { return s.Name == "btl" })
 	switch {
-	case l.bypassed() && (setting >= 0 || failures != nil || l.job.pasted()):
+	case l.bypassed() && !l.has(mca.PMLMismatch) && (setting >= 0 || failures != nil || l.job.pasted()):
 		h.summary = "pml " + strings.Join(l.pmls, " and ") + " carries the messages, so BTL settings and warnings do not apply." + force
 		if h.where = l.find(mca.PMLChosen); setting >= 0 {
 			h.quotes = []record.Evidence{said(&l.Settings[setting])}
@@ -59,6 +59,7 @@ var declineCauses = map[string]string{
 	"transports": "UCX offers no RDMA transport here: the node has no usable port, or this UCX was built without verbs.",
 	"devices":    "It takes only the adapters in pml_ucx_devices, by default those of the mlx drivers.",
 	"threads":    "This UCX was built without support for MPI_THREAD_MULTIPLE.",
+	"":           "With pml_ucx_verbose=2 it says why; mostly it has found no RDMA device.",
 	"version":    "Open MPI refuses this version of UCX.",
 }
 
@@ -68,6 +69,7 @@ func ucxDeclined(l *launch) *hit {
 		return nil
 	}
 	reason := subject(where, "")
+	where = filter(where, func(s sighting) bool { return s.Subject == reason })
 	h := &hit{severity: l.loss(), where: where, summary: "pml ucx stepped aside.", cause: declineCauses[reason]}
 	h.quotes = quote(filter(l.find(mca.UCXDeviceFound), func(s sighting) bool { return strings.Contains(s.Text, "not device") }), 1)
 	restrictions := l.setup.UCXRestrictions()
@@ -87,7 +89,7 @@ func ucxDeclined(l *launch) *hit {
 		h.quotes = []record.Evidence{said(l.setup.Setting(restrictions[0]))}
 	case reason == "transports" && l.setup.PML() == "cm":
 		h.cause, h.remedy = "This fabric is served by pml cm.", l.setup.RDMA()
-	case reason == "transports":
+	case reason == "transports" || reason == "":
 		h.remedy = "ucx_info -d | grep Transport\n# with no rc, dc or ud there, check the ports and how UCX was built;\n" +
 			"# on a node without RDMA, ob1 is the right choice and nothing is wrong"
 	default:
@@ -103,7 +105,7 @@ func (l *launch) tcpLanes(pml, library string) []sighting {
 	}
 	return filter(l.find(mca.NetworkLane), func(s sighting) bool {
 		f := &s.rank.Facts
-		return isTCP(s) && (f.PML == pml || f.PML == "" && library == mca.UCX) && slices.ContainsFunc(f.Lanes, func(lane mca.Lane) bool {
+		return isTCP(s) && (f.PML == pml || f.PML == "") && slices.ContainsFunc(f.Lanes, func(lane mca.Lane) bool {
 			return lane.Library == library && lane.Use == mca.Tag && lane.Path() == record.PathTCP
 		})
 	})
@@ -160,6 +162,7 @@ func ofiOverTCP(l *launch) *hit {
 	}
 	h := &hit{
 		severity: l.loss(), where: where,
+		likely:  where[0].rank.Facts.PML == "",
 		summary: "pml cm runs over libfabric's provider " + where[0].Subject + ", which uses sockets.",
 		cause:   "That provider is not on Open MPI's list of those to refuse, or was asked for, and cm outranks ob1.",
 		remedy:  "export OMPI_MCA_pml=ob1",
@@ -185,9 +188,10 @@ var fabricAdvice = map[string]advice{
 			"Slingshot job without a VNI.",
 		"export FI_PROVIDER=^psm3\n# on Slingshot instead: srun --network=single_node_vni; `fi_info -l` lists providers",
 	},
-	"psm3": {"PSM3", "It claims adapters that are not Intel's.", "export FI_PROVIDER=^psm3"},
-	"psm2": {"PSM2", psmCause, "opainfo\n# the port must be Active; if it is, run fewer ranks on the node"},
-	"psm":  {"PSM", psmCause, "ibstat\n# the port must be Active; if it is, run fewer ranks on the node"},
+	"libibverbs": {"libibverbs", "The adapter's provider is not installed there.", "ibv_devinfo\n# install rdma-core's providers, in the container too"},
+	"psm3":       {"PSM3", "It claims adapters that are not Intel's.", "export FI_PROVIDER=^psm3"},
+	"psm2":       {"PSM2", psmCause, "opainfo\n# the port must be Active; if it is, run fewer ranks on the node"},
+	"psm":        {"PSM", psmCause, "ibstat\n# the port must be Active; if it is, run fewer ranks on the node"},
 }
 
 const psmCause = "The link is down, or other processes hold all of the adapter's contexts."
@@ -196,7 +200,7 @@ func fabricUnavailable(l *launch) *hit {
 	if where := l.find(mca.FabricFailed); where != nil {
 		a := fabricAdvice[where[0].Detail]
 		h := &hit{severity: l.loss(), where: where, summary: a.name + " could not open the network adapter."}
-		if !l.has(mca.Memlock, mca.PortDown, mca.UCXDeviceMissing) {
+		if !l.has(mca.Memlock, mca.OutOfMemory, mca.PortDown, mca.UCXDeviceMissing) {
 			h.cause, h.remedy = a.cause, a.remedy
 		}
 		return h

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"slices"
+	"strings"
 
 	"jobwire/internal/mca"
 	"jobwire/internal/node"
@@ -133,7 +134,12 @@ func (j *Job) survey() {
 		for _, s := range l.find(mca.NetworkLane, mca.RemoteRoute) {
 			if mca.PathOf(s.Subject) == record.PathRDMA {
 				note(s.Subject)
+			} else if strings.Contains(s.Text, "tcp/ib") { // IPoIB
+				note("")
 			}
+		}
+		if l.has(mca.Memlock, mca.OutOfMemory) {
+			note("")
 		}
 	}
 	h.Absent = h.Absent && !h.Present()

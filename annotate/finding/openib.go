@@ -34,15 +34,17 @@ var openibRules = []rule{
 	},
 }
 
+func hasOpenib(f *mca.Facts) bool { return slices.Contains(f.BTLAvailable, "openib") }
+
 // aboutOpenib completes a hit: trouble with openib matters only if it failed, and if no other way to RDMA was taken.
 func (l *launch) aboutOpenib(h hit) *hit {
 	if h.where == nil {
 		return nil
 	}
 	h.severity = l.loss()
-	failed := l.has(mca.OpenibFailed, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed)
+	failed := l.has(mca.OpenibFailed, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed, mca.Unreachable)
 	switch {
-	case l.ranks(func(f *mca.Facts) bool { return slices.Contains(f.BTLAvailable, "openib") }) != nil && !l.has(mca.OpenibFailed):
+	case l.ranks(hasOpenib) != nil && !l.has(mca.OpenibFailed):
 		h.severity, h.summary, h.remedy = record.Info, strings.TrimSuffix(h.summary, ".")+", but openib started anyway.", ""
 	case l.bypassed() || h.severity == record.Info:
 		h.severity, h.summary = record.Info, strings.TrimSuffix(h.summary, ".")+", but the job did not need openib."
@@ -108,7 +110,7 @@ func openibNoCPC(l *launch) *hit {
 	list := l.setup.Setting("btl_openib_cpc_include", "btl_openib_cpc_exclude")
 	h := hit{where: l.find(mca.NoCPC), remedy: l.rdmaRemedy()}
 	port, tried := subject(l.find(mca.NoCPC, mca.CPCSkipped, mca.OpenibProbed), "its port"), detail(h.where)
-	h.where = append(h.where, filter(l.find(mca.CPCSkipped), func(s sighting) bool { return s.rank.Facts.Has(mca.OpenibFailed) })...)
+	h.where = append(h.where, filter(l.find(mca.CPCSkipped), func(s sighting) bool { return !hasOpenib(&s.rank.Facts) })...)
 	if h.where == nil && !l.has(mca.DeviceFailed, mca.IBNotAllowed, mca.Memlock) {
 		if h.likely, h.where = true, l.failedOn("ethernet"); list != nil && h.where == nil && l.allowsIB() {
 			h.where = l.failedOn("infiniband")
@@ -161,6 +163,9 @@ func openibNotAllowed(l *launch) *hit {
 func openibDeviceFailed(l *launch) *hit {
 	h := hit{where: l.find(mca.DeviceFailed), remedy: l.rdmaRemedy()}
 	h.summary = "openib could not initialise " + subject(h.where, "a device") + "."
+	if detail(h.where) == "nonexistent" {
+		h.cause, h.remedy = "btl_openib_if_include or _exclude names it, and the node lacks it.", "unset OMPI_MCA_btl_openib_if_include\n# or name what `ibv_devices` lists"
+	}
 	if major := l.setup.Major(); !l.has(mca.Memlock, mca.IBNotAllowed) && detail(h.where) == "" && (major == 0 || !l.allowsIB()) {
 		h.likely, h.remedy = true, h.remedy+withoutUCX
 		h.cause = "Most likely this is Open MPI 4's policy of leaving InfiniBand to UCX, unless btl_openib_allow_ib is set."

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 // obstacles are the findings that can keep a rank off RDMA.
 var obstacles = []string{
 	"component-excluded", "component-missing", "ucx-declined", "ucx-device-missing", "fabric-unavailable", "memlock-low", "port-down",
-	"openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed", "rdmacm-threads",
+	"openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed", "rdmacm-threads", "rdmacm-first-qp", "rdmacm-no-ip",
 }
 
 var outcomeRules = []rule{
@@ -93,7 +94,8 @@ func ranksDisagree(l *launch) *hit {
 	for _, s := range mismatches {
 		pmls = append(pmls, s.Subject, s.Detail)
 	}
-	slices.Sort(pmls)
+	h.likely = detail(mismatches) == "another"
+	slices.SortFunc(pmls, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
 	h.summary = "Ranks chose different PMLs: " + strings.Join(slices.Compact(pmls), " and ") + "."
 	if mismatches == nil {
 		h.likely = l.job.pasted() // it may hold two runs
@@ -125,6 +127,11 @@ func peerUnreachable(l *launch) *hit {
 			return nil
 		}
 		h.summary = "No BTL reaches other nodes, so the first message to one ends the job."
+	}
+	if tried := detail(h.where); tried != "" {
+		if h.cause = "The BTLs that it had were: " + tried + "."; !strings.Contains(tried, "self") {
+			h.cause += " A list of BTLs must include self."
+		}
 	}
 	if h.remedy = l.setup.WithNotes(l.setup.TCP(), "btl"); l.job.hardware.Present() {
 		h.remedy = l.rdmaRemedy()

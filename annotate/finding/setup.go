@@ -22,7 +22,7 @@ var setupRules = []rule{
 	},
 	{
 		id: "memlock-low", launch: memlockLow,
-		when: "A library could not lock memory. Likely when ranks with a limit of 64 MiB or less did not get RDMA.",
+		when: "A library could not lock memory. Likely when verbs ran out of memory, or ranks with a limit of 64 MiB or less did not get RDMA.",
 	},
 	{id: "port-down", launch: portDown, when: "A node has RDMA ports and none is active."},
 	{id: "tcp-connect-failed", launch: tcpConnectFailed, when: "A TCP connection between ranks failed or reached the wrong process."},
@@ -56,7 +56,7 @@ func (l *launch) needs() (needs []need, fix string) {
 // lacksRDMA reports whether ranks that had an RDMA device were left with neither a PML nor a BTL to use it.
 func (l *launch) lacksRDMA() bool {
 	return l.job.hardware.Present() && l.Path != record.PathRDMA && l.pmls != nil && !slices.Contains(l.pmls, l.setup.PML()) &&
-		(l.usesTCP() || !l.bypassed() && l.ranks(func(f *mca.Facts) bool { return slices.Contains(f.BTLAvailable, "openib") }) == nil)
+		(l.usesTCP() || !l.bypassed() && l.ranks(hasOpenib) == nil)
 }
 
 func (l *launch) without(n need) []sighting {
@@ -110,17 +110,9 @@ func (l *launch) ucxNotBuilt() []sighting {
 }
 
 func componentMissing(l *launch) *hit {
-	frameworks := []string{"pml", "btl", "mtl", "osc"}
-	where := filter(l.find(mca.ComponentMissing), func(s sighting) bool { return slices.Contains(frameworks, s.Detail) })
+	where := filter(l.find(mca.ComponentMissing), func(s sighting) bool { return slices.Contains(mca.Frameworks, s.Detail) })
 	if where == nil {
-		if !l.lacksRDMA() || l.ucxNotBuilt() == nil {
-			return nil
-		}
-		return &hit{
-			severity: record.Warning, where: l.ucxNotBuilt(), remedy: remedy.BuildUCX,
-			summary: "This Open MPI has no pml ucx.", cause: "It was built without UCX, or UCX's libraries are not found.",
-			quotes: []record.Evidence{{Text: `no "found loaded component" line for pml ucx`}},
-		}
+		return componentNotLoaded(l)
 	}
 	framework, component := where[0].Detail, subject(where, "component")
 	h := &hit{
@@ -141,14 +133,42 @@ func componentMissing(l *launch) *hit {
 	return h
 }
 
+// componentNotLoaded is for a component that nobody asked for by name.
+func componentNotLoaded(l *launch) *hit {
+	if where := l.find(mca.LoadFailed); where != nil {
+		name := where[0].Detail + " " + where[0].Subject
+		if l.usesTCP() && l.job.hardware.Present() {
+			return &hit{
+				severity: record.Warning, where: where, summary: "Open MPI could not load " + name + ".",
+				cause:  "A library that it needs is missing on the node, or it is left over from another version.",
+				remedy: "ompi_info --mca mca_base_component_show_load_errors 1 >/dev/null\n# then install or load the library that this names",
+			}
+		}
+		return &hit{severity: record.Info, where: where, summary: name + " could not be loaded, which is harmless unless the node has that network."}
+	}
+	if !l.lacksRDMA() || l.ucxNotBuilt() == nil {
+		return nil
+	}
+	return &hit{
+		severity: record.Warning, where: l.ucxNotBuilt(), remedy: remedy.BuildUCX,
+		summary: "This Open MPI has no pml ucx.", cause: "It was built without UCX, or UCX's libraries are not found.",
+		quotes: []record.Evidence{{Text: `no "found loaded component" line for pml ucx`}},
+	}
+}
+
 func memlockLow(l *launch) *hit {
 	const low = 64 << 20
 	h := &hit{
 		severity: l.loss(), where: l.find(mca.Memlock), remedy: remedy.Memlock,
 		summary: "The limit on locked memory is too low for RDMA.", cause: "An adapter can use only memory that is locked.",
 	}
+	if subject(h.where, "") == mca.DriverLimit {
+		h.cause, h.remedy = "The adapter's driver can register only part of the memory.", "# have the administrator raise mlx4_core's log_num_mtt"
+	}
+	if h.where == nil {
+		h.likely, h.where = true, l.find(mca.OutOfMemory)
+	}
 	if h.where == nil && l.job.hardware.Present() && l.MPI != nil && l.Path != record.PathRDMA {
-		h.likely = true
 		for _, part := range l.Parts {
 			if limit := record.Or(part.Memlock, low+1); limit <= low {
 				clue := &mca.Clue{Text: "ulimit -l in the ranks: " + humanize.IBytes(limit)}

@@ -13,6 +13,8 @@ var btlLines = []entry{
 	{pattern: "btl: tcp: attempting to connect() to *address % on port %", fold: (*process).tcpTraffic},
 	{pattern: "btl:tcp: now connected to %, process %", fold: (*process).tcpTraffic},
 	{pattern: "btl:tcp: host %, process % UNREACHABLE", kind: Unreachable},
+	{pattern: "Unable to find reachable pairing between local and remote interfaces", kind: Unreachable},
+	{pattern: "mca_btl_tcp_frag_%: % failed", fold: (*process).tcpTraffic},
 	{pattern: "connect() to % failed:", fold: func(p *process, m message) {
 		m.n-- // leaves the colon to the reason
 		p.add(Clue{Kind: ConnectFailed, Subject: m.word(0), Text: m.quote()})
@@ -40,6 +42,10 @@ var btlLines = []entry{
 
 	// vader's and sm's cross-memory attach, with EPERM and with ENOSYS.
 	{pattern: "Read -1, expected %, errno = %", fold: (*process).crossMemory},
+	{pattern: "CMA % -1, expected %, errno = %", fold: func(p *process, m message) { // 5.0
+		m.fields[1] = m.fields[2]
+		p.crossMemory(m)
+	}},
 	{pattern: "Wrote -1, expected %, errno = %", fold: (*process).crossMemory},
 }
 

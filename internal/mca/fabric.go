@@ -40,11 +40,14 @@ var fabricLines = []entry{
 	}},
 	{pattern: "UCX ERROR no active messages transport", kind: Unreachable, subject: UCX},
 	{pattern: "UCX ERROR no usable transports/devices", kind: FabricFailed, subject: "transports", detail: UCX},
-	{pattern: "UCX ERROR process_vm_%(*Operation not permitted", kind: CMADenied, detail: UCX},
+	{pattern: "UCX ERROR process_vm_*Operation not permitted", kind: CMADenied, detail: UCX},
 	{pattern: "Transport retry count exceeded on %", kind: LinkFailed, subject: "%"},
 	{pattern: "UCX ERROR *failed", fold: func(p *process, m message) {
 		if call := m.word(0); strings.Contains(call, "ibv_") || strings.Contains(call, "mlx5dv_") || strings.Contains(call, "uct_iface_open") {
 			p.add(Clue{Kind: FabricFailed, Subject: "verbs", Detail: UCX, Text: m.quote()})
+			if strings.HasSuffix(m.quote(), "Cannot allocate memory") {
+				p.note(OutOfMemory, "", m)
+			}
 		}
 	}},
 	{pattern: "Please set max locked memory (ulimit -l) to 'unlimited' (current: *)", kind: Memlock, detail: "%"},
@@ -114,7 +117,7 @@ func (p *process) provider(field *string, m message) {
 
 func (o ofiLines) lanes() []Lane {
 	lane := Lane{Library: Libfabric, Use: Tag, Transport: o.prov, Device: o.provider}
-	if o.domain != "" {
+	if o.domain != "" || o.prov == "" && PathOf(o.provider) != record.PathUnknown {
 		lane.Transport, lane.Device = o.provider, o.domain
 	}
 	if lane.Transport == "" || lane.Transport == "none" {

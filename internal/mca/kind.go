@@ -32,13 +32,14 @@ const (
 
 // Details that the rules ask for.
 const (
-	Silently  = "silently"   // of CPCSkipped
-	WrongPeer = "wrong peer" // of ConnectFailed
+	Silently    = "silently"   // of CPCSkipped
+	DriverLimit = "driver"     // the subject of Memlock, when the limit is not the process's
+	WrongPeer   = "wrong peer" // of ConnectFailed
 )
 
 // What became of UCX, libfabric and PSM.
 const (
-	UCXDeclined      Kind = "ucx-declined"       // subject: "transports", "devices", "threads" or "version"
+	UCXDeclined      Kind = "ucx-declined"       // subject: "transports", "devices", "threads", "version" or none
 	UCXDeviceFound   Kind = "ucx-device-found"   // subject: a port that UCX could use
 	UCXDeviceMissing Kind = "ucx-device-missing" // subject: a name in UCX_NET_DEVICES or UCX_TLS; detail: which of the two
 	FabricFailed     Kind = "fabric-failed"      // detail: the library
@@ -51,7 +52,9 @@ const (
 	ConnectFailed    Kind = "connect-failed"
 	ComponentMissing Kind = "component-missing" // subject: the component; detail: its framework
 	Memlock          Kind = "memlock"
-	LinkFailed       Kind = "link-failed" // the adapter gave up retransmitting
+	LinkFailed       Kind = "link-failed"   // the adapter gave up retransmitting
+	OutOfMemory      Kind = "out-of-memory" // from verbs, which is how a low memlock limit often shows
+	LoadFailed       Kind = "load-failed"   // subject: a component; detail: its framework
 	PortDown         Kind = "port-down"
 	CMADenied        Kind = "cma-denied"
 	Noise            Kind = "noise" // subject: which of the known harmless messages

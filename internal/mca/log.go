@@ -54,6 +54,7 @@ func (l *Log) Read(r io.Reader) error {
 			return err
 		}
 		text = text[:len(text)+n]
+		unmark(text[i:])
 		end := size - overlap
 		if last {
 			end = len(text)
@@ -69,6 +70,25 @@ func (l *Log) Read(r io.Reader) error {
 		s.from.host, s.from.world = bytes.Clone(s.from.host), bytes.Clone(s.from.world)
 		keep := i - overlap
 		text, i, s.before = text[:copy(text, text[keep:])], overlap, max(0, s.before-keep)
+	}
+}
+
+// unmark blanks out what web pages and terminals add: no-break spaces, escaped quote marks and colours.
+func unmark(text []byte) {
+	for _, mark := range []struct{ from, to string }{{"\u00a0", "  "}, {"&gt;", "   >"}, {"\x1b[", ""}} {
+		for rest := text; ; {
+			i := bytes.Index(rest, []byte(mark.from))
+			if i < 0 {
+				break
+			}
+			rest = rest[i:]
+			n := copy(rest, mark.to)
+			if n == 0 {
+				n = min(len(rest), len(rest)-len(bytes.TrimLeft(rest[2:], "0123456789;"))+1)
+				clear(rest[:n])
+			}
+			rest = rest[n:]
+		}
 	}
 }
 

@@ -45,7 +45,7 @@ func BypassesBTLs(pml string) bool {
 
 // Path classifies a lane.
 func (l Lane) Path() record.Path {
-	if l.Scope == Self || l.Scope == IntraNode {
+	if l.Scope == Self || l.Scope == IntraNode || l.Device == "lo" {
 		return record.PathLocal
 	}
 	return PathOf(l.Transport)

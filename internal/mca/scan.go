@@ -123,6 +123,9 @@ func (s *scanner) message(text []byte, i int, index *entryIndex, l listener) int
 		return 0
 	}
 	key := binary.LittleEndian.Uint32(text[i:])
+	if text[i+3] < ' ' { // a word of three letters at the end of a line
+		key = key&0xffffff | ' '<<24
+	}
 	for e := index[slot(key)]; e != nil; e = e.next {
 		start := i
 		if e.keyedOnSecond {
@@ -183,7 +186,7 @@ var catalogueIndex = sync.OnceValue(func() *entryIndex {
 		for i := range entries {
 			e := &indexed{entry: &entries[i]}
 			word := e.pattern
-			if e.keyedOnSecond = strings.ContainsAny(word[:4], " %*["); e.keyedOnSecond {
+			if e.keyedOnSecond = strings.ContainsAny(word[:4], "%*[") || strings.Contains(word[:3], " "); e.keyedOnSecond {
 				_, word, _ = strings.Cut(word, " ")
 			}
 			e.key = binary.LittleEndian.Uint32([]byte(word))

@@ -19,6 +19,7 @@ var selectionLines = []entry{
 	{pattern: "select: init of component % returned %", fold: (*process).btlInitialised},
 	{pattern: "select: initializing % component %", fold: (*process).initialising},
 	{pattern: "select: init returned priority", fold: func(p *process, _ message) { p.selection.pmlTraced = true }},
+	{pattern: "select: init returned failure for component ucx", kind: UCXDeclined},
 	{pattern: "select: init returned success", fold: func(p *process, _ message) { p.set(&p.facts.MTL, []byte(p.selection.mtl)) }},
 	{pattern: "select: component % selected", fold: (*process).selected},
 	{pattern: "selected % best priority %", fold: func(p *process, m message) {
@@ -30,6 +31,12 @@ var selectionLines = []entry{
 		p.identify(m.fields[0], toInt(m.fields[1]))
 		p.choosePML(m.fields[2], m)
 		p.add(Clue{Kind: PMLMismatch, Subject: m.word(2), Detail: m.word(4), Text: m.quote()})
+	}},
+	{pattern: "Error: Failed to receive UCX worker address: Not found", kind: PMLMismatch, subject: "ucx", detail: "another"},
+	{pattern: "unable to open *mca_%_%:", fold: func(p *process, m message) {
+		if framework := m.word(1); slices.Contains(Frameworks, framework) {
+			p.add(Clue{Kind: LoadFailed, Subject: m.word(2), Detail: framework, Text: m.quote()})
+		}
 	}},
 	{pattern: "% cannot be selected", fold: func(p *process, m message) { // "PML ucx cannot be selected"
 		if name := m.word(0); slices.Contains(pmls, name) {
@@ -43,6 +50,9 @@ var selectionLines = []entry{
 	{pattern: "%=% (file (%:%))", fold: func(p *process, m message) { p.setting(m.fields, record.FromFile) }},
 	{pattern: "%=% (file)", fold: func(p *process, m message) { p.setting(m.fields, record.FromFile) }},
 }
+
+// Frameworks are the MCA frameworks that choose a transport.
+var Frameworks = []string{"pml", "btl", "mtl", "osc"}
 
 var (
 	pmls = []string{"ob1", "cm", "ucx", "yalla", "csum", "bfo", "dr", "pami"}
