@@ -21,20 +21,13 @@ import (
 // patience bounds every command and every wait. It is generous, because only a failing test uses it up.
 const patience = 3 * time.Minute
 
-// hooks are the lines that a site adds to slurm.conf.
-const hooks = `Prolog=/usr/bin/jobwire-prolog
-Epilog=/usr/bin/jobwire-epilog
-EpilogSlurmctld=/usr/bin/jobwire-epilog
-PrologFlags=Alloc,DeferBatch
-`
-
 // Options describe a cluster. The zero value is Slurm with accounting on head and n1 to n3, with jobwire's programs in /usr/bin.
 type Options struct {
 	Nodes     int    // 3, or 2 with RDMA
 	RDMA      bool   // the nodes are guests joined by Soft-RoCE
 	NoSlurm   bool   // only hosts; mpirun reaches them through node-sh
 	NoJobwire bool   // leave jobwire's programs out
-	Hooks     bool   // run `jobwire init`, and put the three hooks into slurm.conf
+	Hooks     bool   // run `jobwire init`, and add contrib/slurm/slurm.conf to slurm.conf
 	Settings  string // /etc/jobwire.toml, which is absent if this is empty
 	SlurmConf string // further lines for slurm.conf; of two lines with one key, the last wins
 	Plugstack string // plugstack.conf
@@ -78,7 +71,9 @@ func (o Options) environment(t testing.TB) []string {
 		setup = append(setup, fmt.Sprintf("printf '%%s\\n' %s >/etc/jobwire.toml", Quote(o.Settings)))
 	}
 	if o.Hooks {
-		o.SlurmConf = hooks + o.SlurmConf
+		hooks, err := os.ReadFile(Repo("contrib/slurm/slurm.conf"))
+		must(t, err)
+		o.SlurmConf = string(hooks) + o.SlurmConf
 	}
 	nodes, kernel, slurm := 3, "", "on"
 	if o.RDMA {

@@ -13,8 +13,9 @@ chmod 755 "$dir"
 trap '"$here/lab.sh" down "$dir"; rm -rf "$dir" 2>/dev/null || { sleep 1 && rm -rf "$dir"; }' EXIT
 
 start() {
-	SETUP="cp ${build@Q}/bin/* /usr/bin/; cp ${build@Q}/openmpi-4.1/* /usr/local/bin/; jobwire init >/dev/null" \
+	SETUP="cp ${build@Q}/bin/* /usr/bin/; cp ${build@Q}/openmpi-4.1/* /usr/local/bin/" \
 		SLURM_EXTRA=$(<"$here/../slurm/slurm.conf") OWNER=$$ "$here/lab.sh" up "$dir"
+	"$here/lab.sh" exec "$dir" head jobwire init >/dev/null
 }
 
 alice() { "$here/lab.sh" exec "$dir" alice@head "$@"; }

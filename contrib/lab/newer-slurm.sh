@@ -35,8 +35,8 @@ if [[ ! -e $system/.complete ]]; then
 	echo "deb $mirror trixie main" >>"$system/etc/apt/sources.list"
 	printf 'Package: *mariadb* *openmpi*\nPin: release n=trixie\nPin-Priority: -1\n' >"$system/etc/apt/preferences.d/lab"
 	"${inside[@]}" apt-get -qq update
-	"${inside[@]}" apt-get -qq install --no-install-recommends --no-remove slurmd slurmctld slurmdbd slurm-client libslurm-dev >/dev/null
+	"${inside[@]}" apt-get -qq install --no-install-recommends slurm{d,ctld,dbd,-client} libslurm-dev >/dev/null
 	touch "$system/.complete"
 fi
-"${inside[@]}" sinfo --version
+"${inside[@]}" slurmd -V
 "${inside[@]}" "$@"

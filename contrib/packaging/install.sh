@@ -16,7 +16,7 @@ put_snippets() {
 	local folder=$1 file mode
 	for file in "${@:2}"; do
 		if [[ -x $file ]]; then mode=755; else mode=644; fi
-		sed -E "s#/usr/(bin|share)/jobwire#$prefix/\1/jobwire#g" "$file" | put "$folder/${file##*/}" "$mode"
+		sed -E "s#/usr/(bin(/jobwire|[]\",]|$)|share/(doc/)?jobwire)#$prefix/\1#g" "$file" | put "$folder/${file##*/}" "$mode"
 	done
 }
 

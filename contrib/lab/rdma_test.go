@@ -1,0 +1,119 @@
+//go:build lab
+
+package lab
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"jobwire/internal/record"
+)
+
+// rdmaLab is a cluster of guests in which nftables, which jobwire knows nothing of, counts the RoCE packets.
+type rdmaLab struct{ *Cluster }
+
+const (
+	rdmaPayload = 8 * mebibyte
+	// UCX takes Soft-RoCE's packets for another port's unless this check is off.
+	rdmaQuirk = "export UCX_UD_VERBS_ETH_DGID_CHECK=n\n"
+)
+
+var rdmaNodes = []string{"n1", "n2"}
+
+func startRDMA(t *testing.T) rdmaLab {
+	t.Helper()
+	// The default deadline is meant for real processors.
+	c := Start(t, Options{RDMA: true, Hooks: true, Settings: `deadline = "60s"`})
+	for _, host := range rdmaNodes {
+		c.Run(t, host, `nft 'add table inet witness; add counter inet witness roce
+			add chain inet witness out { type filter hook output priority 0; }
+			add rule inet witness out udp dport 4791 counter name roce'`)
+	}
+	return rdmaLab{c}
+}
+
+// transfer runs a script that ends in `jobwire run -- mpirun OPTIONS`. It returns the job, and the RoCE bytes that were sent.
+func (c rdmaLab) transfer(t *testing.T, prepare, options string) (id string, roce uint64) {
+	t.Helper()
+	id = c.Batch(t, "-N2 -n2", rdmaQuirk+prepare+"\njobwire run -- mpirun "+options+" xfer send "+strconv.Itoa(rdmaPayload/mebibyte))
+	for _, host := range rdmaNodes {
+		_, count, _ := strings.Cut(c.Run(t, host, "nft reset counter inet witness roce"), " bytes ")
+		bytes, err := strconv.ParseUint(strings.Fields(count)[0], 10, 64)
+		must(t, err)
+		roce += bytes
+	}
+	return id, roce
+}
+
+func checkFindings(t *testing.T, r record.Record, want ...string) {
+	t.Helper()
+	for _, id := range want {
+		if !slices.Contains(Findings(r), id) {
+			t.Errorf("the findings %v lack %s", Findings(r), id)
+		}
+	}
+}
+
+// printedFix matches the lines of a text report's first remedy, as a reader would select them.
+var printedFix = regexp.MustCompile(`(?m)^  Fix\b *((?:.+)?\n(?: {8}.*\n?)*)`)
+
+func TestRDMA(t *testing.T) {
+	c := startRDMA(t)
+
+	t.Run("openib fails and the bytes go over RDMA anyway", func(t *testing.T) {
+		id, roce := c.transfer(t, "", "--mca pml ucx --mca btl ^tcp")
+		r := c.Record(t, id)
+		checkVerdict(t, r, record.PathRDMA, record.Agree)
+		checkFindings(t, r, "btl-bypassed")
+		checkBytes(t, "RDMA sent", r.Traffic.RDMA.TxBytes, roce, 0.001)
+		checkBytes(t, "RDMA received", r.Traffic.RDMA.RxBytes, roce, 0.001)
+		if ethernet := record.Or(r.Traffic.Ethernet.TxBytes, rdmaPayload); ethernet > rdmaPayload/20 {
+			t.Errorf("%d bytes count as Ethernet, which carried only the launch", ethernet)
+		}
+	})
+
+	t.Run("forced to TCP", func(t *testing.T) {
+		id, roce := c.transfer(t, "", "--mca pml ob1 --mca btl tcp,self")
+		r := c.Record(t, id)
+		checkVerdict(t, r, record.PathTCP, record.Agree)
+		checkFindings(t, r, "tcp-fallback")
+		if rdma := record.Or(r.Traffic.RDMA.TxBytes, 1); rdma != 0 || roce != 0 {
+			t.Errorf("the record has %d RDMA bytes and nftables %d, want none", rdma, roce)
+		}
+	})
+
+	const upstream = "export OMPI_MCA_mca_base_param_files=/dev/null\n"
+	for _, tc := range []struct{ name, settings, cause, named string }{
+		{"Debian's defaults", "", "component-excluded", "openmpi-mca-params.conf"},
+		{"upstream's defaults", upstream, "ucx-declined", "pml_ucx_devices"},
+		{"UCX limited to TCP", "export OMPI_MCA_pml=ucx UCX_TLS=tcp,self\n", "ucx-over-tcp", "UCX_TLS"},
+		{"a restricted CPC list", upstream + "export OMPI_MCA_pml=ob1 OMPI_MCA_btl_openib_cpc_include=udcm\n", "openib-no-cpc", "udcm"},
+	} {
+		t.Run("the remedy for "+tc.name, func(t *testing.T) {
+			// The job fails unless doctor, asked first, says no (3) or yes (0).
+			predict := func(status string) string { return "jobwire doctor --expect rdma || s=$?; test ${s:-0} = " + status }
+
+			id, roce := c.transfer(t, tc.settings+predict("3"), "")
+			r := c.Record(t, id)
+			report := c.Run(t, "alice@head", "jobwire "+id)
+			t.Logf("\n%s", report)
+			checkVerdict(t, r, record.PathTCP, record.Agree)
+			checkFindings(t, r, "tcp-fallback", tc.cause)
+			fix := printedFix.FindStringSubmatchIndex(report)
+			if roce > rdmaPayload/20 || fix == nil || !strings.Contains(report[:fix[0]], tc.named) {
+				t.Fatalf("nftables saw %d RoCE bytes; want next to none, and a report that names %s and then a fix", roce, tc.named)
+			}
+
+			id, roce = c.transfer(t, tc.settings+report[fix[2]:fix[3]]+"\n"+predict("0"), "")
+			checkVerdict(t, c.Record(t, id), record.PathRDMA, record.Agree)
+			if roce < rdmaPayload {
+				t.Errorf("after the remedy nftables saw only %d RoCE bytes", roce)
+			}
+		})
+	}
+
+	c.CheckHealthy(t)
+}
