@@ -17,7 +17,7 @@ func TestListFromSacct(t *testing.T) {
 	c := Start(t, Options{Hooks: true, SlurmConf: "FirstJobId=12345678"})
 	const name = "=a|7 \"b\"\x1b[2J\n<script>"
 	plain := c.Batch(t, "-N1 --job-name "+Quote(name), "srun true")
-	array := c.Batch(t, "-N1 --array=9,10", "true")
+	array := c.Submit(t, "alice", "-N1 --array=9,10", "true")
 	c.Record(t, c.Batch(t, "-N1", "true")) // one that is not asked for
 	want := []string{plain, array + "_10", array + "_9"}
 	for _, id := range want {

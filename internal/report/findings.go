@@ -93,7 +93,7 @@ func writeWhy(p *screen.Page, r *record.Record, problem chain) {
 // restatement returns the effect that says the same as the verdict, if there is one. Its id then stands by the verdict.
 func restatement(r *record.Record) *record.Finding {
 	i := slices.IndexFunc(r.Findings, func(f record.Finding) bool { return f.ID == "tcp-fallback" })
-	if i < 0 || r.Verdict.Path != record.PathTCP || len(r.Findings[i].CausedBy) == 0 {
+	if i < 0 || !slow(r.Verdict.Path) || len(r.Findings[i].CausedBy) == 0 {
 		return nil
 	}
 	return &r.Findings[i]

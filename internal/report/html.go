@@ -60,12 +60,14 @@ type launchView struct {
 
 // HTML writes the report as one page that loads nothing and runs no script.
 func HTML(w io.Writer, r *record.Record) error {
+	nodes := len(hosts(r))
 	t, err := template.New("").Funcs(template.FuncMap{
 		"style":       func() template.CSS { return template.CSS(pageStyle) }, //nolint:gosec // our own file
 		"count":       count,
 		"explanation": explanation,
 		"harmless":    harmless,
-		"scope":       func(f *record.Finding) string { return screen.Clip(scope(f), 300) },
+		"hedge":       hedge,
+		"where":       func(f *record.Finding) string { return where(f, nodes) },
 		"evidence":    func(f *record.Finding) []record.Evidence { return first(f.Evidence, maxPageEvidence) },
 		"quote":       quote,
 		"origin":      origin,

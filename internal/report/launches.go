@@ -40,16 +40,17 @@ func foldLaunches(launches []record.Launch) []*series {
 		seen[key].times++
 	}
 	if len(all) > maxLaunches {
-		slices.SortStableFunc(all, func(a, b *series) int { return slowFirst(a.first.Path) - slowFirst(b.first.Path) })
+		slices.SortStableFunc(all, func(a, b *series) int { return slowFirst(a.first.Path, b.first.Path) })
 	}
 	return all
 }
 
-func slowFirst(path record.Path) int {
-	if path == record.PathTCP || path == record.PathMixed {
-		return 0
-	}
-	return 1
+func slow(path record.Path) bool { return path == record.PathTCP || path == record.PathMixed }
+
+// slowFirst is the order in which a cap keeps things. A path that is not listed counts as 0.
+func slowFirst(a, b record.Path) int {
+	order := map[record.Path]int{record.PathTCP: -2, record.PathMixed: -1}
+	return order[a] - order[b]
 }
 
 func writeLaunches(p *screen.Page, r *record.Record) {
@@ -83,9 +84,8 @@ func (s *series) capped(rows int) (groups []group, rest int) {
 	if len(s.groups) <= rows {
 		return s.groups, 0
 	}
-	order := map[record.Path]int{record.PathTCP: -2, record.PathMixed: -1}
 	groups = slices.Clone(s.groups)
-	slices.SortStableFunc(groups[1:], func(a, b group) int { return order[a.Path] - order[b.Path] })
+	slices.SortStableFunc(groups[1:], func(a, b group) int { return slowFirst(a.Path, b.Path) })
 	for _, g := range groups[rows:] {
 		rest += g.size
 	}

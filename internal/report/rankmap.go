@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"jobwire/internal/hostlist"
 	"jobwire/internal/record"
@@ -13,11 +14,13 @@ import (
 type rankMap struct {
 	Tiles  []tile
 	Legend []tilePart
+	Quiet  bool   // some ranks talked to other nodes, and some did not
 	Size   string // the style sheet's word for how large a tile is
 }
 
 type tile struct {
 	Host  string
+	Label string // the end of the name, where a cluster's nodes differ
 	Parts []tilePart
 	Odd   bool // its ranks mostly took another path than the launch's did
 }
@@ -35,18 +38,34 @@ func newRankMap(ranks []record.Rank) rankMap {
 		host := record.Or(ranks[i].Host, unknown)
 		byHost[host], all = append(byHost[host], &ranks[i]), append(all, &ranks[i])
 	}
-	m := rankMap{Legend: byPath(all), Size: "large"}
+	m, labelWidth := rankMap{Legend: byPath(all), Size: "large"}, 12
 	switch {
 	case len(byHost) > 256:
 		m.Size = "small"
 	case len(byHost) > 16:
-		m.Size = "medium"
+		m.Size, labelWidth = "medium", 5
 	}
+	usual := mainPath(m.Legend)
+	m.Quiet = usual != "" && slices.ContainsFunc(m.Legend, func(part tilePart) bool { return !leavesNode(part) })
 	for _, host := range slices.SortedFunc(maps.Keys(byHost), hostlist.Compare) {
-		parts := byPath(byHost[host])
-		m.Tiles = append(m.Tiles, tile{host, parts, parts[0].Path != m.Legend[0].Path && parts[0].Path != record.PathLocal})
+		t := tile{Host: host, Label: strings.Split(host, ".")[0], Parts: byPath(byHost[host])}
+		if name := []rune(t.Label); len(name) > labelWidth {
+			t.Label = "…" + string(name[len(name)-labelWidth+1:])
+		}
+		t.Odd = cmp.Or(mainPath(t.Parts), usual) != usual
+		m.Tiles = append(m.Tiles, t)
 	}
 	return m
+}
+
+func leavesNode(part tilePart) bool { return part.Path == record.PathRDMA || slow(part.Path) }
+
+// mainPath is the commonest path between nodes, if there is any.
+func mainPath(parts []tilePart) record.Path {
+	if i := slices.IndexFunc(parts, leavesNode); i >= 0 {
+		return parts[i].Path
+	}
+	return ""
 }
 
 // byPath divides ranks by path, the largest part first.
