@@ -2,8 +2,11 @@ package main
 
 import (
 	"regexp"
+	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"jobwire/internal/screen"
 )
 
 // shortenFlagHelp drops what makes urfave/cli's help too wide for a terminal: it repeats the names of a flag that may be
@@ -13,4 +16,13 @@ func shortenFlagHelp() {
 	cli.FlagStringer = func(f cli.Flag) string {
 		return regexp.MustCompile(` \[ -[^\t]* \](\t)| \(default: false\)`).ReplaceAllString(long(f), "$1")
 	}
+}
+
+// reflow wraps the paragraphs of a command's description, which the help indents by three columns.
+func reflow(description string) string {
+	paragraphs := strings.Split(description, "\n\n")
+	for i, paragraph := range paragraphs {
+		paragraphs[i] = strings.Join(screen.Wrap(strings.ReplaceAll(paragraph, "\n", " "), screen.Width-3), "\n")
+	}
+	return strings.Join(paragraphs, "\n\n")
 }

@@ -72,6 +72,7 @@ func newApp() *cli.App {
 	for _, command := range app.Commands {
 		command.HideHelpCommand = true // or an argument "help" or "h" never reaches the command
 		command.OnUsageError = onUsageError
+		command.Description = reflow(command.Description)
 	}
 	return app
 }

@@ -59,6 +59,9 @@ func common(out Output, index Index, q *Query) error {
 		inQuestion := outcome.hasOutcome(e)
 		c.add(e)
 		all.add(e, false)
+		if !inQuestion && (e.Path == record.PathLocal || e.Path == record.PathUnknown) {
+			return nil // they say nothing about networks, and on many clusters they are most jobs
+		}
 		jobs = jobs.plus(inQuestion)
 		for i, t := range traits {
 			values := t.values(e)

@@ -50,7 +50,7 @@ type sacctTable struct {
 	column     int
 	delimiter  string // of parsable output
 	start, end int    // of the column in default output; end is 0 if unknown
-	partial    string // a parsable row so far: sacct escapes neither a line break nor the delimiter in a job's name
+	partial    string // a row so far: sacct escapes neither a line break nor the delimiter in a job's name
 }
 
 var errNoIDColumn = errors.New("sacct's output has no JobID column: add it to --format")
@@ -113,15 +113,20 @@ func (t *sacctTable) readRule(line string) error {
 
 // fixedRow counts bytes, as sacct's printf does. A cell must stand clear of its neighbours, or the row is not aligned.
 func (t *sacctTable) fixedRow(line string) []string {
-	line = " " + line + " "
-	if len(line) <= t.start+1 {
-		return nil
+	joined := t.partial + line
+	if t.partial = ""; len(joined) <= t.start {
+		t.partial = joined + "\n"
 	}
-	cell := line[t.start:min(t.end+2, len(line))]
-	if cell[0] != ' ' || cell[len(cell)-1] != ' ' {
-		return nil
+	for _, row := range []string{joined, line} {
+		if len(row) <= t.start {
+			continue
+		}
+		cell := (" " + row + " ")[t.start : min(t.end, len(row))+2]
+		if strings.HasPrefix(cell, " ") && strings.HasSuffix(cell, " ") && isID(strings.TrimSpace(cell)) {
+			return []string{cell}
+		}
 	}
-	return []string{cell}
+	return nil
 }
 
 func (t *sacctTable) parsableRow(line string) []string {

@@ -27,6 +27,8 @@ func TestReadSacct(t *testing.T) {
 		"only the header": {strings.SplitAfterN(defaultOutput, "- \n", 2)[0], ""},
 		"id not first": {"   JobName     User JobID        NNodes \n---------- -------- ------------ ------ \n" +
 			"   run 7 8    alice 41                2 \n     batch          44.batch          1 \n", "41 44"},
+		"break in a padded name": {"   JobName JobID        NNodes \n---------- ------------ ------ \n" +
+			"       a\nb 41                2 \n", "41"},
 		"parsable":             {"JobID|JobName|\n41|a|\n41.0|orted|\n", "41"},
 		"parsable, no header":  {"41|7|8\n42|a|b\n", "41 42"},
 		"bar in a name":        {"JobName|JobID|NNodes\na|7|41|2\n", "41"},
@@ -59,4 +61,18 @@ func TestReadSacctNamesWhatIsWrong(t *testing.T) {
 			t.Errorf("%.40q: got %v, want %q", in, err, want)
 		}
 	}
+}
+
+func FuzzReadSacct(f *testing.F) {
+	f.Add(defaultOutput)
+	f.Add("JobName|JobID\na|b|41\n")
+	f.Fuzz(func(t *testing.T, in string) {
+		ids := newIDs()
+		_ = ids.ReadSacct(strings.NewReader(in))
+		for id := range ids.found {
+			if !isID(id) {
+				t.Errorf("took %q for an id", id)
+			}
+		}
+	})
 }

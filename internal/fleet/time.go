@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// parseTime reads the forms of sacct's -S and -E, in now's time zone. As there, what is left out is taken from the past.
+// parseTime reads the forms of sacct's -S and -E, in now's time zone. A time of day that is yet to come is
+// yesterday's, and such a month last year's.
 func parseTime(text string, now time.Time) (time.Time, error) {
 	lower := strings.ToLower(strings.TrimSpace(text))
 	for _, parse := range []func(string, time.Time) (time.Time, bool){relative, day, timeOfDay, date} {

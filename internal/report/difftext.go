@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"jobwire/internal/record"
 	"jobwire/internal/screen"
 )
 
@@ -19,7 +20,12 @@ func (d Diff) Text(w io.Writer, o Options) error {
 		p.Say(screen.Bold, "No change in path, components, settings, nodes or findings, and the bytes are within 10% or 1 MiB.")
 	}
 	table := screen.Table{Rows: [][]string{{"", "", "From", "To"}}}
+	note := ""
 	for _, c := range d.Changes {
+		if (c.A == nil || c.B == nil) && (c.Kind == "setting" || record.Or(c.A, "")+record.Or(c.B, "") == "") {
+			note = "What only one of the runs captured, such as settings, cannot be compared."
+			continue
+		}
 		a, b := c.cell(c.A), c.cell(c.B)
 		lines := max(len(a), len(b))
 		a, b = append(a, make([]string, lines)...), append(b, make([]string, lines)...)
@@ -29,6 +35,7 @@ func (d Diff) Text(w io.Writer, o Options) error {
 		}
 	}
 	p.Table(table)
+	p.Say(screen.Dim, note)
 	_, err := p.WriteTo(w)
 	return err
 }

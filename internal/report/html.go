@@ -88,9 +88,8 @@ func newPage(r *record.Record) page {
 		Record: r, Title: title(r), Answer: answer(r), AllClear: allClear(r), Witnesses: witnesses(r),
 		Facts: jobFacts(r.Job), TrafficNotes: trafficNotes(r), Chart: newChart(r),
 	}
-	rows := classes(r.Traffic)
-	for _, c := range rows {
-		percent := 100 * float64(c.sent()) / max(totalSent(rows), 1)
+	for _, c := range classes(r.Traffic) {
+		percent := 100 * float64(c.sent()) / fullBar(r)
 		p.Totals = append(p.Totals, total{strings.ToLower(c.Name), c.Name, size(c.TxBytes), c.remark(), percent})
 	}
 	problems, notes := untangle(r.Findings)

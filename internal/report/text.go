@@ -73,11 +73,15 @@ func title(r *record.Record) string {
 	return name
 }
 
+// answer is the verdict's sentence, with any doubt beside the path that opens it: "TCP (likely): ...".
 func answer(r *record.Record) string {
-	if r.Verdict.Path == record.PathUnknown {
+	if r.Verdict.Confidence != record.Likely || r.Verdict.Path == record.PathUnknown {
 		return r.Verdict.Summary
 	}
-	return hedge(r.Verdict.Summary, r.Verdict.Confidence)
+	if path, rest, found := strings.Cut(r.Verdict.Summary, ": "); found {
+		return path + " (likely): " + rest
+	}
+	return hedge(r.Verdict.Summary, record.Likely)
 }
 
 // allClear is for a job that took the fast path with nothing wrong.

@@ -57,7 +57,7 @@ func TestAllClear(t *testing.T) {
 	r.Findings = []record.Finding{{ID: "openib-no-cpc", Severity: record.Info}}
 	expect(t, render(t, r, Options{}), "The transport is not your problem.")
 	r.Verdict.Confidence = record.Likely
-	expect(t, render(t, r, Options{}), "used RDMA (likely).", "Most likely the transport is not")
+	expect(t, render(t, r, Options{}), "RDMA (likely): all", "Most likely the transport is not")
 	r.Findings[0].Severity = record.Warning
 	expect(t, render(t, r, Options{}), "!not your problem")
 	r.Findings, r.Verdict.Path = nil, record.PathUnknown

@@ -55,9 +55,8 @@ func writeTraffic(p *screen.Page, r *record.Record) {
 		return
 	}
 	table := screen.Table{Rows: [][]string{make([]string, 4)}, Right: []int{2}}
-	total := totalSent(rows)
 	for _, c := range rows {
-		table.Add(c.Name, bar(c, total), size(c.TxBytes), c.remark())
+		table.Add(c.Name, bar(c, fullBar(r)), size(c.TxBytes), c.remark())
 	}
 	p.Gap()
 	p.Table(table)
@@ -66,18 +65,20 @@ func writeTraffic(p *screen.Page, r *record.Record) {
 	}
 }
 
-func totalSent(rows []class) (total float64) {
-	for _, c := range rows {
+// fullBar is the bytes that fill a bar: all that was sent, but at least 1 MiB a node, so that idle chatter looks idle.
+func fullBar(r *record.Record) float64 {
+	total := 0.0
+	for _, c := range allClasses(r.Traffic) {
 		total += float64(c.sent())
 	}
-	return total
+	return max(total, float64(max(len(r.Nodes), 1)<<20))
 }
 
 func bar(c class, total float64) string {
 	if c.TxBytes == nil {
 		return strings.Repeat(" ", barWidth)
 	}
-	filled := int(math.Round(barWidth * float64(c.sent()) / max(total, 1)))
+	filled := int(math.Round(barWidth * float64(c.sent()) / total))
 	return strings.Repeat("█", filled) + strings.Repeat("░", barWidth-filled)
 }
 

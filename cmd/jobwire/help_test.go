@@ -1,0 +1,32 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestReferenceHasEveryCommandAndFlag(t *testing.T) {
+	page, err := os.ReadFile("../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sections := strings.Split(string(page), "\n## ")[1:]
+	for _, command := range commands() {
+		i := slices.IndexFunc(sections, func(section string) bool {
+			heading, _, _ := strings.Cut(section, "\n")
+			return slices.Contains(strings.Split(heading, ", "), command.Name)
+		})
+		if i < 0 {
+			t.Errorf("docs/commands.md has no section on %s", command.Name)
+			continue
+		}
+		for _, flag := range command.Flags {
+			if name := flag.Names()[0]; !regexp.MustCompile("`--" + name + "[ `]").MatchString(sections[i]) {
+				t.Errorf("docs/commands.md lacks %s --%s", command.Name, name)
+			}
+		}
+	}
+}
