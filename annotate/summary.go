@@ -79,7 +79,7 @@ func whyUnknown(r *record.Record, c counted) string {
 	log := "no rank's output was captured"
 	switch {
 	case slices.ContainsFunc(r.Launches, func(l record.Launch) bool { return l.MPI != nil }):
-		log = "the output shows no message between nodes"
+		log = "the output does not show how the nodes talked"
 	case r.Producer.Mode == record.ModeExplain:
 		log = "no line says which transport was chosen"
 	case len(r.Launches) > 0:

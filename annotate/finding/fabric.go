@@ -35,12 +35,15 @@ func rdmaBTL(name string) bool { return mca.PathOf(name) == record.PathRDMA }
 
 func btlBypassed(l *launch) *hit {
 	h := &hit{severity: record.Info, remedy: l.setup.TCP()}
-	force := " Only --mca pml ob1 --mca btl self," + l.setup.SharedMemory() + ",tcp forces TCP."
+	force := " To force TCP, use --mca pml ob1 --mca btl self," + l.setup.SharedMemory() + ",tcp."
+	if l.usesTCP() {
+		force = ""
+	}
 	failures := l.find(mca.OpenibFailed, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed)
 	setting := slices.IndexFunc(l.Settings, func(s record.Setting) bool { return s.Name == "btl" })
 	switch {
-	case l.bypassed() && !l.has(mca.PMLMismatch) && (setting >= 0 || failures != nil || l.job.pasted()):
-		h.summary = "pml " + strings.Join(l.pmls, " and ") + " carries the messages, so BTL settings and warnings do not apply." + force
+	case l.bypassed() && !l.has(mca.PMLMismatch, mca.Unreachable) && (setting >= 0 || failures != nil || l.job.pasted()):
+		h.summary = "pml " + strings.Join(l.pmls, " and ") + " carries the messages, so BTL settings and warnings do not apply to them." + force
 		if h.where = l.find(mca.PMLChosen); setting >= 0 {
 			h.quotes = []record.Evidence{said(&l.Settings[setting])}
 		}
@@ -186,7 +189,8 @@ var fabricAdvice = map[string]advice{
 	mca.Libfabric: {
 		"libfabric", "Its provider claimed the adapter and then failed. psm3 does that on adapters that are not Intel's, and cxi in a " +
 			"Slingshot job without a VNI.",
-		"export FI_PROVIDER=^psm3\n# on Slingshot instead: srun --network=single_node_vni; `fi_info -l` lists providers",
+		"fi_info -l\n# if that lists psm3 and the adapter is not Intel's: export FI_PROVIDER=^psm3\n" +
+			"# on Slingshot: srun --network=single_node_vni",
 	},
 	"libibverbs": {"libibverbs", "The adapter's provider is not installed there.", "ibv_devinfo\n# install rdma-core's providers, in the container too"},
 	"psm3":       {"PSM3", "It claims adapters that are not Intel's.", "export FI_PROVIDER=^psm3"},

@@ -59,6 +59,11 @@ func hostList(where []sighting) string {
 func quote(where []sighting, n int) []record.Evidence {
 	var quotes []record.Evidence
 	var seen []string
+	// mpirun's "N more processes have sent help message FILE / TOPIC" says the least.
+	counted := func(s sighting) bool { return s.Clue != nil && strings.HasPrefix(s.Text, "help-") }
+	if slices.ContainsFunc(where, counted) {
+		where = append(filter(where, func(s sighting) bool { return !counted(s) }), filter(where, counted)...)
+	}
 	for _, s := range where {
 		if len(quotes) >= n {
 			break

@@ -23,13 +23,15 @@ var oneSidedRules = []rule{
 	},
 	{
 		id: "osc-not-shown", launch: oscNotShown,
-		when: "A pasted log loads OSC components but does not show which one served a window.",
+		when: "A pasted log shows no path, and loads OSC components without showing which one served a window.",
 	},
 }
 
 // oscRemedy gives windows a component that works between nodes.
 func (l *launch) oscRemedy() string {
 	switch {
+	case slices.Equal(l.pmls, []string{"ucx"}) && l.setup.UCXRestrictions() == nil:
+		return l.setup.WithNotes("export OMPI_MCA_osc=ucx,sm", "osc")
 	case l.job.hardware.Present() && l.setup.PML() == "ucx":
 		return l.rdmaRemedy()
 	case l.setup.Major() >= 5:
@@ -113,13 +115,13 @@ func oscNoneAvailable(l *launch) *hit {
 }
 
 func oscNotShown(l *launch) *hit {
-	if !l.job.pasted() || !l.has(mca.OSCLoaded) || l.setup.OneSided ||
+	if !l.job.pasted() || l.Path != record.PathUnknown || !l.has(mca.OSCLoaded) || l.setup.OneSided ||
 		slices.ContainsFunc(l.Ranks, func(r record.Rank) bool { return r.OSC != nil }) {
 		return nil
 	}
 	return &hit{
 		severity: record.Info,
-		summary: "OSC components were loaded, but none is shown serving a window. Up to Open MPI 4.1 that shows only at " +
-			"MPI_Win_free, with osc_base_verbose=40, and never for osc sm.",
+		summary: "OSC components were loaded, but none is shown serving a window: that takes osc_base_verbose=40 and, " +
+			"up to Open MPI 4.1, the output through MPI_Win_free.",
 	}
 }

@@ -33,7 +33,7 @@ var outcomeRules = []rule{
 	},
 	{
 		id: "peer-unreachable", launch: peerUnreachable,
-		causes: append([]string{"ranks-disagree", "tcp-connect-failed"}, obstacles...),
+		causes: append([]string{"ranks-disagree", "tcp-connect-failed", "ucx-over-tcp"}, obstacles...),
 		when:   "A rank had no way to a peer. Likely when ranks on several nodes have only BTLs that cannot leave a node.",
 	},
 }

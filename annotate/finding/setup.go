@@ -86,7 +86,7 @@ func componentExcluded(l *launch) *hit {
 		return nil
 	case h.quotes == nil:
 		h.likely, h.summary = true, "Open MPI did not load "+list(names)+"."
-		h.cause = "Most likely a setting excludes it, as --mca does and Debian's openmpi-mca-params.conf; else it is not installed."
+		h.cause = "That means excluded (by --mca, or by openmpi-mca-params.conf as on Debian), or else not installed."
 		h.quotes = []record.Evidence{{Text: `no "found loaded component" line for ` + list(names)}}
 	default:
 		h.summary = "A setting excludes " + list(names) + "."
@@ -230,7 +230,7 @@ func tcpConnectFailed(l *launch) *hit {
 	switch detail(where) {
 	case mca.UCX:
 		h.cause = "UCX tries every interface, also bridges such as docker0 that lead nowhere; or the peer had already died."
-		h.remedy = "# name the cluster's network: export UCX_NET_DEVICES=DEVICE\n# `ucx_info -d` lists the devices"
+		h.remedy = "ucx_info -d | grep Device\n# then name the RDMA port, or the cluster's interface, in UCX_NET_DEVICES"
 	case mca.WrongPeer:
 		h.summary = "A TCP connection reached the wrong process."
 		h.cause = "Several nodes have the same address, usually on a bridge such as docker0 or virbr0."

@@ -184,7 +184,8 @@ func captureIncomplete(j *Job) *hit {
 
 func noEvidence(j *Job) *hit {
 	broke := func(l *launch) bool {
-		return l.has(mca.Unreachable, mca.PMLMismatch, mca.ComponentMissing, mca.WindowFailed, mca.PT2PTRefused)
+		return l.has(mca.Unreachable, mca.PMLMismatch, mca.ComponentMissing, mca.WindowFailed, mca.PT2PTRefused,
+			mca.CMADenied, mca.PortDown, mca.ConnectFailed, mca.LinkFailed)
 	}
 	if !j.pasted() || j.Verdict.Path != record.PathUnknown || slices.ContainsFunc(j.launches, broke) {
 		return nil

@@ -20,9 +20,11 @@ func explainCommand() *cli.Command {
 		Name:      "explain",
 		Usage:     "make a report from saved or pasted output",
 		ArgsUsage: "[FILE...]",
-		Description: "FILE holds Open MPI's or UCX's output in any state, counters under headings that say before and after, or both;\n" +
-			"- is standard input. Counters are the output of `jobwire snapshot`, `ethtool -S`, `ifconfig` or `ip -s link`,\n" +
-			"or path:value lines from sysfs. For several nodes, repeat --before HOST=FILE --after HOST=FILE.",
+		Description: "FILE holds Open MPI's or UCX's output in any state, counters under headings\n" +
+			"that say before and after, or both; - is standard input. Counters are the\n" +
+			"output of `jobwire snapshot`, `ethtool -S`, `ifconfig` or `ip -s link`, or\n" +
+			"path:value lines from sysfs. For several nodes, repeat --before HOST=FILE\n" +
+			"--after HOST=FILE.",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "before", Usage: "the counters before the run, in `FILE` or HOST=FILE", TakesFile: true},
 			&cli.StringSliceFlag{Name: "after", Usage: "the counters after the run, in `FILE` or HOST=FILE", TakesFile: true},

@@ -34,19 +34,21 @@ type pair struct {
 
 // Read takes output of any kind: logs, counters under headings, or both.
 func (e *Evidence) Read(r io.Reader) error {
-	copied, copier := io.Pipe()
+	const block = 256 << 10
+	copied, copier := io.Pipe() // counters are read beside the log, on another core
 	done := make(chan error)
 	go func() {
 		lines := bufio.NewScanner(copied)
-		lines.Buffer(make([]byte, 256<<10), MaxLine)
+		lines.Buffer(make([]byte, 2*block), MaxLine)
 		for lines.Scan() {
 			e.paste.Line(lines.Bytes())
 		}
 		copied.CloseWithError(lines.Err())
 		done <- lines.Err()
 	}()
-	err := e.log.Read(io.TeeReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), copier))
-	copier.Close()
+	text, tee := transform.NewReader(bufio.NewReaderSize(r, block), unicode.BOMOverride(transform.Nop)), bufio.NewWriterSize(copier, block)
+	err := e.log.Read(io.TeeReader(text, tee))
+	copier.CloseWithError(tee.Flush())
 	if errors.Is(<-done, bufio.ErrTooLong) {
 		return fmt.Errorf("a line is longer than %d MiB", MaxLine>>20)
 	}

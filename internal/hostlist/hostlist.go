@@ -86,13 +86,18 @@ func numbers(inside string, room int) ([]string, error) {
 			return nil, errTooMany
 		}
 		for n := first; n <= last; n++ {
-			all = append(all, fmt.Sprintf("%0*d", len(from), n))
+			all = append(all, padded(n, len(from)))
 		}
 	}
 	return all, nil
 }
 
 const maxDigits = 18
+
+func padded(n uint64, width int) string {
+	digits := strconv.FormatUint(n, 10)
+	return strings.Repeat("0", max(0, width-len(digits))) + digits
+}
 
 // host is a name cut at the last number of its first label.
 type host struct {
@@ -147,7 +152,7 @@ func foldNumbers(hosts []host) string {
 	var runs []string
 	for len(hosts) > 0 {
 		run, n := hosts[0].digits, 1
-		for n < len(hosts) && hosts[n].digits == fmt.Sprintf("%0*d", len(run), hosts[n-1].number+1) {
+		for n < len(hosts) && hosts[n].digits == padded(hosts[n-1].number+1, len(run)) {
 			n++
 		}
 		if n > 1 {

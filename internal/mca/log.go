@@ -45,7 +45,7 @@ type Process struct {
 // Read folds one more file. Its memory grows with the number of processes, not with the length of the file or its lines.
 func (l *Log) Read(r io.Reader) error {
 	const size, overlap = 256 << 10, 16 << 10 // overlap is more than any pattern takes
-	var s scanner
+	s := scanner{memo: memo{}}
 	text, i := append(make([]byte, 0, size), '\n'), 0
 	for {
 		n, err := io.ReadFull(r, text[len(text):size])
@@ -95,6 +95,9 @@ func unmark(text []byte) {
 func (l *Log) process(o *origin) *process {
 	p := l.last
 	if p == nil || o.pid == 0 || p.name.pid != o.pid || p.name.host != string(o.host) {
+		p = l.byName[processName{host: string(o.host), pid: o.pid}] // this form allocates nothing
+	}
+	if p == nil || o.pid == 0 && o.ranked {
 		name := processName{host: string(o.host), pid: o.pid}
 		if o.pid == 0 && o.ranked {
 			name.world, name.rank = string(o.world), o.rank

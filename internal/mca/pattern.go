@@ -23,6 +23,10 @@ func match(text []byte, pattern string) (f fields, n int) {
 
 func matchFrom(text []byte, i int, pattern string, f [][]byte) int {
 	for p := 0; p < len(pattern); p++ {
+		// Most text is spaced as the pattern is, and needs no more than this.
+		for p+1 < len(pattern) && i+1 < len(text) && text[i] == pattern[p] && text[i+1] > ' ' && text[i] != '%' && text[i] != '*' {
+			i, p = i+1, p+1
+		}
 		start := i
 		switch c := pattern[p]; c {
 		case ' ':
@@ -106,6 +110,13 @@ func tag(text []byte) (rank, n int) {
 
 // words returns text with each stretch of space and margin reduced to one space.
 func words(text []byte) string {
+	plain := len(text) > 0 && text[len(text)-1] != ' '
+	for i := 0; plain && i < len(text); i++ {
+		plain = text[i]-'!' < 94 || text[i] == ' ' && i > 0 && text[i-1] != ' '
+	}
+	if plain {
+		return string(text)
+	}
 	out := make([]byte, 0, len(text))
 	for i := skipSpace(text, 0); i < len(text); i++ {
 		if next := skipSpace(text, i); next > i {

@@ -28,6 +28,10 @@ type scanner struct {
 	tag    origin // the rank in a tag that no word has followed yet
 	before int    // 1 + the index of the previous word, or 0
 	help   Clue   // the help message whose fields are being read
+
+	memo      memo // nil for none
+	recording bool // collect messages in recorded, and apply none
+	recorded  []found
 }
 
 // scan reads the words that start in text[i:end] and returns where to go on. Patterns may look past end.
@@ -40,9 +44,11 @@ func (s *scanner) scan(text []byte, i, end int, l listener) int {
 			}
 			continue
 		}
-		if next := s.message(text, i, index, l); next > 0 {
-			i, s.before, s.tag.ranked = next, 0, false
-			continue
+		if text[i] != '[' {
+			if next := s.message(text, i, index, l); next > 0 {
+				i, s.before, s.tag.ranked = next, 0, false
+				continue
+			}
 		}
 		i = s.word(text, i, l)
 	}
@@ -66,7 +72,7 @@ func (s *scanner) word(text []byte, start int, l listener) int {
 			continue
 		}
 		if n := s.bracket(text[i:]); n > 0 {
-			return i + n
+			return s.recall(text, i+n, l)
 		}
 	}
 	if s.help.Kind != "" && strings.HasPrefix(string(text[start:min(i, start+len(rule))]), rule) {
@@ -136,15 +142,18 @@ func (s *scanner) message(text []byte, i int, index *entryIndex, l listener) int
 		}
 		var f fields
 		if end := matchFrom(text, start, e.pattern, f[:]); end > 0 {
-			s.apply(e.entry, message{f, text[start:], end - start}, l)
+			s.apply(e.entry, &message{f, text[start:], end - start}, l)
 			return end
 		}
 	}
 	return 0
 }
 
-func (s *scanner) apply(e *entry, m message, l listener) {
+func (s *scanner) apply(e *entry, m *message, l listener) {
 	switch {
+	case e.fold == nil && e.field == nil && e.kind == "":
+	case s.recording:
+		s.recorded = append(s.recorded, found{e, *m})
 	case e.field != nil:
 		if s.help.Kind != "" && len(s.help.Text) < maxWords {
 			e.field(&s.help, m.fields)
@@ -152,12 +161,12 @@ func (s *scanner) apply(e *entry, m message, l listener) {
 		}
 	case e.help:
 		s.closeHelp(l)
-		s.help = e.clue(m)
+		s.help = e.clue(*m)
 		s.help.Text += " …"
 	case e.fold != nil:
-		e.fold(l.process(&s.from), m)
-	case e.kind != "":
-		l.process(&s.from).add(e.clue(m))
+		e.fold(l.process(&s.from), *m)
+	default:
+		l.process(&s.from).add(e.clue(*m))
 	}
 }
 

@@ -65,32 +65,36 @@ var (
 
 // selection is the context that ambiguous messages need.
 type selection struct {
-	registering string   // the framework whose components are being listed
-	loaded      []string // of that framework
-	mtl         string   // the MTL being initialised
+	registering string // the framework whose components are being listed
+	loaded      uint   // a bit for each of wanted, and one more for any component
+	mtl         string // the MTL being initialised
 	pmlTraced   bool
 	oscTraced   bool
 	echo        bool // the PML is about to be named a second time
 }
 
 func (p *process) registering(m message) {
-	p.selection.registering, p.selection.loaded = m.word(0), p.selection.loaded[:0]
+	p.selection.registering, p.selection.loaded = m.word(0), 0
 }
 
 func (p *process) loaded(m message) {
-	if s := &p.selection; s.registering != "" && len(s.loaded) < maxNames {
-		s.loaded = append(s.loaded, string(m.fields[0]))
+	s := &p.selection
+	s.loaded |= 1 << len(wanted)
+	for i, w := range wanted {
+		if w[0] == s.registering && w[1] == string(m.fields[0]) {
+			s.loaded |= 1 << i
+		}
 	}
 }
 
 func (p *process) opening(m message) {
 	s, framework := &p.selection, string(m.fields[0])
-	for _, w := range wanted {
-		if w[0] == framework && framework == s.registering && len(s.loaded) > 0 && !slices.Contains(s.loaded, w[1]) {
+	for i, w := range wanted {
+		if w[0] == framework && framework == s.registering && s.loaded != 0 && s.loaded&(1<<i) == 0 {
 			p.include(&p.facts.Absent, w[0]+" "+w[1])
 		}
 	}
-	s.registering, s.loaded = "", nil
+	s.registering, s.loaded = "", 0
 	switch framework { // mpirun opens frameworks too, but not these
 	case "osc":
 		s.oscTraced = true

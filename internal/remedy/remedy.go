@@ -88,7 +88,7 @@ func (s Setup) RDMA() string {
 	}
 	lines := []string{"export OMPI_MCA_pml=ucx"}
 	if !s.driver("mlx") && s.Major() != 3 { // from 4.0.6, UCX steps aside on other adapters
-		lines[0] += " OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any"
+		lines = append(lines, "export OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any")
 	}
 	if s.OneSided {
 		lines = append(lines, "export OMPI_MCA_osc=ucx,sm")

@@ -1,0 +1,155 @@
+package annotate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"jobwire/internal/counters"
+	"jobwire/internal/mca"
+	"jobwire/internal/node"
+	"jobwire/internal/record"
+)
+
+const mib = 1 << 20
+
+// moved is what one node sent and received.
+type moved struct{ rdmaTx, rdmaRx, ethTx, ethRx uint64 }
+
+// measured returns the report of a node with one mlx5 port and one Ethernet interface.
+func measured(name string, m moved, launches ...node.Launch) node.Report {
+	snapshot := func(m moved) *counters.Snapshot {
+		return &counters.Snapshot{Version: counters.Version, Devices: []counters.Device{
+			{Name: "mlx5_0:1", Class: record.ClassRDMA, Driver: "mlx5_core", State: record.Active, LinkLayer: counters.InfiniBand,
+				Counters: map[string]uint64{"port_xmit_data": m.rdmaTx / 4, "port_rcv_data": m.rdmaRx / 4}},
+			{Name: "eth0", Class: record.ClassEthernet, State: record.Active, Counters: map[string]uint64{"tx_bytes": m.ethTx, "rx_bytes": m.ethRx}},
+		}}
+	}
+	return node.Report{Name: name, Before: snapshot(moved{}), After: snapshot(m), SharedJobs: new(0), Launches: launches}
+}
+
+// ran returns one rank's part of a launch of two, which printed the given lines.
+func ran(id string, rank int, lines ...string) node.Launch {
+	var folded mca.Rank
+	for _, line := range lines {
+		folded.Line(fmt.Appendf(nil, "[n%d:7] %s", rank+1, line))
+	}
+	return node.Launch{ID: id, Size: 2, MPI: "4.1.4", Ranks: []node.Rank{{Rank: &rank, PID: 7, Facts: folded.Facts()}}}
+}
+
+func over(btl string) []string {
+	return []string{
+		"select: init of component " + btl + " returned success", "selected ob1 best priority 20",
+		"mca: bml: Using " + btl + " btl for send to [[5,1],9] on node far",
+	}
+}
+
+// pair returns a job of two nodes, where the first moved m and the second took its other end.
+func pair(m moved, logs ...[]string) Input {
+	in := Input{Mode: record.ModeHooks, Final: true, Allocated: []string{"n1", "n2"}}
+	in.Reports = []node.Report{measured("n1", m), measured("n2", moved{m.rdmaRx, m.rdmaTx, m.ethRx, m.ethTx})}
+	for i, lines := range logs {
+		for rank := range in.Reports {
+			in.Reports[rank].Launches = append(in.Reports[rank].Launches, ran(fmt.Sprint("launch", i), rank, lines...))
+		}
+	}
+	return in
+}
+
+func (in Input) with(change func(*Input)) Input {
+	change(&in)
+	return in
+}
+
+func TestVerdict(t *testing.T) {
+	rdma, eth, both := moved{rdmaTx: 64 * mib}, moved{ethTx: 64 * mib}, moved{rdmaTx: 64 * mib, ethTx: 64 * mib}
+	mixedLanes := []string{"selected ucx best priority 51", "inter-node cfg#1 tag(rc_mlx5/mlx5_0:1 tcp/eth0)"}
+	silent := append(over("tcp")[:2], "mca: bml: Using self btl for send to [[5,1],0] on node here")
+	share := func(in *Input) { in.Reports[0].SharedJobs, in.Reports[1].SharedJobs = new(1), new(1) }
+	for name, c := range map[string]struct {
+		in   Input
+		want string
+	}{
+		"both witnesses":               {pair(rdma, over("openib")), "rdma agree certain"},
+		"extra traffic":                {pair(both, over("tcp")), "tcp agree certain"},
+		"too little traffic":           {pair(moved{ethTx: 2*mib - 1}, over("tcp")), "tcp log_only certain"},
+		"just enough traffic":          {pair(moved{ethTx: 2 * mib}, over("tcp")), "tcp agree certain"},
+		"a quiet lane is struck":       {pair(rdma, mixedLanes), "rdma agree certain"},
+		"two busy lanes":               {pair(both, mixedLanes), "mixed agree certain"},
+		"counters contradict":          {pair(rdma, over("tcp")), "rdma disagree likely"},
+		"others' bytes do not":         {pair(rdma, over("tcp")).with(share), "tcp log_only certain"},
+		"counters alone":               {pair(eth), "tcp counters_only likely"},
+		"just 90%":                     {pair(moved{rdmaTx: 90 * mib, ethTx: 10 * mib}), "rdma counters_only likely"},
+		"under 90%":                    {pair(moved{rdmaTx: 89 * mib, ethTx: 11 * mib}), "unknown none likely"},
+		"idle":                         {pair(moved{ethTx: 9000}), "unknown none likely"},
+		"shared nodes":                 {pair(eth).with(share), "unknown none likely"},
+		"launches differ":              {pair(rdma, over("openib"), over("tcp")), "mixed agree certain"},
+		"ranks that never talk":        {pair(moved{}, silent), "local log_only certain"},
+		"an unknown PML proves less":   {pair(moved{}, over("tcp")[2:]), "tcp log_only likely"},
+		"ucx without lanes":            {pair(rdma, mixedLanes[:1]), "rdma counters_only likely"},
+		"routes under ucx are not p2p": {pair(moved{}, slices.Concat(over("tcp")[2:], mixedLanes[:1])), "unknown none likely"},
+		"one node":                     {pair(eth).with(func(in *Input) { in.Allocated, in.Reports = in.Allocated[:1], in.Reports[:1] }), "local none certain"},
+		"one host in a pasted log": {pair(moved{}, silent).with(func(in *Input) {
+			in.Mode, in.Allocated, in.Reports = record.ModeExplain, nil, in.Reports[:1]
+		}), "unknown none likely"},
+		"storage is one-way": {pair(moved{}).with(func(in *Input) {
+			in.Reports = []node.Report{measured("n1", moved{rdmaRx: 900 * mib}), measured("n2", moved{rdmaRx: 900 * mib})}
+		}), "unknown none likely"},
+		"one direction is enough with a node missing": {pair(rdma).with(func(in *Input) { in.Reports = in.Reports[:1] }), "rdma counters_only likely"},
+		"Ethernet beside a port without counters": {pair(eth).with(func(in *Input) {
+			for _, r := range in.Reports {
+				r.Before.Devices[0].Counters, r.After.Devices[0].Counters = nil, nil
+			}
+		}), "unknown none likely"},
+	} {
+		v := Record(c.in).Verdict
+		if got := fmt.Sprint(v.Path, " ", v.Witnesses, " ", v.Confidence); got != c.want {
+			t.Errorf("%s: got %s, want %s (%s)", name, got, c.want, v.Summary)
+		}
+	}
+}
+
+func TestMissingNodesAreListedAndLeftOut(t *testing.T) {
+	in := pair(moved{rdmaTx: 64 * mib})
+	in.Allocated, in.Reports[1].Before = []string{"n10", "n2", "n1"}, nil
+	r := Record(in)
+	var got []string
+	for _, n := range r.Nodes {
+		got = append(got, fmt.Sprint(*n.Name, " ", n.Status, " ", n.Traffic.RDMA.TxBytes != nil))
+	}
+	if want := "n1 complete true, n2 no_baseline false, n10 missing false"; strings.Join(got, ", ") != want {
+		t.Errorf("got %q", got)
+	}
+	if flow := r.Traffic.RDMA; *flow.TxBytes != 64*mib || !slices.Contains(flow.Caveats, record.NodesMissing) {
+		t.Errorf("got %+v", flow)
+	}
+}
+
+func TestLaunchBytesAreNotAddedToTheJobs(t *testing.T) {
+	in := pair(moved{ethTx: 64 * mib}, over("tcp"), over("tcp"))
+	start := time.Unix(1000, 0)
+	for _, report := range in.Reports {
+		for i := range report.Launches {
+			l := &report.Launches[i]
+			l.Before, l.After, l.Start, l.End = report.Before, report.After, start, start.Add(time.Minute)
+		}
+	}
+	r := Record(in)
+	launch := r.Launches[1].Traffic.Ethernet
+	if *r.Traffic.Ethernet.TxBytes != 64*mib || *launch.TxBytes != 64*mib || !slices.Contains(launch.Caveats, record.OverlappingLaunch) {
+		t.Errorf("job %+v, launch %+v", r.Traffic.Ethernet, launch)
+	}
+}
+
+func TestOrderOfReportsDoesNotMatter(t *testing.T) {
+	in := pair(moved{ethTx: 64 * mib}, over("tcp"), over("openib"))
+	want := Record(in)
+	slices.Reverse(in.Reports)
+	if diff := cmp.Diff(want, Record(in)); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,63 @@
+package finding
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+// The manual's tables are the rules' own words. UPDATE=1 rewrites them.
+func TestManualListsTheRules(t *testing.T) {
+	const path, marker = "../../docs/findings.md", "<!-- From the rules: UPDATE=1 go test ./annotate/finding -->\n"
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	head, _, _ := strings.Cut(string(page), marker)
+	var want strings.Builder
+	want.WriteString(head + marker)
+	for _, a := range areas {
+		fmt.Fprintf(&want, "\n## %s\n\n| Id | When | Can be caused by |\n|---|---|---|\n", a.name)
+		for _, r := range a.rules {
+			causes := strings.Replace(strings.Join(r.causes, ", "), strings.Join(obstacles, ", "), "any obstacle", 1)
+			fmt.Fprintf(&want, "| `%s` | %s | %s |\n", r.id, r.when, causes)
+		}
+	}
+	fmt.Fprintf(&want, "\nThe obstacles to RDMA are %s.\n", strings.Join(obstacles, ", "))
+	if os.Getenv("UPDATE") != "" {
+		if err := os.WriteFile(path, []byte(want.String()), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if diff := cmp.Diff(want.String(), string(page)); diff != "" {
+		t.Errorf("docs/findings.md is out of date:\n%s", diff)
+	}
+}
+
+func TestCausesExistAndFormNoCycle(t *testing.T) {
+	causes := map[string][]string{}
+	for _, a := range areas {
+		for _, r := range a.rules {
+			causes[r.id] = r.causes
+		}
+	}
+	var visit func(path []string)
+	visit = func(path []string) {
+		next, known := causes[path[len(path)-1]]
+		if !known {
+			t.Fatalf("%v ends in no rule", path)
+		}
+		for _, id := range next {
+			if slices.Contains(path, id) {
+				t.Fatalf("%v leads back to %s", path, id)
+			}
+			visit(append(slices.Clip(path), id))
+		}
+	}
+	for id := range causes {
+		visit([]string{id})
+	}
+}

@@ -1,0 +1,204 @@
+package annotate
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"jobwire/internal/counters"
+	"jobwire/internal/explain"
+	"jobwire/internal/node"
+	"jobwire/internal/record"
+)
+
+// paste returns what explain makes of some lines, which one process printed unless they start with a space.
+func paste(lines ...string) Input {
+	var text strings.Builder
+	for _, line := range lines {
+		if !strings.HasPrefix(line, " ") {
+			text.WriteString("[n1:7] ")
+		}
+		text.WriteString(line + "\n")
+	}
+	reports, _, _ := explain.Files{Logs: []string{"-"}, Stdin: strings.NewReader(text.String())}.Reports()
+	return Input{Mode: record.ModeExplain, Reports: reports}
+}
+
+func each(change func(*node.Report)) func(*Input) {
+	return func(in *Input) {
+		for i := range in.Reports {
+			change(&in.Reports[i])
+		}
+	}
+}
+
+func set(name, value string) func(*Input) {
+	return each(func(r *node.Report) {
+		r.Launches[0].Settings = []record.Setting{{Name: name, Value: value, Source: record.FromFile, File: new("site.conf"), Line: new(68)}}
+	})
+}
+
+func port(change func(before, after *counters.Device)) func(*Input) {
+	return func(in *Input) { change(&in.Reports[1].Before.Devices[0], &in.Reports[1].After.Devices[0]) }
+}
+
+func and(lines []string, more ...string) []string { return slices.Concat(lines, more) }
+
+// ruleCase is a job that a rule fires on, and one that nearly is the same and that it leaves alone.
+type ruleCase struct {
+	id       string
+	severity record.Severity
+	says     string // in the summary, cause, remedy or evidence
+	fires    Input
+	spares   Input
+}
+
+func ruleCases() []ruleCase {
+	const (
+		probed   = "Checking distance from this process to device=mlx5_0"
+		skipped  = "openib BTL: rdmacm CPC unavailable for use on mlx5_0:1; skipped"
+		failed   = "select: init of component openib returned failure"
+		firstQP  = "rdmacm CPC only supported when the first QP is a PP QP; skipped"
+		ucx      = "selected ucx best priority 51"
+		noCPC    = " No OpenFabrics connection schemes reported that they were able to be"
+		badInit  = " WARNING: There was an error initializing an OpenFabrics device."
+		freed    = "pt2pt component destroying window with id 3"
+		rcLane   = "inter-node cfg#1 tag(rc_mlx5/mlx5_0:1)"
+		winError = "*** MPI_ERR_WIN: invalid window"
+	)
+	rdma, eth := moved{rdmaTx: 64 * mib}, moved{ethTx: 64 * mib}
+	tcp, openib := over("tcp"), over("openib")
+	noRDMA := each(func(r *node.Report) { r.Before.Devices, r.After.Devices = r.Before.Devices[1:], r.After.Devices[1:] })
+	roce := each(func(r *node.Report) {
+		r.Before.Devices[0].LinkLayer, r.After.Devices[0].LinkLayer = "ethernet", "ethernet"
+	})
+	memlock := func(limit uint64) func(*Input) { return each(func(r *node.Report) { r.Launches[0].Memlock = &limit }) }
+	second := func(lines ...string) func(*Input) {
+		return func(in *Input) { in.Reports[1].Launches[0] = ran("launch0", 1, lines...) }
+	}
+	rises := func(name string) func(*Input) {
+		return port(func(before, after *counters.Device) {
+			before.Checked, after.Checked, after.Errors = 1, 1, map[string]uint64{name: 3}
+		})
+	}
+	pmls := func(names ...string) (lines []string) {
+		lines = []string{"mca: base: components_register: registering framework pml components"}
+		for _, name := range names {
+			lines = append(lines, "mca: base: components_register: found loaded component "+name)
+		}
+		return append(lines, "mca: base: components_open: opening pml components")
+	}
+	cm := func(provider string) []string {
+		return []string{"mtl:ofi:prov: " + provider, "select: component ofi selected", "selected cm best priority 25"}
+	}
+	const e, w, i = record.Error, record.Warning, record.Info
+	return []ruleCase{
+		{"tcp-fallback", w, "export OMPI_MCA_pml=ucx", pair(eth, tcp), pair(eth, tcp).with(noRDMA)},
+		{"tcp-fallback", w, "jobwire doctor", pair(eth), pair(rdma)},
+		{"btl-bypassed", i, "OMPI_MCA_pml=ob1", pair(rdma, []string{ucx, rcLane}).with(set("btl", "^tcp")), pair(rdma, openib).with(set("btl", "^tcp"))},
+		{"btl-bypassed", i, "most likely", pair(rdma, []string{failed}), pair(eth, []string{failed})},
+		{"ranks-disagree", e, "ob1 and ucx", pair(eth, tcp).with(second(ucx)), pair(eth, tcp)},
+		{"ranks-disagree", w, "Ranks on n2", pair(moved{rdmaTx: 64 * mib, ethTx: 64 * mib}, openib).with(second(tcp...)), pair(rdma, openib)},
+		{"witnesses-disagree", w, "67108864 bytes", pair(rdma, tcp), pair(moved{}, tcp)},
+		{"peer-unreachable", e, "must include self", paste(" At least one pair of MPI processes are unable to reach each other", " BTLs attempted: tcp", " Your MPI job"), paste(tcp...)},
+		{"peer-unreachable", e, "No BTL reaches", pair(moved{}, over("vader")[:2]), pair(moved{}, tcp[:2])},
+
+		{"openib-no-cpc", w, "mlx5_0", pair(eth, and(tcp, probed, failed)).with(roce), pair(eth, and(tcp, probed, failed))},
+		{"openib-no-cpc", i, "did not need openib", pair(rdma, []string{skipped, failed, ucx, rcLane}), pair(rdma, and(openib, skipped))},
+		{"openib-no-cpc", w, "rdmacm,udcm", paste(noCPC, " CPCs attempted: rdmacm"), paste(" CPCs attempted: rdmacm")},
+		{"rdmacm-first-qp", w, "receive_queues=P,", pair(eth, and(tcp, firstQP, skipped, failed)), pair(eth, and(tcp, skipped, failed))},
+		{"rdmacm-threads", w, "MPI_Init_thread", paste(probed, skipped, failed), paste(probed, firstQP, skipped, failed)},
+		{"rdmacm-threads", w, "no reason", pair(eth, and(tcp, probed, skipped, failed)), paste(skipped, failed)},
+		{"rdmacm-no-ip", w, "address", paste("openib BTL: rdmacm IP address not found on port", skipped, failed), paste(skipped, failed)},
+		{"openib-ib-not-allowed", w, "allow_ib=1", pair(eth, and(tcp, probed, failed)), pair(eth, and(tcp, probed, failed)).with(set("btl_openib_allow_ib", "1"))},
+		{"openib-device-failed", w, "mtl=psm2", paste(badInit, " Local device: hfi1_0"), paste(" WARNING: There was an error.")},
+
+		{"ucx-declined", w, "pml_ucx_devices=any", pair(eth, and(tcp, "support level is transports only")), pair(rdma, []string{"support level is transports only", ucx})},
+		{"ucx-declined", i, "no RDMA device", pair(eth, and(tcp, "support level is none")).with(noRDMA), pair(eth, tcp)},
+		{"ucx-over-tcp", w, "unset UCX_TLS", pair(eth, []string{ucx, "ep_cfg[1]: tag(tcp/eth0)"}).with(set("UCX_TLS", "tcp,self")), pair(rdma, []string{ucx, "ep_cfg[0]: tag(self/memory tcp/eth0)", rcLane})},
+		{"ucx-device-missing", w, "mlx5_9:1", paste("UCX  WARN  network device 'mlx5_9:1' is not available"), paste("UCX  WARN  unused env variable")},
+		{"ofi-over-tcp", w, "provider net", pair(eth, cm("net")), pair(rdma, cm("verbs;ofi_rxm"))},
+		{"fabric-unavailable", w, "Invalid argument", paste("UCX ERROR ibv_query_gid(dev=a) failed: Invalid argument"), paste("UCX ERROR open(x) failed: Invalid argument")},
+
+		{"osc-pt2pt", w, "OMPI_MCA_osc=ucx,sm", pair(rdma, and(openib, freed)), pair(rdma, and(openib, "rdma component destroying window with id 3"))},
+		{"osc-over-tcp", w, "osc pt2pt", pair(eth, and(tcp, freed)), pair(eth, and(tcp, freed)).with(noRDMA)},
+		{"osc-none-available", e, "OMPI_MCA_osc=^ucx", paste("*** An error occurred in MPI_Win_create", winError), paste("*** An error occurred in MPI_Win_fence", winError)},
+		{"osc-not-shown", i, "osc_base_verbose", paste("mca: base: components_open: opening osc components"), paste("mca: base: components_open: opening osc components", freed)},
+
+		{"component-excluded", w, "pml=^ucx (site.conf:68)", pair(eth, tcp).with(set("pml", "^ucx")), pair(eth, tcp).with(set("pml", "^cm"))},
+		{"component-excluded", e, "btl tcp", pair(moved{}, over("vader")[:2]).with(set("btl", "self,vader")).with(noRDMA), pair(eth, tcp).with(set("btl", "self,tcp")).with(noRDMA)},
+		{"component-missing", w, "--with-ucx", pair(eth, and(pmls("ob1"), tcp...)), pair(eth, and(pmls("ob1", "ucx"), tcp...))},
+		{"component-missing", e, "pml ucx", paste("PML ucx cannot be selected"), paste("this cannot be selected")},
+		{"memlock-low", w, "64 KiB", pair(eth, tcp).with(memlock(64 << 10)), pair(eth, tcp).with(memlock(8 << 30))},
+		{"port-down", w, "on n2", pair(eth, tcp).with(port(func(a, b *counters.Device) { a.State, b.State = "down", "down" })), pair(eth, tcp)},
+		{"tcp-connect-failed", e, "No route to host", paste("connect() to 172.17.0.1 failed: No route to host"), paste("btl:tcp: connect() to 10.0.0.1:1024 completed")},
+		{"cma-denied", w, "single_copy_mechanism=none", paste("Read -1, expected 4096, errno = 1"), paste("Read -1, expected 4096, errno = 14")},
+		{"harmless-message", i, "defaults", paste(" WARNING: No preset parameters were found for the device"), paste(badInit)},
+
+		{"link-errors", w, "symbol_error rose by 3", pair(rdma).with(rises("symbol_error")), pair(rdma).with(rises("port_xmit_wait"))},
+		{"shared-node", w, "n[1-2]", pair(eth).with(each(func(r *node.Report) { r.SharedJobs = new(1) })), pair(eth)},
+		{"node-missing", w, "of n2", pair(eth).with(func(in *Input) { in.Reports = in.Reports[:1] }), pair(eth)},
+		{"counter-unreliable", w, "reset", pair(rdma).with(port(func(before, _ *counters.Device) { before.Counters["port_xmit_data"] = 9 })), pair(rdma)},
+		{"capture-incomplete", w, "1 of 2 ranks", pair(eth, tcp).with(func(in *Input) { in.Reports[1].Launches = nil }), pair(eth, tcp)},
+		{"no-evidence", i, "pml_base_verbose", paste(" Hello, world"), paste(tcp...)},
+	}
+}
+
+func find(r record.Record, id string) *record.Finding {
+	if i := slices.IndexFunc(r.Findings, func(f record.Finding) bool { return f.ID == id }); i >= 0 {
+		return &r.Findings[i]
+	}
+	return nil
+}
+
+func TestRules(t *testing.T) {
+	tested := map[string]bool{}
+	for _, c := range ruleCases() {
+		tested[c.id] = true
+		t.Run(c.id, func(t *testing.T) {
+			f := find(Record(c.fires), c.id)
+			if f == nil {
+				t.Fatal("it does not fire")
+			}
+			text := fmt.Sprint(f.Summary, record.Or(f.Cause, ""), record.Or(f.Remedy, ""), f.Evidence)
+			if f.Severity != c.severity || !strings.Contains(text, c.says) {
+				t.Errorf("want %s with %q, got %s: %s", c.severity, c.says, f.Severity, text)
+			}
+			if f := find(Record(c.spares), c.id); f != nil {
+				t.Errorf("it fires on the near miss: %s", f.Summary)
+			}
+		})
+	}
+	page, err := os.ReadFile("../docs/findings.md") // which another test holds to the rules
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, m := range regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` ").FindAllSubmatch(page, -1) {
+		if !tested[string(m[1])] {
+			t.Errorf("%s has no test", m[1])
+		}
+	}
+}
+
+func TestRootCauseLeads(t *testing.T) {
+	r := Record(pair(moved{ethTx: 64 * mib}, and(over("tcp"), "Checking distance from this process to device=mlx5_0",
+		"openib BTL: rdmacm CPC unavailable for use on mlx5_0:1; skipped", "select: init of component openib returned failure",
+	)).with(set("btl_openib_allow_ib", "1")))
+	var got []string
+	for _, f := range r.Findings {
+		got = append(got, fmt.Sprint(f.ID, f.CausedBy))
+	}
+	if want := "rdmacm-threads[] openib-no-cpc[rdmacm-threads] tcp-fallback[rdmacm-threads openib-no-cpc]"; strings.Join(got, " ") != want {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestLaunchesShareAFinding(t *testing.T) {
+	r := Record(pair(moved{ethTx: 64 * mib}, over("tcp"), over("tcp"), over("tcp")))
+	if len(r.Findings) != 1 || r.Findings[0].Launch != nil || *r.Findings[0].Hosts != "n[1-2]" {
+		t.Errorf("got %+v", r.Findings)
+	}
+}
