@@ -176,8 +176,9 @@ func TestRules(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, m := range regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` ").FindAllSubmatch(page, -1) {
-		if !tested[string(m[1])] {
+	_, tables, _ := strings.Cut(string(page), "-->")
+	for _, m := range regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` ").FindAllStringSubmatch(tables, -1) {
+		if !tested[m[1]] {
 			t.Errorf("%s has no test", m[1])
 		}
 	}

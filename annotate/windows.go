@@ -66,12 +66,12 @@ func underUCX(f *mca.Facts) (via []string, w leaving) {
 // underRDMA finds the BTLs under osc rdma. 5.0 names them. Up to 4.1 it takes openib, ugni or uct outright, and otherwise asks
 // for a route to every peer and takes a BTL with RDMA operations beside it, which may be btl ofi over a TCP provider.
 func (c *rankContext) underRDMA(f *mca.Facts, named []string) ([]string, leaving) {
-	if named != nil && (len(f.Routes) > 0 && slices.Contains(named, "tcp") || len(named) > 1) { // emulated over the routes
+	if len(f.Routes) > 0 && slices.Contains(named, "tcp") || len(named) > 1 { // emulated over the routes
 		return named, overRoutes(f)
 	}
-	via, w := named, leaving{inferred: named == nil}
+	via, w := named, leaving{inferred: len(named) == 0}
 	routes := overRoutes(f)
-	if via == nil {
+	if len(via) == 0 {
 		for _, btl := range []string{"openib", "ugni", "uct", "ofi", "vader"} {
 			askedForRoutes := mca.BypassesBTLs(f.PML) && len(f.Routes) > 0
 			if slices.Contains(f.BTLAvailable, btl) && (btl != "uct" || !askedForRoutes) {
@@ -81,7 +81,7 @@ func (c *rankContext) underRDMA(f *mca.Facts, named []string) ([]string, leaving
 		}
 	}
 	switch {
-	case via != nil && via[0] != "ofi":
+	case len(via) > 0 && via[0] != "ofi":
 		w.add(mca.PathOf(via[0]))
 	case routes == leaving{} && len(f.Routes) > 0: // every peer is on this node
 	case c.loud == rdma || c.loud == tcp: // no line names btl ofi's provider, but only one network was busy

@@ -149,7 +149,10 @@ func ucxDeviceMissing(l *launch) *hit {
 	if where == nil {
 		return nil
 	}
-	variable := where[0].Detail
+	variable := "UCX_NET_DEVICES"
+	if where[0].Detail == "UCX_TLS" { // facts come from the user's process, and must not reach a remedy
+		variable = "UCX_TLS"
+	}
 	return &hit{
 		severity: l.loss(), where: where,
 		summary: variable + " names " + where[0].Subject + ", which UCX does not find on " + nodesNamed(where) + ".",

@@ -36,7 +36,7 @@ func (h *hit) finding(id string) record.Finding {
 	}
 	var ranks []int
 	for _, s := range h.where {
-		if s.rank != nil && s.rank.Rank != nil {
+		if s.rank.Rank != nil {
 			ranks = append(ranks, *s.rank.Rank)
 		}
 	}
@@ -60,7 +60,7 @@ func quote(where []sighting, n int) []record.Evidence {
 	var quotes []record.Evidence
 	var seen []string
 	// mpirun's "N more processes have sent help message FILE / TOPIC" says the least.
-	counted := func(s sighting) bool { return s.Clue != nil && strings.HasPrefix(s.Text, "help-") }
+	counted := func(s sighting) bool { return strings.HasPrefix(s.Text, "help-") }
 	if slices.ContainsFunc(where, counted) {
 		where = append(filter(where, func(s sighting) bool { return !counted(s) }), filter(where, counted)...)
 	}
@@ -68,14 +68,12 @@ func quote(where []sighting, n int) []record.Evidence {
 		if len(quotes) >= n {
 			break
 		}
-		if s.Clue == nil || s.Text == "" || slices.Contains(seen, s.Text) {
+		if s.Text == "" || slices.Contains(seen, s.Text) {
 			continue
 		}
-		e := record.Evidence{Host: record.Known(s.host), Text: s.Text}
-		if s.rank != nil {
-			if e.Rank = s.rank.Rank; s.rank.PID != 0 {
-				e.Text = fmt.Sprintf("[%s:%d] %s", s.host, s.rank.PID, s.Text)
-			}
+		e := record.Evidence{Host: record.Known(s.host), Rank: s.rank.Rank, Text: s.Text}
+		if s.rank.PID != 0 {
+			e.Text = fmt.Sprintf("[%s:%d] %s", s.host, s.rank.PID, s.Text)
 		}
 		quotes, seen = append(quotes, e), append(seen, s.Text)
 	}
@@ -100,7 +98,7 @@ func source(s *record.Setting) string {
 // subject names the device or component of the first clue that has one.
 func subject(where []sighting, otherwise string) string {
 	for _, s := range where {
-		if s.Clue != nil && s.Subject != "" {
+		if s.Subject != "" {
 			return s.Subject
 		}
 	}

@@ -53,8 +53,17 @@ type launch struct {
 type sighting struct {
 	*mca.Clue
 	host string
-	rank *node.Rank // nil for a help message
+	rank *node.Rank // nobody, for a help message or a whole node
 }
+
+// These stand in where a sighting has no line to quote, or no rank.
+var (
+	noClue = &mca.Clue{}
+	nobody = &node.Rank{}
+)
+
+// remark is a sighting of something that no rank printed.
+func remark(host, text string) sighting { return sighting{&mca.Clue{Text: text}, host, nobody} }
 
 // NewJob prepares the evidence. A job without launches gets an empty one, since counters alone can show a fallback.
 func NewJob(r *record.Record, reports []*node.Report, launches []Launch) *Job {
@@ -85,7 +94,7 @@ func (j *Job) index(from Launch) *launch {
 		}
 	}
 	for _, part := range l.Parts {
-		sight(part.Clues, part.Node.Name, nil)
+		sight(part.Clues, part.Node.Name, nobody)
 		for i := range part.Ranks {
 			rank := &part.Ranks[i]
 			sight(rank.Facts.Clues, part.Node.Name, rank)
@@ -174,7 +183,7 @@ func (l *launch) ranks(keep func(*mca.Facts) bool) []sighting {
 	for _, part := range l.Parts {
 		for i := range part.Ranks {
 			if rank := &part.Ranks[i]; keep(&rank.Facts) {
-				kept = append(kept, sighting{host: part.Node.Name, rank: rank})
+				kept = append(kept, sighting{noClue, part.Node.Name, rank})
 			}
 		}
 	}
@@ -186,7 +195,7 @@ func (l *launch) judged(keep func(*record.Rank) bool) []sighting {
 	var kept []sighting
 	for i := range l.Ranks {
 		if r := &l.Ranks[i]; keep(r) {
-			kept = append(kept, sighting{host: record.Or(r.Host, ""), rank: &node.Rank{Rank: r.Rank}})
+			kept = append(kept, sighting{noClue, record.Or(r.Host, ""), &node.Rank{Rank: r.Rank}})
 		}
 	}
 	return kept

@@ -171,8 +171,7 @@ func memlockLow(l *launch) *hit {
 	if h.where == nil && l.job.hardware.Present() && l.MPI != nil && l.Path != record.PathRDMA {
 		for _, part := range l.Parts {
 			if limit := record.Or(part.Memlock, low+1); limit <= low {
-				clue := &mca.Clue{Text: "ulimit -l in the ranks: " + humanize.IBytes(limit)}
-				h.where = append(h.where, sighting{Clue: clue, host: part.Node.Name})
+				h.where = append(h.where, remark(part.Node.Name, "ulimit -l in the ranks: "+humanize.IBytes(limit)))
 			}
 		}
 	}
@@ -192,7 +191,7 @@ func portDown(l *launch) *hit {
 		for _, n := range l.job.Nodes {
 			name := record.Or(n.Name, "")
 			if port := deadPort(n); port != nil && (ranHere[name] || l.Parts == nil) {
-				h.where = append(h.where, sighting{Clue: &mca.Clue{Text: port.Name + " is " + *port.State}, host: name})
+				h.where = append(h.where, remark(name, port.Name+" is "+*port.State))
 			}
 		}
 	}

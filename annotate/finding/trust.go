@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jobwire/internal/mca"
+	"jobwire/internal/node"
 	"jobwire/internal/record"
 	"jobwire/internal/remedy"
 )
@@ -33,7 +34,7 @@ func (j *Job) nodes(describe func(n *record.Node) []string) []sighting {
 	var where []sighting
 	for i := range j.Nodes {
 		for _, text := range describe(&j.Nodes[i]) {
-			where = append(where, sighting{Clue: &mca.Clue{Text: text}, host: record.Or(j.Nodes[i].Name, "")})
+			where = append(where, remark(record.Or(j.Nodes[i].Name, ""), text))
 		}
 	}
 	return where
@@ -154,25 +155,24 @@ func captureIncomplete(j *Job) *hit {
 		return nil
 	}
 	h := &hit{severity: record.Warning}
-	gap := func(s sighting, gaps []string) {
+	gap := func(host string, rank *node.Rank, gaps ...string) {
 		for _, text := range gaps {
-			s.Clue = &mca.Clue{Text: text}
-			h.where = append(h.where, s)
+			h.where = append(h.where, sighting{&mca.Clue{Text: text}, host, rank})
 		}
 	}
 	for _, report := range j.reports {
 		if report.Before != nil && report.After != nil { // else node-missing tells of them
-			gap(sighting{host: report.Name}, report.Gaps)
+			gap(report.Name, nobody, report.Gaps...)
 		}
 		for _, part := range report.Launches {
 			for i := range part.Ranks {
-				gap(sighting{host: report.Name, rank: &part.Ranks[i]}, part.Ranks[i].Gaps)
+				gap(report.Name, &part.Ranks[i], part.Ranks[i].Gaps...)
 			}
 		}
 	}
 	for _, l := range j.Launches {
 		if size := record.Or(l.Size, 0); len(l.Ranks) < size {
-			gap(sighting{}, []string{fmt.Sprintf("only %d of %d ranks were captured", len(l.Ranks), size)})
+			gap("", nobody, fmt.Sprintf("only %d of %d ranks were captured", len(l.Ranks), size))
 		}
 	}
 	if h.where == nil {

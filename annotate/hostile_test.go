@@ -1,0 +1,47 @@
+package annotate
+
+import (
+	"math/rand/v2"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"jobwire/internal/mca"
+	"jobwire/internal/record"
+)
+
+// A user can write any facts into the capture folder. They must not stop the annotator, nor reach a line that is pasted.
+func TestForgedFactsAreHarmless(t *testing.T) {
+	source, err := os.ReadFile("../internal/mca/kind.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	kinds := regexp.MustCompile(`Kind = "([a-z0-9-]+)"`).FindAllStringSubmatch(string(source), -1)
+	const forged = "$(forged)"
+	words := []string{"", forged, "ob1", "ucx", "cm", "tcp", "openib", "rdma", "pt2pt", "ofi", "tag", "pml", "WIN", "create", "devices"}
+	random := rand.New(rand.NewPCG(1, 2))
+	word := func() string { return words[random.IntN(len(words))] }
+	for range 3000 {
+		in := pair(moved{rdmaTx: random.Uint64N(2) << 26, ethTx: random.Uint64N(2) << 26}, nil)
+		for _, report := range in.Reports {
+			l := &report.Launches[0]
+			l.MPI, l.Settings = word(), []record.Setting{{Name: word(), Value: word()}, {Name: "UCX_TLS", Value: word()}}
+			f := &l.Ranks[0].Facts
+			*f = mca.Facts{
+				OpenMPI: true, PML: word(), MTL: word(), BTLAvailable: []string{word()},
+				Routes:  []mca.Route{{BTL: word(), World: word(), Remote: true}},
+				Lanes:   []mca.Lane{{Library: word(), Transport: word(), Use: word()}},
+				Windows: []mca.Window{{OSC: word(), Via: []string{word()}[:random.IntN(2)]}},
+			}
+			for range random.IntN(6) {
+				f.Clues = append(f.Clues, mca.Clue{Kind: mca.Kind(kinds[random.IntN(len(kinds))][1]), Subject: word(), Detail: word()})
+			}
+		}
+		for _, f := range Record(in).Findings {
+			if strings.Contains(record.Or(f.Remedy, ""), forged) {
+				t.Fatalf("%s: %s", f.ID, *f.Remedy)
+			}
+		}
+	}
+}
