@@ -15,6 +15,9 @@ import (
 // A row with every field, among them a comment of 64 KiB, stays far below this.
 const maxRow = 1 << 20
 
+// A row that is still short of cells at this length is given up.
+const maxBrokenRow = 16 << 10
+
 // ReadSacct adds the ids in sacct's default or parsable output, or in a plain list. Without a header, ids come first in a row.
 func (s *IDs) ReadSacct(r io.Reader) error {
 	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
@@ -135,7 +138,7 @@ func (t *sacctTable) parsableRow(line string) []string {
 	t.partial = ""
 	extra := len(cells) - len(t.header)
 	if extra < 0 {
-		if len(cells) > 1 && len(row) < maxRow {
+		if len(cells) > 1 && len(row) < maxBrokenRow {
 			t.partial = row + "\n"
 		}
 		return nil
