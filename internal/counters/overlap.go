@@ -32,7 +32,7 @@ func linksOf(port *meter, meters []*meter) []*meter {
 	ethernet := where(meters, func(m *meter) bool { return m.Class == record.ClassEthernet })
 	named := where(ethernet, func(m *meter) bool { return slices.Contains(port.Netdevs, m.Name) })
 	stackedOnUnknown := func(name string) bool { return hasAnyPrefix(name, stackedNames) || isVLANName(name) }
-	if named == nil && (port.Netdevs == nil || slices.ContainsFunc(port.Netdevs, stackedOnUnknown)) {
+	if named == nil && (len(port.Netdevs) == 0 || slices.ContainsFunc(port.Netdevs, stackedOnUnknown)) {
 		return ethernet
 	}
 	return named
@@ -48,7 +48,7 @@ func portsThatCount(netdev *meter, ports []*meter) []*meter {
 		return named
 	}
 	return where(ports, func(port *meter) bool {
-		return (port.LinkLayer == InfiniBand || port.LinkLayer == "") && port.Netdevs == nil && port.Driver != cxi && !port.InNetdev
+		return (port.LinkLayer == InfiniBand || port.LinkLayer == "") && len(port.Netdevs) == 0 && port.Driver != cxi && !port.InNetdev
 	})
 }
 

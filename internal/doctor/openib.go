@@ -105,7 +105,7 @@ func (s *selection) rdmacmRefusals(port counters.Device) (refusals []obstacle) {
 			summary: "rdmacm needs the first receive queue to be per-peer (P), and none to be XRC (X)."})
 	}
 	hasIPoIB := slices.ContainsFunc(s.Node.Devices, func(d counters.Device) bool {
-		return d.Class == record.ClassIPoIB && d.State != "down" && (port.Netdevs == nil || slices.Contains(port.Netdevs, d.Name))
+		return d.Class == record.ClassIPoIB && d.State != "down" && (len(port.Netdevs) == 0 || slices.Contains(port.Netdevs, d.Name))
 	})
 	if isInfiniBand(port) && !hasIPoIB && !slices.Contains(s.Node.Unseen, record.ClassIPoIB) {
 		refusals = append(refusals, obstacle{id: "rdmacm-no-ip", remedy: "# have an IPoIB interface configured on the port",
