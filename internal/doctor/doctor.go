@@ -70,7 +70,7 @@ func Predict(f *Facts, level ThreadLevel) Prediction {
 	if record.Or(p.PML, "") == "cm" {
 		p.MTL = s.mtl.component()
 	}
-	if p.Path != record.PathUnknown && (f.Live || p.Path != record.PathRDMA) {
+	if p.Path != record.PathUnknown && f.Live {
 		p.Confidence = record.Certain
 	}
 	for _, d := range s.ports {
@@ -105,8 +105,9 @@ func selectAt(f *Facts, level ThreadLevel) *selection {
 			s.active = append(s.active, d)
 		}
 	}
-	s.checkLists()
 	s.ucx, s.openib = s.probeUCX(), s.openibWorks()
+	s.checkLists()
+	s.checkNeeds()
 	s.btl, s.mtl = s.selectBTL(), s.selectMTL()
 	s.pml = s.selectPML()
 	s.osc = s.selectOSC()
@@ -144,5 +145,5 @@ func (s *selection) activeWith(drivers ...string) bool {
 
 // blind reports whether the node may have ports that the snapshot does not show.
 func (s *selection) blind() bool {
-	return len(s.active) == 0 && slices.Contains(s.Node.Unseen, record.ClassRDMA)
+	return len(s.ports) == 0 && slices.Contains(s.Node.Unseen, record.ClassRDMA)
 }

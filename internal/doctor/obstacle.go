@@ -43,7 +43,7 @@ func (s *selection) note(o obstacle) {
 	}
 }
 
-// checkLists notes the components that are asked for and absent, and those that the fabric needs and cannot have.
+// checkLists notes the components that are asked for and absent.
 func (s *selection) checkLists() {
 	for _, framework := range []string{"pml", "btl", "mtl", "osc"} {
 		requested, negated := s.Build.requested(framework)
@@ -56,28 +56,41 @@ func (s *selection) checkLists() {
 			}
 		}
 	}
+}
+
+type component struct{ framework, name string }
+
+// mtls is what serves the fabrics that want pml cm.
+var mtls = []struct{ driver, mtl string }{{"hfi1", "psm2"}, {"qib", "psm"}, {"efa", "ofi"}, {"cxi", "ofi"}}
+
+// checkNeeds notes the components that the node's fabric needs, and that are not built or are excluded.
+func (s *selection) checkNeeds() {
 	if len(s.active) == 0 {
 		return
 	}
-	needed := [][2]string{{"pml", "ucx"}, {"btl", "openib"}}
-	for driver, mtl := range map[string]string{"hfi1": "psm2", "qib": "psm", "efa": "ofi", "cxi": "ofi"} {
-		if s.activeWith(driver) && s.setup().PML() == "cm" {
-			needed = [][2]string{{"mtl", mtl}, {"pml", "cm"}}
+	needed := []component{{"pml", "ucx"}, {"btl", "openib"}}
+	for _, m := range mtls {
+		if s.activeWith(m.driver) && s.setup().PML() == "cm" {
+			needed = []component{{"mtl", m.mtl}, {"pml", "cm"}}
 		}
 	}
-	if first := needed[0]; !s.Build.has(first[0], first[1]) {
-		s.note(obstacle{id: "component-missing", remedy: "# load or build an Open MPI configured --with-" + first[1],
-			summary: fmt.Sprintf("This Open MPI was built without %s %s, which %s needs.", first[0], first[1], names(s.active))})
+	if c := needed[0]; !s.Build.has(c.framework, c.name) {
+		s.note(obstacle{id: "component-missing", remedy: "# load or build an Open MPI configured --with-" + c.name,
+			summary: fmt.Sprintf("This Open MPI was built without %s %s, which suits %s.", c.framework, c.name, names(s.active))})
 	}
+	excluded := obstacle{id: "component-excluded", remedy: s.setup().RDMA()}
+	var ruledOut []string
 	for _, c := range needed {
-		if framework, name := c[0], c[1]; s.Build.has(framework, name) && !s.Build.allowed(framework, name) {
-			fix := s.setup().RDMA()
-			if name == "openib" {
-				fix = s.orUCX(s.setup().WithNotes("export OMPI_MCA_btl=", "btl"))
+		if s.Build.has(c.framework, c.name) && !s.Build.allowed(c.framework, c.name) {
+			excluded.settings, ruledOut = append(excluded.settings, c.framework), append(ruledOut, c.framework+" "+c.name)
+			if c.name == "openib" && slices.ContainsFunc(s.active, s.openibCouldServe) {
+				excluded.remedy = s.orUCX(s.setup().WithNotes("export OMPI_MCA_btl=", "btl"))
 			}
-			s.note(obstacle{id: "component-excluded", settings: []string{framework}, remedy: fix,
-				summary: fmt.Sprintf("The setting %s=%s rules out %s %s.", framework, s.Build.value(framework), framework, name)})
 		}
+	}
+	if ruledOut != nil {
+		excluded.summary = "The settings rule out " + strings.Join(ruledOut, " and ") + "."
+		s.note(excluded)
 	}
 }
 

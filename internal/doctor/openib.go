@@ -51,6 +51,11 @@ func (s *selection) builtCPCs() []string {
 	return split(strings.TrimSuffix(list, ")"))
 }
 
+// openibCouldServe reports whether this build has a connection manager for a port's link.
+func (s *selection) openibCouldServe(port counters.Device) bool {
+	return isInfiniBand(port) || slices.Contains(s.builtCPCs(), "rdmacm")
+}
+
 // connects reports whether a connection manager accepts a port (opal/mca/btl/openib/connect).
 func (s *selection) connects(port counters.Device) bool {
 	const list = "btl_openib_cpc"
@@ -76,6 +81,9 @@ func (s *selection) connects(port counters.Device) bool {
 		}), ",")
 	case !slices.Contains(built, "rdmacm"):
 		o.summary = "openib will drop " + port.Name + ": on Ethernet it needs rdmacm, which this Open MPI was built without."
+		if s.level != single {
+			o.summary += " At this thread level rdmacm would refuse it anyway."
+		}
 		o.remedy = s.orUCX("")
 	case !slices.Contains(tried, "rdmacm"):
 		o.summary = "openib will drop " + port.Name + ": on Ethernet it needs rdmacm, which the list of connection managers leaves out."
