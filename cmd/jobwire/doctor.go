@@ -11,6 +11,7 @@ import (
 
 	"jobwire/internal/counters"
 	"jobwire/internal/doctor"
+	"jobwire/internal/site"
 )
 
 // The answers to --expect, beside 0 for yes.
@@ -30,6 +31,7 @@ func doctorCommand() *cli.Command {
 			&cli.StringFlag{Name: "thread-level", Usage: "as MPI_Init_thread with `LEVEL`: single, funneled, serialized or multiple"},
 			&cli.StringFlag{Name: "expect", Usage: "exit 0 if the `PATH` will be rdma, 3 if not, and 4 if that cannot be told"},
 			&cli.BoolFlag{Name: "settings", Usage: "list every setting that is not a default, with its source"},
+			&cli.BoolFlag{Name: "site", Usage: "check the installation of the hooks on this host instead"},
 			&cli.BoolFlag{Name: "json", Usage: "print JSON"},
 		},
 		Action: runDoctor,
@@ -45,6 +47,10 @@ func runDoctor(c *cli.Context) error {
 		return usageError(c, "--thread-level is single, funneled, serialized or multiple, not %q", c.String("thread-level"))
 	case c.IsSet("expect") && c.String("expect") != "rdma":
 		return usageError(c, "--expect takes only rdma, not %q", c.String("expect"))
+	case c.Bool("site") && slices.ContainsFunc([]string{"snapshot", "thread-level", "expect", "settings"}, c.IsSet):
+		return usageError(c, "--site goes only with --json")
+	case c.Bool("site"):
+		return checkSite(c)
 	}
 	node, live, err := doctorNode(c)
 	if err != nil {
@@ -72,6 +78,19 @@ func runDoctor(c *cli.Context) error {
 		return exitStatus(statusNo)
 	}
 	return nil
+}
+
+func checkSite(c *cli.Context) (err error) {
+	report := site.Check(c.Context)
+	if c.Bool("json") {
+		err = writeJSON(c.App.Writer, report)
+	} else {
+		err = report.WriteText(c.App.Writer)
+	}
+	if err == nil && !report.OK {
+		return exitStatus(1)
+	}
+	return err
 }
 
 // threadLevel returns the flag's level, also spelled MPI_THREAD_MULTIPLE, or the one that MPI_Init asks for.

@@ -97,6 +97,7 @@ func (c Config) check(unknown []toml.Key) error {
 		{oneOf(c.Capture, "request", "all", "off"), "capture", `"request", "all" or "off"`},
 		{oneOf(c.SacctField, "SystemComment", "AdminComment", "off"), "sacct_field", `"SystemComment", "AdminComment" or "off"`},
 		{oneOf(c.Privacy, "open", "owner"), "privacy", `"open" or "owner"`},
+		{!slices.ContainsFunc(c.ExcludeDevices, badPattern), "exclude_devices", "names or shell patterns"},
 		{c.MinNodes >= 1, "min_nodes", "1 or more"},
 		{c.KeepRecords >= 1, "keep_records", "a number of days, 1 or more"},
 		{c.KeepLogs >= 0, "keep_logs", "a number of days"},
@@ -106,4 +107,9 @@ func (c Config) check(unknown []toml.Key) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func badPattern(pattern string) bool {
+	_, err := filepath.Match(pattern, "")
+	return err != nil
 }

@@ -1,0 +1,136 @@
+//go:build lab
+
+package lab
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"jobwire/internal/record"
+)
+
+// spankSetup installs what contrib ships, as the manual says: the shim, and the dispatcher around a site's own hooks.
+func spankSetup() string {
+	return fmt.Sprintf(`cc -Wall -Wextra -Werror -shared -fPIC -O2 -o /usr/local/lib/jobwire.so %s
+		cp %s/{plugstack.conf,dispatch,task-prolog} /etc/slurm/
+		printf '#!/bin/sh\necho $SLURM_SCRIPT_CONTEXT $SLURM_JOB_ID >>/var/tmp/site-hooks\n' | install /dev/stdin /etc/slurm/site-hook
+		sed -i 's|=()$|=(/etc/slurm/site-*)|' /etc/slurm/dispatch`,
+		Quote(Repo("contrib/spank/jobwire.c")), Quote(Repo("contrib/slurm")))
+}
+
+const spankConf = `Prolog=/etc/slurm/dispatch
+Epilog=/etc/slurm/dispatch
+EpilogSlurmctld=/etc/slurm/dispatch`
+
+// spankJob is a job script that knows nothing of jobwire.
+type spankJob struct {
+	id, truth string
+}
+
+const (
+	spankMpirun = "mpirun probe all\n"
+	spankSrun   = "srun --mpi=pmix probe all\n"
+)
+
+func spankSubmit(t *testing.T, c *Cluster, flags, script string) spankJob {
+	t.Helper()
+	truth := c.TempDir(t)
+	return spankJob{c.Submit(t, "alice", "-N2 -n4 "+flags, "export TRUTH_DIR="+truth+"\n"+script), truth}
+}
+
+// check compares the job's ranks with what the probes read from memory, or expects counters alone.
+func (j spankJob) check(t *testing.T, c *Cluster, launches int) {
+	t.Helper()
+	if state, output := c.Wait(t, j.id), c.Output(t, j.id); state != "COMPLETED" || strings.Contains(output, "mca") {
+		t.Fatalf("job %s is %s:\n%s", j.id, state, output)
+	}
+	r := c.Record(t, j.id)
+	if len(r.Launches) != launches || r.Traffic.Ethernet.TxBytes == nil {
+		t.Fatalf("job %s has %d launches, want %d; traffic %+v", j.id, len(r.Launches), launches, r.Traffic)
+	}
+	if launches > 0 {
+		CheckRanks(t, r, ReadTruth(t, j.truth))
+	}
+}
+
+func TestSiteIntegration(t *testing.T) {
+	c := Start(t, Options{Hooks: true, Nodes: 4, Settings: `node_wait = "3s"`, SlurmConf: spankConf, Setup: spankSetup()})
+	settings := func(t *testing.T, text string) { c.Run(t, "head", "echo "+Quote(text)+" >/etc/jobwire.toml") }
+
+	t.Run("on request", func(t *testing.T) {
+		asked := spankSubmit(t, c, "--jobwire", spankMpirun+spankSrun)
+		variable := spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankSrun)
+		bare := spankSubmit(t, c, "--jobwire=on --export=NONE",
+			"export SLURM_EXPORT_ENV=ALL PATH=/usr/local/bin:/usr/bin OMPI_MCA_mpi_yield_when_idle=1\n"+spankMpirun)
+		step := spankSubmit(t, c, "", "TRUTH_DIR=/var/tmp "+spankSrun+"srun --jobwire --mpi=pmix probe all")
+		asked.check(t, c, 2)
+		variable.check(t, c, 1)
+		bare.check(t, c, 1)
+		step.check(t, c, 1)
+		interactive := spankJob{truth: c.TempDir(t)}
+		interactive.id = c.Run(t, "alice@head", "TRUTH_DIR="+interactive.truth+
+			" salloc --jobwire -N2 -n4 sh -c 'mpirun probe all >slurm-$SLURM_JOB_ID.out 2>&1; echo $SLURM_JOB_ID'")
+		interactive.check(t, c, 1)
+		if r := c.Try(t, "alice@head", "srun --jobwire=maybe true"); r.Status == 0 || !strings.Contains(r.Stderr, "on or off") {
+			t.Errorf("--jobwire=maybe: %+v", r)
+		}
+	})
+	t.Run("capture all", func(t *testing.T) {
+		settings(t, `capture = "all"`)
+		all, off := spankSubmit(t, c, "", spankMpirun+spankSrun), spankSubmit(t, c, "--jobwire=off", spankMpirun+spankSrun)
+		all.check(t, c, 2)
+		off.check(t, c, 0)
+	})
+	t.Run("shared node", func(t *testing.T) { settings(t, ""); spankSharedNode(t, c) })
+	t.Run("doctor", func(t *testing.T) {
+		for _, host := range []string{"head", "n1"} {
+			c.Run(t, host, "jobwire doctor --site")
+		}
+	})
+	t.Run("TaskProlog", func(t *testing.T) {
+		c.Run(t, "head", `: >/etc/slurm/plugstack.conf; echo TaskProlog=/etc/slurm/task-prolog >>/etc/slurm/slurm.conf; scontrol reconfigure`)
+		spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankMpirun).check(t, c, 1)
+	})
+	t.Run("programs removed", func(t *testing.T) {
+		// The helper goes first, while the prolog still asks for capture.
+		c.Run(t, "head", "cp "+Quote(Repo("contrib/slurm/plugstack.conf"))+" /etc/slurm; rm /usr/bin/jobwire-rank; scontrol reconfigure")
+		spankSubmit(t, c, "--jobwire", spankMpirun+spankSrun).check(t, c, 0)
+		c.Run(t, "head", "rm /usr/bin/jobwire*")
+		id := c.Batch(t, "--jobwire -w n1", spankSrun)
+		want := fmt.Sprintf("prolog_slurmd %s\nepilog_slurmd %[1]s", id)
+		if got := c.Run(t, "n1", "tail -n2 /var/tmp/site-hooks"); got != want {
+			t.Errorf("the site's own hooks noted %q", got)
+		}
+	})
+	c.CheckHealthy(t)
+}
+
+// spankSharedNode has a short job come and go on one node of a longer one.
+func spankSharedNode(t *testing.T, c *Cluster) {
+	t.Helper()
+	done := filepath.Join(c.TempDir(t), "done")
+	long := c.Submit(t, "bob", "-w n1,n2 -n2", "mpirun xfer send 16; until [[ -e "+done+" ]]; do sleep 0.1; done")
+	c.WaitRunning(t, long)
+	short := c.Batch(t, "-w n2,n3 -n2", "mpirun xfer send 16")
+	must(t, os.WriteFile(done, nil, 0o600))
+	c.Wait(t, long)
+	alone := c.Batch(t, "-w n2,n3 -n2", "mpirun xfer send 16")
+
+	for id, want := range map[string][]int{long: {0, 1}, short: {1, 0}, alone: {0, 0}} {
+		r := c.Record(t, id)
+		shared := id != alone
+		if got := []int{*r.Nodes[0].SharedJobs, *r.Nodes[1].SharedJobs}; !slices.Equal(got, want) {
+			t.Errorf("job %s: shared_jobs %v, want %v", id, got, want)
+		}
+		if slices.Contains(Findings(r), "shared-node") != shared || slices.Contains(r.Traffic.Ethernet.Caveats, record.SharedNode) != shared {
+			t.Errorf("job %s: findings %v, caveats %v", id, Findings(r), r.Traffic.Ethernet.Caveats)
+		}
+		if r.Verdict.Confidence == record.Certain || !shared && r.Verdict.Path != record.PathTCP {
+			t.Errorf("job %s: from counters alone, %+v", id, r.Verdict)
+		}
+	}
+}

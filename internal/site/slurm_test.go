@@ -1,0 +1,88 @@
+package site
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"jobwire/internal/config"
+)
+
+// healthy is the part of `scontrol show config` that matters, for a site in DIR with a hook of its own.
+const healthy = `Configuration data as of 2026-01-02T03:04:05
+AccountingStorageType   = accounting_storage/slurmdbd
+Epilog                  = DIR/jobwire-epilog
+EpilogSlurmctld         = DIR/dispatch
+PlugStackConfig         = (null)
+Prolog[0]               = DIR/health
+Prolog[1]               = DIR/disp*
+PrologEpilogTimeout     = 65534
+PrologFlags             = Alloc,DeferBatch
+SlurmUser               = slurm(64030)
+SLURM_CONF              = DIR/slurm.conf
+TaskProlog              = (null)
+`
+
+// complaints returns what the checks of Slurm say of the healthy site once every old in its files is replaced with new.
+func complaints(t *testing.T, set func(*config.Config), old, new string) string {
+	t.Helper()
+	cfg := config.Default()
+	cfg.SlurmBinDir = t.TempDir()
+	if set != nil {
+		set(&cfg)
+	}
+	for name, text := range map[string]string{
+		"scontrol": "#!/bin/sh\necho '" + healthy + "'", "sinfo": "#!/bin/sh\necho main", "srun": "#!/bin/sh\necho --jobwire=on",
+		"dispatch": "#!/bin/sh\njobwire-prolog; jobwire-epilog", "health": "#!/bin/sh", "jobwire-epilog": "", "jobwire-rank": "",
+		"plugstack.conf": "include plugstack.conf.none\ninclude *.part", "a.part": "# no\noptional /lib/jobwire.so bin=DIR",
+	} {
+		text = strings.ReplaceAll(strings.ReplaceAll(text, old, new), "DIR", cfg.SlurmBinDir)
+		if err := os.WriteFile(filepath.Join(cfg.SlurmBinDir, name), []byte(text), 0o700); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s, err := askSlurm(t.Context(), cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var r Report
+	r.hooks(s)
+	r.slurm(cfg, s)
+	r.capture(cfg, s)
+	var found []string
+	for _, c := range r.Checks {
+		if c.Status != OK {
+			found = append(found, string(c.Status)+" "+c.Check)
+		}
+	}
+	return strings.Join(found, ", ")
+}
+
+func TestMistakesInSlurmAreFound(t *testing.T) {
+	for _, c := range []struct {
+		set            func(*config.Config)
+		old, new, want string
+	}{
+		{},
+		{nil, "DIR/jobwire-epilog", "(null)", "fail Epilog"},
+		{nil, "DIR/jobwire-epilog", "DIR/jobwire-epilog -v", "fail Epilog"},
+		{nil, "DIR/disp*", "DIR/health", "warn Prolog"},
+		{nil, "Alloc,DeferBatch", "(null)", "fail PrologFlags, warn PrologFlags"},
+		{nil, "DeferBatch", "DeferBatch,RunInJob", "warn PrologFlags"},
+		{nil, "slurm(64030)", "root(0)", "fail SlurmUser"},
+		{nil, "65534", "5", "fail deadline"},
+		{nil, "65534", "60", ""},
+		{nil, "storage/slurmdbd", "storage/none", "warn accounting"},
+		{nil, "optional", "required", "fail capture"},
+		{nil, "--jobwire", "--other", "warn capture"},
+		{nil, "bin=DIR", "bin=/nowhere", "warn capture"},
+		{func(c *config.Config) { c.SpoolDir = "/local" }, "", "", "warn capture"},
+		{func(c *config.Config) { c.SpoolDir = "/local" }, "bin=", "spool=/local/ bin=", ""},
+		{func(c *config.Config) { c.Partitions = []string{"main", "mian"} }, "", "", "warn partitions"},
+	} {
+		if got := complaints(t, c.set, c.old, c.new); got != c.want {
+			t.Errorf("with %q for %q: %q, want %q", c.new, c.old, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,61 @@
+package prolog
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"go.uber.org/zap"
+
+	"jobwire/internal/config"
+	"jobwire/internal/supervise"
+)
+
+func run(t *testing.T, capture, option string, due time.Duration) (spoolDir string, err error) {
+	t.Helper()
+	t.Setenv("XDG_RUNTIME_DIR", t.TempDir())
+	cfg := config.Default()
+	cfg.SpoolDir, cfg.Sysfs, cfg.Capture = t.TempDir(), t.TempDir(), capture
+	env := map[string]string{
+		"SLURM_CLUSTER_NAME": "lab", "SLURM_JOB_ID": "42", "SLURM_JOB_UID": strconv.Itoa(os.Getuid()), "SLURMD_NODENAME": "n1",
+		"SPANK_JOBWIRE": option,
+	}
+	getenv := func(name string) string { return env[name] }
+	_, err = Run(supervise.Call{Config: cfg, Getenv: getenv, Log: zap.NewNop(), Due: time.Now().Add(due)})
+	return cfg.SpoolDir, err
+}
+
+func TestCaptureFolderAndMarker(t *testing.T) {
+	folder, marker := "d 42/", "- 42.all"
+	for _, c := range []struct {
+		capture, option string
+		want            []string
+	}{
+		{"request", "", []string{folder}},
+		{"request", "on", []string{folder, marker}},
+		{"all", "", []string{folder, marker}},
+		{"all", "off", []string{folder}},
+		{"off", "on", nil},
+	} {
+		dir, err := run(t, c.capture, c.option, time.Minute)
+		entries, _ := os.ReadDir(dir + "/capture")
+		var got []string
+		for _, entry := range entries {
+			got = append(got, fs.FormatDirEntry(entry))
+		}
+		if err != nil || !slices.Equal(got, c.want) {
+			t.Errorf("capture = %q, --jobwire=%s: %q, %v", c.capture, c.option, got, err)
+		}
+	}
+}
+
+func TestALatePrologOpensNoWindow(t *testing.T) {
+	dir, err := run(t, "all", "", -time.Second)
+	if made, _ := filepath.Glob(dir + "/*/*"); err == nil || len(made) > 0 {
+		t.Errorf("made %q; error %v", made, err)
+	}
+}
