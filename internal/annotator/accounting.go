@@ -89,7 +89,7 @@ func (a *attempt) row(rows []slurm.Row, after time.Time) int {
 			fits = !r.Start.After(a.Queued) && a.Queued.Sub(r.End) < time.Hour
 			distance = r.End.Sub(a.Queued).Abs()
 		}
-		if fits && (best < 0 || distance <= rows[best].End.Sub(cmp.Or(a.Queued, a.key.Filed)).Abs()) {
+		if fits && (best < 0 || distance < rows[best].End.Sub(cmp.Or(a.Queued, a.key.Filed)).Abs()) {
 			best = i
 		}
 	}

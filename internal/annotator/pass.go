@@ -41,7 +41,7 @@ type job struct {
 type watch struct {
 	since, next time.Time // when something last came, and when to look again
 	items       int
-	failed      bool
+	waiting     bool // for nodes or accounting, as opposed to done or failed
 }
 
 func newCluster(a *Annotator, name string) *cluster {
@@ -75,7 +75,7 @@ func (c *cluster) pass(ctx context.Context) (busy bool, err error) {
 		}
 	}
 	for _, w := range c.watches {
-		busy = busy || !w.failed
+		busy = busy || w.waiting
 	}
 	lines, notices := c.writeLines(ctx), c.sendNotices(ctx)
 	return busy || lines || notices, nil
@@ -124,7 +124,7 @@ func (c *cluster) settle(ctx context.Context, ids []uint32, jobs map[uint32]*job
 	var ready []*attempt
 	for _, id := range ids {
 		w := cmp.Or(c.watches[id], &watch{since: time.Now()})
-		c.watches[id], w.failed, w.next = w, false, time.Now().Add(c.cfg.NodeWait)
+		c.watches[id], w.waiting, w.next = w, false, time.Now().Add(c.cfg.NodeWait)
 		attempts, err := c.attempts(id, jobs[id])
 		c.jobFailed(id, err)
 		for _, a := range attempts {
@@ -147,7 +147,7 @@ func (c *cluster) settle(ctx context.Context, ids []uint32, jobs map[uint32]*job
 func (c *cluster) jobFailed(id uint32, err error) {
 	if err != nil {
 		c.fail("cannot annotate a job", err, zap.String("cluster", c.name), zap.Uint32("job", id))
-		c.watches[id].failed, c.watches[id].next = true, time.Now().Add(retryAfter)
+		c.watches[id].waiting, c.watches[id].next = false, time.Now().Add(retryAfter)
 	}
 }
 

@@ -28,6 +28,7 @@ func (w *watch) past(then time.Time, period time.Duration) bool {
 }
 
 func (w *watch) wakeIn(d time.Duration) {
+	w.waiting = true
 	if at := time.Now().Add(d); at.Before(w.next) {
 		w.next = at
 	}

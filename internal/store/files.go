@@ -71,7 +71,6 @@ func everyone(f *os.File) error { return f.Chmod(0o644) }
 
 // appendLine adds a line to a file, in place of the torn one that a full disk or a power cut may have left at its end.
 func (s *Store) appendLine(cluster, path string, line []byte, allow func(*os.File) error) error {
-	line = append(line, '\n')
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_APPEND, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return s.replace(cluster, path, line, allow)

@@ -104,16 +104,13 @@ func (s *Store) link(k Key, printed string) error {
 	if err != nil {
 		return err
 	}
-	known, err := s.Attempts(k.Cluster, k.RawID)
-	if err != nil {
-		return err
-	}
-	paths := slices.Compact([]string{s.idsPath(k.Cluster, id.Number), s.idsPath(k.Cluster, k.RawID)})
-	if slices.Contains(known, Ref{k, printed}) {
-		return nil // the raw id's line is written last
-	}
-	for _, path := range paths {
-		if err := s.appendLine(k.Cluster, path, []byte(k.String()+" "+printed), everyone); err != nil {
+	line := []byte(k.String() + " " + printed + "\n")
+	for _, path := range slices.Compact([]string{s.idsPath(k.Cluster, id.Number), s.idsPath(k.Cluster, k.RawID)}) {
+		data, err := readLines(path)
+		if err == nil && !bytes.HasPrefix(data, line) && !bytes.Contains(data, append([]byte("\n"), line...)) {
+			err = s.appendLine(k.Cluster, path, line, everyone)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,7 @@ func indexLine(k Key, entry any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fmt.Appendf(nil, "%s%s,%s", linePrefix, path, object[1:]), nil
+	return fmt.Appendf(nil, "%s%s,%s\n", linePrefix, path, object[1:]), nil
 }
 
 // Index yields one JSON object for each attempt that ended between from and to, and that the caller may read. It works

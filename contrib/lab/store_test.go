@@ -1,0 +1,185 @@
+//go:build lab
+
+package lab
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"jobwire/internal/record"
+)
+
+const storeSettings = "node_wait = '3s'\n"
+
+func expectStatuses(t *testing.T, r record.Record, want ...record.Status) {
+	t.Helper()
+	var got []record.Status
+	for _, n := range r.Nodes {
+		got = append(got, n.Status)
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("the nodes of job %s are %v, want %v", r.Job.ID, got, want)
+	}
+}
+
+// annotatorIdle waits until no annotator is at work, so that a test can take the store from under the next.
+func annotatorIdle(t *testing.T, c *Cluster) {
+	t.Helper()
+	Eventually(t, "the annotator to exit", func() bool { return c.Try(t, "head", "ps -C jobwire").Status != 0 })
+}
+
+func restartController(t *testing.T, c *Cluster, between string) {
+	t.Helper()
+	c.Run(t, "head", "pid=$(cat ../state/slurmctld.pid); kill $pid; while [ -d /proc/$pid ]; do sleep 0.1; done\n"+between+"\nslurmctld")
+	Eventually(t, "the controller", func() bool { return c.Try(t, "head", "scontrol ping").Status == 0 })
+}
+
+func TestStore(t *testing.T) {
+	c := Start(t, Options{Hooks: true, Settings: storeSettings})
+	settings := func(t *testing.T, more string) {
+		t.Helper()
+		annotatorIdle(t, c)
+		c.Run(t, "head", "echo "+Quote(storeSettings+more)+" >/etc/jobwire.toml")
+	}
+
+	t.Run("privacy", func(t *testing.T) {
+		// What a user can read of the files about alice's jobs, by kind.
+		readable := func(user string) string {
+			return c.Run(t, user+"@n1", `cd /var/lib/jobwire/clusters/lab
+				find days incoming -type f -readable 2>/dev/null | sed -E 's,days/[^/]*/([a-z]*)/.*\.,\1.,' | sort -u | xargs`)
+		}
+		const all = "index.jsonl jobs.json jobs.txt jobs.zip logs.zip"
+		before := c.Batch(t, "-N2 -n2", "jobwire run --quiet -- mpirun probe")
+		c.Record(t, before)
+		if got := readable("bob"); got != all {
+			t.Errorf("in an open store bob reads only %q", got)
+		}
+
+		settings(t, "privacy = 'owner'")
+		c.Run(t, "head", "jobwire annotate --all")
+		after := c.Batch(t, "-N2 -n2", "jobwire run --quiet -- mpirun probe")
+		c.Record(t, after)
+		if alice, bob := readable("alice"), readable("bob"); alice != all || bob != "" {
+			t.Errorf("alice reads %q, and bob %q", alice, bob)
+		}
+		for _, id := range []string{before, after} {
+			c.Run(t, "alice@n1", "jobwire show --log 0 "+id+"; jobwire list --format json | grep -q '\"id\":\""+id+"\"'")
+			if r := c.Try(t, "bob@n1", "jobwire show "+id); r.Status != 1 || !strings.Contains(r.Stderr, "private") {
+				t.Errorf("bob's look at job %s: %+v", id, r)
+			}
+		}
+		if list := c.Run(t, "bob@n1", "jobwire list -u alice --format json"); list != "" {
+			t.Errorf("bob lists %s", list)
+		}
+
+		settings(t, "privacy = 'owner'\nadmin_group = 'bob'")
+		c.Run(t, "head", "jobwire annotate --all")
+		if got := readable("bob"); got != all {
+			t.Errorf("as an administrator bob reads only %q", got)
+		}
+
+		// ramfs has no ACLs.
+		r := c.Try(t, "head", `cp -r /var/lib/jobwire /var/tmp/copy; mount -t ramfs none /var/lib/jobwire; trap 'umount /var/lib/jobwire' EXIT
+			cp -r /var/tmp/copy/. /var/lib/jobwire; chmod -R a+rX /var/lib/jobwire; chown -R slurm /var/lib/jobwire
+			! jobwire init && ! jobwire annotate --all && find /var/lib/jobwire/clusters/lab/days -type f -printf '%m\n' | sort -u`)
+		if r.Stdout != "600\n" || !strings.Contains(r.Stderr, "POSIX ACL") {
+			t.Errorf("without ACLs: %+v", r)
+		}
+		settings(t, "")
+	})
+
+	t.Run("a late report amends the record and its line", func(t *testing.T) {
+		c.Run(t, "n2", "mount -t tmpfs none /var/lib/jobwire")
+		id := c.Batch(t, "-w n1,n2", "true")
+		expectStatuses(t, c.Record(t, id), record.Complete, record.Missing)
+		line := func() string { return sacctComments(t, c, id, "SystemComment")[0] }
+		Eventually(t, "the first line", func() bool { return strings.Contains(line(), "node-missing") })
+		c.Run(t, "n2", "umount /var/lib/jobwire")
+		c.Batch(t, "-w n2", "true") // its hooks hand the report over
+		Eventually(t, "the second line", func() bool {
+			c.Run(t, "head", "jobwire annotate --pending") // the timer
+			return !strings.Contains(line(), "node-missing")
+		})
+		expectStatuses(t, c.Record(t, id), record.Complete, record.Complete)
+	})
+
+	t.Run("a store that is absent, read-only or full, and then a restart with a full queue", func(t *testing.T) {
+		const tasks = 12
+		annotatorIdle(t, c)
+		c.Run(t, "head", "mount -t tmpfs -o mode=777 none /var/lib/jobwire")
+		array := c.Submit(t, "alice", fmt.Sprintf("--array=1-%d", tasks), "true")
+		c.Wait(t, array)
+		annotatorIdle(t, c)
+		for want, script := range map[string]string{
+			"not mounted":           "trap 'find /var/lib/jobwire -mindepth 1' EXIT",
+			"read-only file system": "umount /var/lib/jobwire; mount --bind -o ro /var/lib/jobwire /var/lib/jobwire",
+			"no space left on device": `umount /var/lib/jobwire; cp -a /var/lib/jobwire /var/tmp/full
+				mount -t tmpfs -o size=1m,uid=$(id -u slurm) none /var/lib/jobwire; cp -a /var/tmp/full/. /var/lib/jobwire
+				cat /dev/zero >/var/lib/jobwire/filler 2>/dev/null || truncate -s -8K /var/lib/jobwire/filler
+				trap 'find /var/lib/jobwire -name ".*"' EXIT`,
+		} {
+			r := c.Try(t, "head", "unshare -m bash -ec "+Quote(script+"\njobwire annotate --pending"))
+			if r.Status != 1 || !strings.Contains(r.Stderr, want) || r.Stdout != "" {
+				t.Errorf("want %q and no files, got %+v", want, r)
+			}
+		}
+
+		// A job that is still completing makes the controller run its epilog a second time.
+		stuck := c.Submit(t, "alice", "-w n1,n3", "sleep 600")
+		c.WaitRunning(t, stuck)
+		c.Run(t, "n3", "kill -STOP $(cat /run/slurmd.pid)")
+		c.Run(t, "head", "scancel "+stuck)
+		queued := func(n int) bool {
+			return c.Run(t, "head", "ls /var/spool/jobwire/annotator/lab/ended | wc -l") == fmt.Sprint(n)
+		}
+		Eventually(t, "the epilog", func() bool { return queued(tasks + 1) })
+		restartController(t, c, "sleep 1")
+		Eventually(t, "the second epilog", func() bool { return queued(tasks + 2) })
+		c.Run(t, "n3", "kill -CONT $(cat /run/slurmd.pid)")
+		c.Wait(t, stuck)
+
+		annotatorIdle(t, c)
+		c.Run(t, "head", "umount /var/lib/jobwire; jobwire annotate --pending & jobwire annotate --pending; wait $!")
+		for task := 1; task <= tasks; task++ {
+			expectStatuses(t, c.Record(t, fmt.Sprintf("%s_%d", array, task)), record.Complete)
+		}
+		expectStatuses(t, c.Record(t, stuck), record.Complete, record.Complete)
+		if n := c.Run(t, "head", "jobwire list --format json -j "+array+","+stuck+" | wc -l"); n != fmt.Sprint(tasks+1) {
+			t.Errorf("%s records, want %d", n, tasks+1)
+		}
+		c.CheckHealthy(t)
+	})
+
+	t.Run("a node dies", func(t *testing.T) {
+		id := c.Submit(t, "alice", "--no-requeue -w n1,n3", "sleep 600")
+		c.WaitRunning(t, id)
+		c.PowerOff(t, "n3")
+		c.Run(t, "head", "scontrol update node=n3 state=down reason=test") // as Slurm does after SlurmdTimeout
+		r := c.Record(t, id)
+		expectStatuses(t, r, record.Complete, record.Missing)
+		if !slices.Contains(Findings(r), "node-missing") || record.Or(r.Job.State, "") != "NODE_FAIL" {
+			t.Errorf("the job is %s, with %v", record.Or(r.Job.State, "?"), Findings(r))
+		}
+	})
+
+	t.Run("an id is given out again", func(t *testing.T) {
+		restartController(t, c, "rm ../state/job_state*")
+		id := c.Submit(t, "bob", "-w n2 -o /dev/null", "exit 3")
+		if id != "1" {
+			t.Fatalf("the new job is %s", id)
+		}
+		Eventually(t, "the second line", func() bool {
+			rows := sacctComments(t, c, id, "SystemComment")
+			return len(rows) == 2 && rows[1] != ""
+		})
+		job, rows := c.Record(t, id).Job, sacctComments(t, c, id, "SystemComment")
+		if *job.User != "bob" || *job.ExitCode != "3:0" || !strings.Contains(rows[0], "pml=ob1") || !strings.Contains(rows[1], "path=local") {
+			t.Errorf("job 1 is %s's and ended with %s; the lines are %q", *job.User, *job.ExitCode, rows)
+		}
+		if n := c.Run(t, "head", "ls /var/lib/jobwire/clusters/lab/days/*/jobs/0/1-0-*.json | wc -l"); n != "2" {
+			t.Errorf("job 1 has %s records", n)
+		}
+	})
+}
