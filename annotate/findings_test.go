@@ -2,12 +2,11 @@ package annotate
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"jobwire/annotate/finding"
 	"jobwire/internal/counters"
 	"jobwire/internal/explain"
 	"jobwire/internal/node"
@@ -172,14 +171,9 @@ func TestRules(t *testing.T) {
 			}
 		})
 	}
-	page, err := os.ReadFile("../docs/findings.md") // which another test holds to the rules
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, tables, _ := strings.Cut(string(page), "-->")
-	for _, m := range regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` ").FindAllStringSubmatch(tables, -1) {
-		if !tested[m[1]] {
-			t.Errorf("%s has no test", m[1])
+	for _, id := range finding.IDs() {
+		if !tested[id] {
+			t.Errorf("%s has no test", id)
 		}
 	}
 }

@@ -33,6 +33,17 @@ var areas = []area{
 	{"Fabric and trust", trustRules},
 }
 
+// IDs returns the id of every finding.
+func IDs() []string {
+	var ids []string
+	for _, a := range areas {
+		for _, r := range a.rules {
+			ids = append(ids, r.id)
+		}
+	}
+	return ids
+}
+
 // found is a finding while it is being linked.
 type found struct {
 	record.Finding

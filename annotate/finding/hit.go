@@ -36,8 +36,8 @@ func (h *hit) finding(id string) record.Finding {
 	}
 	var ranks []int
 	for _, s := range h.where {
-		if s.rank.Rank != nil {
-			ranks = append(ranks, *s.rank.Rank)
+		if s.number != nil {
+			ranks = append(ranks, *s.number)
 		}
 	}
 	f.Ranks = record.Known(ranges.Of(ranks...).String())
@@ -71,7 +71,7 @@ func quote(where []sighting, n int) []record.Evidence {
 		if s.Text == "" || slices.Contains(seen, s.Text) {
 			continue
 		}
-		e := record.Evidence{Host: record.Known(s.host), Rank: s.rank.Rank, Text: s.Text}
+		e := record.Evidence{Host: record.Known(s.host), Rank: s.number, Text: s.Text}
 		if s.rank.PID != 0 {
 			e.Text = fmt.Sprintf("[%s:%d] %s", s.host, s.rank.PID, s.Text)
 		}

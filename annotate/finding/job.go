@@ -52,8 +52,9 @@ type launch struct {
 // sighting is a clue, or some other fact, and who showed it.
 type sighting struct {
 	*mca.Clue
-	host string
-	rank *node.Rank // nobody, for a help message or a whole node
+	host   string
+	number *int       // of the rank
+	rank   *node.Rank // nobody, for a help message or a whole node
 }
 
 // These stand in where a sighting has no line to quote, or no rank.
@@ -63,7 +64,7 @@ var (
 )
 
 // remark is a sighting of something that no rank printed.
-func remark(host, text string) sighting { return sighting{&mca.Clue{Text: text}, host, nobody} }
+func remark(host, text string) sighting { return sighting{&mca.Clue{Text: text}, host, nil, nobody} }
 
 // NewJob prepares the evidence. A job without launches gets an empty one, since counters alone can show a fallback.
 func NewJob(r *record.Record, reports []*node.Report, launches []Launch) *Job {
@@ -90,7 +91,7 @@ func (j *Job) index(from Launch) *launch {
 	l := &launch{Launch: from, job: j, clues: map[mca.Kind][]sighting{}, setup: remedy.Setup{Settings: from.Settings}}
 	sight := func(clues []mca.Clue, host string, rank *node.Rank) {
 		for i := range clues {
-			l.clues[clues[i].Kind] = append(l.clues[clues[i].Kind], sighting{&clues[i], host, rank})
+			l.clues[clues[i].Kind] = append(l.clues[clues[i].Kind], sighting{&clues[i], host, rank.Rank, rank})
 		}
 	}
 	for _, part := range l.Parts {
@@ -160,8 +161,8 @@ func (l *launch) has(kinds ...mca.Kind) bool {
 
 // find returns the sightings of some kinds of clue, in the order of the kinds.
 func (l *launch) find(kinds ...mca.Kind) []sighting {
-	var all []sighting
-	for _, kind := range kinds {
+	all := slices.Clip(l.clues[kinds[0]])
+	for _, kind := range kinds[1:] {
 		all = append(all, l.clues[kind]...)
 	}
 	return all
@@ -183,7 +184,7 @@ func (l *launch) ranks(keep func(*mca.Facts) bool) []sighting {
 	for _, part := range l.Parts {
 		for i := range part.Ranks {
 			if rank := &part.Ranks[i]; keep(&rank.Facts) {
-				kept = append(kept, sighting{noClue, part.Node.Name, rank})
+				kept = append(kept, sighting{noClue, part.Node.Name, rank.Rank, rank})
 			}
 		}
 	}
@@ -195,7 +196,7 @@ func (l *launch) judged(keep func(*record.Rank) bool) []sighting {
 	var kept []sighting
 	for i := range l.Ranks {
 		if r := &l.Ranks[i]; keep(r) {
-			kept = append(kept, sighting{noClue, record.Or(r.Host, ""), &node.Rank{Rank: r.Rank}})
+			kept = append(kept, sighting{noClue, record.Or(r.Host, ""), r.Rank, nobody})
 		}
 	}
 	return kept

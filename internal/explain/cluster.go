@@ -63,7 +63,7 @@ func (c *cluster) place(processes []mca.Process) {
 		part := c.part(p.Host, id)
 		part.Ranks = append(part.Ranks, node.Rank{Rank: p.Rank, PID: p.PID, Facts: p.Facts})
 		part.Parent = parent(id, worlds)
-		for _, s := range p.Settings {
+		for s := range p.Settings {
 			if settings[id] == nil {
 				settings[id] = ompi.Params{}
 			}

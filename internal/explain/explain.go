@@ -77,7 +77,7 @@ func (e *Evidence) Reports() (reports []node.Report, warning, err error) {
 	switch {
 	case e.pairs != nil && before != nil:
 		warning = errors.New("the counters in the log are left out, as --before and --after are given")
-	case errors.Is(err, counters.ErrOneSnapshot) && (processes != nil || e.pairs != nil):
+	case errors.Is(err, counters.ErrOneSnapshot) && (len(processes) > 0 || e.pairs != nil):
 		warning = err
 	case err != nil:
 		return nil, nil, err

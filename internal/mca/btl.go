@@ -64,8 +64,8 @@ func (p *process) btlInitialised(m message) {
 
 // peerNodes tells whether a route leaves the node. The rank's own node is named only by its self route, which may come last.
 type peerNodes struct {
-	first, quote string
-	several      bool
+	first   string
+	several bool
 }
 
 func (p *process) route(m message) {
@@ -85,11 +85,12 @@ func (p *process) route(m message) {
 	}
 	nodes := &p.nodes[i]
 	nodes.several = nodes.several || nodes.first != string(node)
-	if nodes.quote == "" && !p.isOwn(string(node)) && !staysOnNode(string(btl)) {
-		nodes.quote = m.quote()
-		p.add(Clue{Kind: RemoteRoute, Subject: m.word(0), Text: nodes.quote})
+	route := &p.facts.Routes[i]
+	if !route.Remote && !p.isOwn(string(node)) && !staysOnNode(route.BTL) {
+		route.Remote = true // for now
+		p.note(RemoteRoute, route.BTL, m)
 	}
-	p.changed = p.facts.Routes[i].Peers.Add(peer) || p.changed
+	p.changed = route.Peers.Add(peer) || p.changed
 }
 
 func (p *process) isOwn(node string) bool {

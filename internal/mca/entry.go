@@ -14,7 +14,7 @@ type entry struct {
 }
 
 func catalogue() [][]entry {
-	return [][]entry{selectionLines, btlLines, oscLines, fabricLines, helpLines}
+	return [][]entry{selectionLines, btlLines, oscLines, fabricLines, settingLines, helpLines}
 }
 
 // message is a piece of text that fitted a pattern.

@@ -14,7 +14,6 @@ var fabricLines = []entry{
 	{pattern: "self cfg#%", fold: func(p *process, m message) { p.endpoint(Self, m) }},
 	{pattern: "intra-node cfg#%", fold: func(p *process, m message) { p.endpoint(IntraNode, m) }},
 	{pattern: "inter-node cfg#%", fold: func(p *process, m message) { p.endpoint("inter-node", m) }},
-	{pattern: "UCX_% env variable%", fold: (*process).ucxVariables},
 
 	{pattern: "connecting to proc. %", fold: (*process).inferPML},
 	{pattern: "ucp_ep_create(proc=%) failed", fold: func(p *process, m message) {
@@ -90,17 +89,6 @@ func (p *process) endpoint(scope string, m message) {
 		if scope != Self && scope != IntraNode {
 			p.note(NetworkLane, lane.Transport, m)
 		}
-	}
-}
-
-func (p *process) ucxVariables(m message) {
-	for rest := m.text[m.n:]; ; {
-		f, n := match(rest, " UCX_%=%")
-		if n == 0 {
-			return
-		}
-		f[0], rest = append([]byte("UCX_"), f[0]...), rest[n:]
-		p.setting(f, record.FromEnvironment)
 	}
 }
 

@@ -5,8 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
-	"jobwire/internal/record"
+	"unique"
 )
 
 // MaxProcesses is the most processes that a Log tells apart.
@@ -39,7 +38,7 @@ type Process struct {
 	Rank     *int
 	Help     bool
 	Facts    Facts
-	Settings []record.Setting
+	settings []unique.Handle[setting]
 }
 
 // Read folds one more file. Its memory grows with the number of processes, not with the length of the file or its lines.
@@ -129,11 +128,14 @@ func (l *Log) named(name processName) *logged {
 
 func (l *Log) helpMessage(c Clue) { l.named(processName{host: c.Host, help: true}).add(c) }
 
-// Processes returns the processes that showed anything, in the order of their first message.
+// Processes returns the processes that showed anything, in the order of their first message, and empties the log.
 func (l *Log) Processes() []Process {
-	var all []Process
-	for _, p := range l.processes {
+	processes := l.processes
+	all := make([]Process, 0, len(processes))
+	*l = Log{}
+	for i, p := range processes {
 		f := p.result()
+		processes[i] = nil // both forms of a large log would not fit its memory
 		if f.OpenMPI || len(f.Clues)+len(f.Lanes)+len(p.settings) > 0 {
 			rank := p.rank
 			if rank == nil {

@@ -2,8 +2,7 @@ package mca
 
 import (
 	"slices"
-
-	"jobwire/internal/record"
+	"unique"
 )
 
 // Limits that keep one rank's facts small, whatever it prints.
@@ -19,7 +18,7 @@ type process struct {
 	changed  bool
 	host     string // in its prefix
 	rank     *int
-	settings []record.Setting
+	settings []unique.Handle[setting] // every rank may print the same ones
 
 	selection selection
 	nodes     []peerNodes // beside facts.Routes

@@ -3,8 +3,6 @@ package mca
 import (
 	"bytes"
 	"slices"
-
-	"jobwire/internal/record"
 )
 
 // selectionLines are the messages of the MCA base and of the PML and MTL frameworks.
@@ -43,12 +41,6 @@ var selectionLines = []entry{
 			p.add(Clue{Kind: ComponentMissing, Subject: name, Detail: "pml", Text: "PML " + m.quote()})
 		}
 	}},
-
-	// The output of mpi_show_mca_params.
-	{pattern: "%=% (environment)", fold: func(p *process, m message) { p.setting(m.fields, record.FromEnvironment) }},
-	{pattern: "%=% (environment or cmdline)", fold: func(p *process, m message) { p.setting(m.fields, record.FromEnvironment) }},
-	{pattern: "%=% (file (%:%))", fold: func(p *process, m message) { p.setting(m.fields, record.FromFile) }},
-	{pattern: "%=% (file)", fold: func(p *process, m message) { p.setting(m.fields, record.FromFile) }},
 }
 
 // Frameworks are the MCA frameworks that choose a transport.
@@ -159,11 +151,4 @@ func (p *process) inferPML(m message) {
 func (p *process) identify(world []byte, rank int) {
 	p.set(&p.facts.World, world)
 	p.rank = &rank
-}
-
-func (p *process) setting(f fields, source record.Source) {
-	s := record.Setting{Name: f.word(0), Value: f.word(1), Source: source, File: record.Known(f.word(2)), Line: record.Known(toInt(f[3]))}
-	if len(p.settings) < maxSettings {
-		p.settings = append(p.settings, s)
-	}
 }
