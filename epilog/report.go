@@ -6,8 +6,11 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/goccy/go-json"
+
 	"jobwire/internal/capture"
 	"jobwire/internal/config"
+	"jobwire/internal/counters"
 	"jobwire/internal/hook"
 	"jobwire/internal/node"
 	"jobwire/internal/spool"
@@ -18,7 +21,7 @@ func finish(h *hook.Hook, c *spool.Closing) error {
 	defer c.Release()
 	report := node.Report{
 		Job: &c.Job, Name: c.Node, Opened: c.Opened, Closed: c.Closed,
-		Before: c.Before, After: c.After, SharedJobs: c.SharedJobs, Gaps: slices.Clone(c.Gaps),
+		Before: snapshot(c.Before), After: snapshot(c.After), SharedJobs: c.SharedJobs, Gaps: slices.Clone(c.Gaps),
 	}
 	logs := collect(c, &report)
 	if c.Scope == config.Skipped || c.Scope == config.IfCaptured && len(report.Launches) == 0 {
@@ -41,6 +44,14 @@ func finish(h *hook.Hook, c *spool.Closing) error {
 		c.Discard()
 	}
 	return nil
+}
+
+func snapshot(encoded json.RawMessage) *counters.Snapshot {
+	var s counters.Snapshot
+	if json.Unmarshal(encoded, &s) != nil {
+		return nil
+	}
+	return &s
 }
 
 // collect adds the job's launches to its report, and returns their logs.

@@ -66,7 +66,7 @@ func BenchmarkHooks(b *testing.B) {
 			dir := hooksPrepare(b, adapters)
 			bash := filepath.Join(dir, "hook")
 			var wall, cpu [4][]time.Duration
-			for job := range 200 * b.N {
+			for job := range 100 * b.N {
 				for i, program := range []string{bin + "/jobwire-prolog", bash, bin + "/jobwire-epilog", bash} {
 					w, c := hooksTime(b, dir, program, []string{"prolog", "epilog"}[i/2], job+1)
 					wall[i], cpu[i] = append(wall[i], w), append(cpu[i], c)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/goccy/go-json"
 	"go.uber.org/zap"
 
 	"jobwire/internal/counters"
@@ -60,9 +61,9 @@ func New(call supervise.Call) (*Hook, error) {
 	return &Hook{Call: call, Spool: spool.New(cfg.SpoolDir, proc), Window: window}, errors.Join(errs...)
 }
 
-// Snapshot reads the counters in half the time that is left, or returns nil. A reading that came after Slurm had gone on would
-// miss some of the job's traffic, or hold some of the next job's.
-func (h *Hook) Snapshot() *counters.Snapshot {
+// Snapshot reads and encodes the counters in half the time that is left, or returns nil. A reading that came after Slurm had
+// gone on would miss some of the job's traffic, or hold some of the next job's.
+func (h *Hook) Snapshot() json.RawMessage {
 	leave, err := supervise.Counters.Enter(time.Until(h.Due) / 2)
 	if err != nil {
 		h.Log.Warn("no snapshot", zap.Error(err))
@@ -79,5 +80,6 @@ func (h *Hook) Snapshot() *counters.Snapshot {
 	} else { // a thread is stuck, and keeps the slot
 		h.Log.Warn("a counter did not answer; exclude_devices skips an adapter that hangs", zap.Duration("after", timeout))
 	}
-	return &snapshot
+	encoded, _ := json.Marshal(&snapshot) // numbers and strings; nil says enough
+	return encoded
 }

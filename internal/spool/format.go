@@ -9,7 +9,6 @@ import (
 	"github.com/goccy/go-json"
 
 	"jobwire/internal/config"
-	"jobwire/internal/counters"
 	"jobwire/internal/node"
 )
 
@@ -19,21 +18,23 @@ const version = 1
 var errNewer = errors.New("written by a newer jobwire")
 
 // Window is a job attempt's stay on this node. Its file gains a line at each stage, and the last whole line counts.
+//
+// The snapshots stay encoded until the report is built: compiling a codec for them takes longer than reading the counters.
 type Window struct {
-	Version int                `json:"version"`
-	Job     node.Job           `json:"job"`
-	Node    string             `json:"node"`
-	Scope   config.Scope       `json:"scope"`
-	BootID  string             `json:"boot_id"`
-	Opened  time.Time          `json:"opened,omitzero"` // zero if no prolog ran
-	Tally   int64              `json:"tally"`           // windows closed on this node before this one opened
-	Gaps    []string           `json:"gaps,omitempty"`
-	Before  *counters.Snapshot `json:"before,omitempty"`
+	Version int             `json:"version"`
+	Job     node.Job        `json:"job"`
+	Node    string          `json:"node"`
+	Scope   config.Scope    `json:"scope"`
+	BootID  string          `json:"boot_id"`
+	Opened  time.Time       `json:"opened,omitzero"` // zero if no prolog ran
+	Tally   int64           `json:"tally"`           // windows closed on this node before this one opened
+	Gaps    []string        `json:"gaps,omitempty"`
+	Before  json.RawMessage `json:"before,omitempty"`
 
 	// The epilog adds these while Slurm waits.
-	Closed     time.Time          `json:"closed,omitzero"`
-	SharedJobs *int               `json:"shared_jobs,omitempty"` // other jobs that were on the node at some time in the window
-	After      *counters.Snapshot `json:"after,omitempty"`
+	Closed     time.Time       `json:"closed,omitzero"`
+	SharedJobs *int            `json:"shared_jobs,omitempty"` // other jobs that were on the node at some time in the window
+	After      json.RawMessage `json:"after,omitempty"`
 
 	// These are what the store receives.
 	Report json.RawMessage `json:"report,omitempty"` // from node.Encode

@@ -2,7 +2,6 @@ package spool
 
 import (
 	"bytes"
-	"math"
 	"os"
 	"testing"
 	"time"
@@ -10,9 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"jobwire/internal/config"
-	"jobwire/internal/counters"
 	"jobwire/internal/node"
-	"jobwire/internal/record"
 )
 
 func TestFormat1IsStillRead(t *testing.T) {
@@ -20,16 +17,14 @@ func TestFormat1IsStillRead(t *testing.T) {
 	must(t, err)
 	want := Window{
 		Version: 1, Node: "n1", Scope: config.Tracked, BootID: "a", Opened: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Tally: 7,
-		Job: node.Job{Cluster: "lab", RawID: 42, Attempt: 1, UID: 1000, User: "alice", Partition: "main", Nodes: "n[1-2]"},
-		Before: &counters.Snapshot{Version: 1, Devices: []counters.Device{
-			{Name: "eth0", Class: record.ClassEthernet, Counters: map[string]uint64{"rx_bytes": math.MaxUint64, "tx_bytes": 5}},
-		}},
+		Job:    node.Job{Cluster: "lab", RawID: 42, Attempt: 1, UID: 1000, User: "alice", Partition: "main", Nodes: "n[1-2]"},
+		Before: []byte(`{"snapshot":1,"devices":[{"name":"eth0","class":"ethernet","counters":{"rx_bytes":7,"tx_bytes":5}}]}`),
 	}
 	length := 0
 	for _, stage := range []func(){
 		func() {},
 		func() {
-			want.Closed, want.SharedJobs, want.After = want.Opened.Add(time.Hour), new(2), &counters.Snapshot{Version: 1}
+			want.Closed, want.SharedJobs, want.After = want.Opened.Add(time.Hour), new(2), []byte(`{"snapshot":1}`)
 		},
 		func() {
 			want.Before, want.After, want.Report, want.Logs = nil, nil, []byte(`{"version":1}`), []byte{0x1f, 0x8b}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"jobwire/internal/config"
-	"jobwire/internal/counters"
 	"jobwire/internal/node"
 )
 
@@ -42,7 +41,7 @@ func window(rawID uint32, attempt int) Window {
 func start(t *testing.T, s *Spool, rawID uint32, attempt int) {
 	t.Helper()
 	w := window(rawID, attempt)
-	w.Opened, w.Before = time.Now(), &counters.Snapshot{Version: 1}
+	w.Opened, w.Before = time.Now(), []byte("{}")
 	must(t, s.Open(w))
 	must(t, s.OfferCapture(rawID, uint32(os.Getuid()), true))
 	write(t, s.path(capture, name(rawID), name(uint32(attempt))), "")
