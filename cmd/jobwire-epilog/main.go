@@ -4,6 +4,7 @@ package main
 import (
 	"jobwire/epilog"
 	"jobwire/internal/supervise"
+	_ "jobwire/internal/supervise/parent" // the process that Slurm starts ends in there
 )
 
 func main() { supervise.Main("epilog", epilog.Run) }

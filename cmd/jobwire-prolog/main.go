@@ -3,6 +3,7 @@ package main
 
 import (
 	"jobwire/internal/supervise"
+	_ "jobwire/internal/supervise/parent" // the process that Slurm starts ends in there
 	"jobwire/prolog"
 )
 

@@ -1,8 +1,9 @@
+// Package supervise runs a hook's work in the detached child that package parent starts, and caps the children that are stuck.
 package supervise
 
 import (
-	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"jobwire/internal/config"
 	"jobwire/internal/logging"
+	"jobwire/internal/version"
 )
 
 // lifetime ends a child that is still waiting. Most hangs, a hard NFS mount among them, let a process exit.
@@ -36,7 +38,22 @@ type FollowUp func() error
 // CrashFile is where a child's last panic is written, since it has no stderr. It is empty if there was none.
 func CrashFile(program string) string { return filepath.Join(RuntimeDir(), program+".crash") }
 
-func child(program string, work Work, supervisor io.WriteCloser) {
+// Main is the whole of a hook's main function.
+func Main(program string, work Work) {
+	if len(os.Args) != 2 || os.Args[1] != "--detached" {
+		fmt.Printf("jobwire-%s %s\nSlurm runs this hook, without arguments. `jobwire doctor --site` checks the installation.\n",
+			program, version.Version)
+		return
+	}
+	const pipe = 3
+	syscall.CloseOnExec(pipe)
+	child(program, work, os.NewFile(pipe, "parent"))
+}
+
+// usable leaves a tenth of the deadline for the hook's process to start and to end.
+func usable(deadline time.Duration) time.Duration { return deadline - deadline/10 }
+
+func child(program string, work Work, parent io.WriteCloser) {
 	start := time.Now()
 	time.AfterFunc(lifetime, func() { os.Exit(0) })
 	syscall.Umask(0o022)
@@ -56,7 +73,7 @@ func child(program string, work Work, supervisor io.WriteCloser) {
 		return err
 	})
 	if err == nil {
-		_ = binary.Write(supervisor, binary.NativeEndian, int64(cfg.Deadline)) // it may have left
+		_, _ = io.WriteString(parent, usable(cfg.Deadline).String()) // it may have left
 		due := start.Add(usable(cfg.Deadline))
 		overdue.Reset(time.Until(due))
 		err = spool.Run(func() (err error) {
@@ -65,7 +82,7 @@ func child(program string, work Work, supervisor io.WriteCloser) {
 		})
 	}
 	overdue.Stop()
-	_ = supervisor.Close()
+	_ = parent.Close()
 	if err != nil {
 		log.Error("failed", zap.Error(err))
 	}

@@ -9,6 +9,9 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"jobwire/internal/config"
+	"jobwire/internal/supervise/parent"
 )
 
 // TestMain makes this binary a hook when HOOK names one of these. They wait on, and report through, files in $XDG_RUNTIME_DIR.
@@ -78,6 +81,12 @@ func TestFailuresAreRecordedAndExitZero(t *testing.T) {
 			t.Errorf("%s: the supervisor did not see the child end: %s", c.hook, output)
 		}
 		awaitText(t, filepath.Join(dir, "jobwire", c.file), c.want)
+	}
+}
+
+func TestTheParentStartsWithTheDefaultDeadline(t *testing.T) {
+	if want := usable(config.Default().Deadline); parent.DefaultWait != want {
+		t.Errorf("it waits %v, want %v", parent.DefaultWait, want)
 	}
 }
 
