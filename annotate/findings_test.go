@@ -129,6 +129,9 @@ func ruleCases() []ruleCase {
 
 		{"component-excluded", w, "pml=^ucx (site.conf:68)", pair(eth, tcp).with(set("pml", "^ucx")), pair(eth, tcp).with(set("pml", "^cm"))},
 		{"component-excluded", e, "btl tcp", pair(moved{}, over("vader")[:2]).with(set("btl", "self,vader")).with(noRDMA), pair(eth, tcp).with(set("btl", "self,tcp")).with(noRDMA)},
+		{"component-excluded", e, "pml=^ucx", pair(eth, []string{ucx}).with(second(and(pmls("ob1"), tcp...)...)).with(func(in *Input) {
+			in.Reports[1].Launches[0].Settings = []record.Setting{{Name: "pml", Value: "^ucx"}}
+		}), pair(eth, []string{ucx})},
 		{"component-missing", w, "--with-ucx", pair(eth, and(pmls("ob1"), tcp...)), pair(eth, and(pmls("ob1", "ucx"), tcp...))},
 		{"component-missing", e, "pml ucx", paste("PML ucx cannot be selected"), paste("this cannot be selected")},
 		{"memlock-low", w, "64 KiB", pair(eth, tcp).with(memlock(64 << 10)), pair(eth, tcp).with(memlock(8 << 30))},

@@ -88,7 +88,7 @@ func (j *Job) Hardware() Hardware { return j.hardware }
 func (j *Job) pasted() bool { return j.Producer.Mode == record.ModeExplain }
 
 func (j *Job) index(from Launch) *launch {
-	l := &launch{Launch: from, job: j, clues: map[mca.Kind][]sighting{}, setup: remedy.Setup{Settings: from.Settings}}
+	l := &launch{Launch: from, job: j, clues: map[mca.Kind][]sighting{}}
 	sight := func(clues []mca.Clue, host string, rank *node.Rank) {
 		for i := range clues {
 			l.clues[clues[i].Kind] = append(l.clues[clues[i].Kind], sighting{&clues[i], host, rank.Rank, rank})
@@ -104,11 +104,26 @@ func (j *Job) index(from Launch) *launch {
 			}
 		}
 	}
+	l.setup.Settings = l.oddSettings()
 	if l.MPI != nil {
 		l.setup.Version = record.Or(l.MPI.Version, "")
 	}
 	l.setup.OneSided = l.has(mca.WindowServed, mca.WindowFailed, mca.PT2PTRefused)
 	return l
+}
+
+// oddSettings returns the settings of a node that had less than the others, if there is one: parameter files can differ.
+func (l *launch) oddSettings() []record.Setting {
+	odd := l.without(need{"pml", "ucx"})
+	if odd == nil && l.Path == record.PathMixed {
+		odd = l.judged(func(r *record.Rank) bool { return r.Path == record.PathTCP })
+	}
+	for _, part := range l.Parts {
+		if odd != nil && part.Node.Name == odd[0].host && part.Settings != nil {
+			return part.Settings
+		}
+	}
+	return l.Settings
 }
 
 func (j *Job) survey() {

@@ -55,7 +55,8 @@ func (l *launch) needs() (needs []need, fix string) {
 
 // lacksRDMA reports whether ranks that had an RDMA device were left with neither a PML nor a BTL to use it.
 func (l *launch) lacksRDMA() bool {
-	return l.job.hardware.Present() && l.Path != record.PathRDMA && l.pmls != nil && !slices.Contains(l.pmls, l.setup.PML()) &&
+	other := func(pml string) bool { return pml != l.setup.PML() }
+	return l.job.hardware.Present() && (l.Path != record.PathRDMA || len(l.pmls) > 1) && slices.ContainsFunc(l.pmls, other) &&
 		(l.usesTCP() || !l.bypassed() && l.ranks(hasOpenib) == nil)
 }
 

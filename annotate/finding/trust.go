@@ -25,7 +25,7 @@ var trustRules = []rule{
 		id: "counter-unreliable", job: counterUnreliable,
 		when: "A counter was reset or stood at its maximum, or an active port has no byte counter.",
 	},
-	{id: "capture-incomplete", job: captureIncomplete, when: "Some ranks' output was lost, cut short or never captured."},
+	{id: "capture-incomplete", job: captureIncomplete, when: "Some ranks' output was lost, cut short or never captured. A note when that cost a healthy job only detail."},
 	{id: "no-evidence", job: noEvidence, when: "What was given to `explain` does not show the path. The remedy lists the settings that would."},
 }
 
@@ -177,6 +177,10 @@ func captureIncomplete(j *Job) *hit {
 	}
 	if h.where == nil {
 		return nil
+	}
+	fast := j.Verdict.Path == record.PathRDMA || j.Verdict.Path == record.PathLocal
+	if fast && !slices.ContainsFunc(h.where, func(s sighting) bool { return s.rank.Facts.PML == "" }) {
+		h.severity = record.Info // only detail was lost
 	}
 	h.summary = "The capture is incomplete: " + strings.TrimSuffix(h.where[0].Text, ".") + "."
 	return h
