@@ -10,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
+	"jobwire/annotate/finding"
 	"jobwire/internal/fleet"
 	"jobwire/internal/lookup"
 )
@@ -39,9 +40,10 @@ func selectionFlags() []cli.Flag {
 
 // flagChoices holds the flags of list and summary that take only certain words.
 var flagChoices = map[string][]string{
-	"by":     fleet.Groupings(),
-	"format": fleet.Formats,
-	"path":   {"rdma", "tcp", "mixed", "local", "unknown"},
+	"by":      fleet.Groupings(),
+	"finding": finding.IDs(),
+	"format":  fleet.Formats,
+	"path":    {"rdma", "tcp", "mixed", "local", "unknown"},
 }
 
 // withSelection answers from the part of the index that the flags select.
@@ -70,7 +72,9 @@ func parseSelection(c *cli.Context) (*fleet.Query, error) {
 		Partitions: commas(c.StringSlice("partition")),
 		Paths:      commas(c.StringSlice("path")), Findings: commas(c.StringSlice("finding")),
 	}
-	given := map[string][]string{"path": q.Paths, "format": {c.String("format")}, "by": strings.Fields(c.String("by"))}
+	given := map[string][]string{
+		"path": q.Paths, "finding": q.Findings, "format": {c.String("format")}, "by": strings.Fields(c.String("by")),
+	}
 	for flag, words := range given {
 		for _, word := range words {
 			if !slices.Contains(flagChoices[flag], word) {
