@@ -38,7 +38,7 @@ END
 run() {
 	local host=$1 kernel=$2 switch qemu nics=() cpu=(-accel tcg -cpu Nehalem)
 	make_initrd "$dir/initrd/$host" "$kernel"
-	mkdir -p /var/lib/jobwire
+	install -d -o slurm /var/lib/jobwire # a guest would not notice a later change of the owner
 	for switch in management fabric; do
 		ip link show "$host-$switch" &>/dev/null || ip tuntap add "$host-$switch" mode tap
 		ip link set "$host-$switch" master "$switch" up
