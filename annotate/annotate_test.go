@@ -21,7 +21,7 @@ const mib = 1 << 20
 type moved struct{ rdmaTx, rdmaRx, ethTx, ethRx uint64 }
 
 // measured returns the report of a node with one mlx5 port and one Ethernet interface.
-func measured(name string, m moved, launches ...node.Launch) node.Report {
+func measured(name string, m moved) node.Report {
 	snapshot := func(m moved) *counters.Snapshot {
 		return &counters.Snapshot{Version: counters.Version, Devices: []counters.Device{
 			{Name: "mlx5_0:1", Class: record.ClassRDMA, Driver: "mlx5_core", State: record.Active, LinkLayer: counters.InfiniBand,
@@ -29,7 +29,7 @@ func measured(name string, m moved, launches ...node.Launch) node.Report {
 			{Name: "eth0", Class: record.ClassEthernet, State: record.Active, Counters: map[string]uint64{"tx_bytes": m.ethTx, "rx_bytes": m.ethRx}},
 		}}
 	}
-	return node.Report{Name: name, Before: snapshot(moved{}), After: snapshot(m), SharedJobs: new(0), Launches: launches}
+	return node.Report{Name: name, Before: snapshot(moved{}), After: snapshot(m), SharedJobs: new(0)}
 }
 
 // ran returns one rank's part of a launch of two, which printed the given lines.
@@ -68,7 +68,7 @@ func (in Input) with(change func(*Input)) Input {
 func TestVerdict(t *testing.T) {
 	rdma, eth, both := moved{rdmaTx: 64 * mib}, moved{ethTx: 64 * mib}, moved{rdmaTx: 64 * mib, ethTx: 64 * mib}
 	mixedLanes := []string{"selected ucx best priority 51", "inter-node cfg#1 tag(rc_mlx5/mlx5_0:1 tcp/eth0)"}
-	silent := append(over("tcp")[:2], "mca: bml: Using self btl for send to [[5,1],0] on node here")
+	silent := and(over("tcp")[:2], "mca: bml: Using self btl for send to [[5,1],0] on node here")
 	share := func(in *Input) { in.Reports[0].SharedJobs, in.Reports[1].SharedJobs = new(1), new(1) }
 	for name, c := range map[string]struct {
 		in   Input

@@ -172,7 +172,8 @@ func (c *rankContext) lanes(f *mca.Facts) []record.Lane {
 			continue
 		}
 		lane := record.Lane{
-			Library: l.Library, Transport: l.Transport, Device: record.Known(l.Device), Use: l.Use, Scope: record.Known(l.Scope), Path: l.Path(),
+			Library: l.Library, Transport: l.Transport, Device: record.Known(l.Device), Use: l.Use,
+			Scope: record.Known(l.Scope), Path: l.Path(),
 		}
 		if c.oneNode {
 			lane.Path = record.PathLocal

@@ -20,8 +20,9 @@ var fabricRules = []rule{
 			"version that it refuses.",
 	},
 	{
-		id: "ucx-over-tcp", launch: ucxOverTCP, causes: []string{"memlock-low", "port-down", "ucx-device-missing", "fabric-unavailable"},
-		when: "UCX has a TCP lane for messages between nodes.",
+		id: "ucx-over-tcp", launch: ucxOverTCP,
+		causes: []string{"memlock-low", "port-down", "ucx-device-missing", "fabric-unavailable"},
+		when:   "UCX has a TCP lane for messages between nodes.",
 	},
 	{id: "ucx-device-missing", launch: ucxDeviceMissing, when: "`UCX_NET_DEVICES` or `UCX_TLS` names something that a node lacks."},
 	{id: "ofi-over-tcp", launch: ofiOverTCP, when: "pml cm won with a libfabric provider that uses TCP or UDP sockets."},
@@ -43,7 +44,8 @@ func btlBypassed(l *launch) *hit {
 	setting := slices.IndexFunc(l.Settings, func(s record.Setting) bool { return s.Name == "btl" })
 	switch {
 	case l.bypassed() && !l.has(mca.PMLMismatch, mca.Unreachable) && (setting >= 0 || failures != nil || l.job.pasted()):
-		h.summary = "pml " + strings.Join(l.pmls, " and ") + " carries the messages, so BTL settings and warnings do not apply to them." + force
+		h.summary = "pml " + strings.Join(l.pmls, " and ") + " carries the messages, " +
+			"so BTL settings and warnings do not apply to them." + force
 		if h.where = l.find(mca.PMLChosen); setting >= 0 {
 			h.quotes = []record.Evidence{said(&l.Settings[setting])}
 		}
@@ -190,15 +192,18 @@ var fabricAdvice = map[string]advice{
 		"ucx_info -d | grep Device\n# then name a port that works: export UCX_NET_DEVICES=DEVICE:PORT",
 	},
 	mca.Libfabric: {
-		"libfabric", "Its provider claimed the adapter and then failed. psm3 does that on adapters that are not Intel's, and cxi in a " +
-			"Slingshot job without a VNI.",
+		"libfabric", "Its provider claimed the adapter and then failed. " +
+			"psm3 does that on adapters that are not Intel's, and cxi in a Slingshot job without a VNI.",
 		"fi_info -l\n# if that lists psm3 and the adapter is not Intel's: export FI_PROVIDER=^psm3\n" +
 			"# on Slingshot: srun --network=single_node_vni",
 	},
-	"libibverbs": {"libibverbs", "The adapter's provider is not installed there.", "ibv_devinfo\n# install rdma-core's providers, in the container too"},
-	"psm3":       {"PSM3", "It claims adapters that are not Intel's.", "export FI_PROVIDER=^psm3"},
-	"psm2":       {"PSM2", psmCause, "opainfo\n# the port must be Active; if it is, run fewer ranks on the node"},
-	"psm":        {"PSM", psmCause, "ibstat\n# the port must be Active; if it is, run fewer ranks on the node"},
+	"libibverbs": {
+		"libibverbs", "The adapter's provider is not installed there.",
+		"ibv_devinfo\n# install rdma-core's providers, in the container too",
+	},
+	"psm3": {"PSM3", "It claims adapters that are not Intel's.", "export FI_PROVIDER=^psm3"},
+	"psm2": {"PSM2", psmCause, "opainfo\n# the port must be Active; if it is, run fewer ranks on the node"},
+	"psm":  {"PSM", psmCause, "ibstat\n# the port must be Active; if it is, run fewer ranks on the node"},
 }
 
 const psmCause = "The link is down, or other processes hold all of the adapter's contexts."
@@ -217,7 +222,7 @@ func fabricUnavailable(l *launch) *hit {
 		return nil
 	}
 	name := subject(where, "openib")
-	h := &hit{severity: record.Info, where: where, summary: "btl " + name + " found no device, which is harmless on a node that has none."}
+	h := &hit{severity: record.Info, where: where, summary: "btl " + name + " found no device: harmless, if the node has none."}
 	if name == "openib" && l.job.hardware.Present() && l.usesTCP() {
 		h.severity, h.summary = record.Warning, "btl openib found no device."
 		h.cause, h.remedy = "The adapter's libibverbs provider is missing, or a container hides it.", "ibv_devinfo"

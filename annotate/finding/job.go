@@ -2,7 +2,6 @@ package finding
 
 import (
 	"slices"
-	"strings"
 
 	"jobwire/internal/mca"
 	"jobwire/internal/node"
@@ -29,16 +28,6 @@ type Part struct {
 	*node.Launch
 	Node *node.Report
 }
-
-// Hardware is what is known of the job's RDMA devices.
-type Hardware struct {
-	Active  int      // nodes with an active port
-	Absent  bool     // every node was looked at, and none has a port
-	drivers []string // or device names, from a log
-}
-
-// Present reports whether there is a working RDMA device, by the counters or by the log.
-func (h Hardware) Present() bool { return len(h.drivers) > 0 }
 
 // launch is what the rules ask about a launch.
 type launch struct {
@@ -75,7 +64,7 @@ func NewJob(r *record.Record, reports []*node.Report, launches []Launch) *Job {
 	for _, l := range launches {
 		j.launches = append(j.launches, j.index(l))
 	}
-	j.survey()
+	j.hardware = j.survey()
 	for _, l := range j.launches {
 		l.setup.Drivers = j.hardware.drivers
 	}
@@ -124,50 +113,6 @@ func (l *launch) oddSettings() []record.Setting {
 		}
 	}
 	return l.Settings
-}
-
-func (j *Job) survey() {
-	h := &j.hardware
-	note := func(driver string) {
-		if !slices.Contains(h.drivers, driver) && len(h.drivers) < maxEvidence {
-			h.drivers = append(h.drivers, driver)
-		}
-	}
-	h.Absent = len(j.Nodes) > 0
-	for _, n := range j.Nodes {
-		active := false
-		for _, d := range n.Devices {
-			if d.Class != record.ClassRDMA {
-				continue
-			}
-			if h.Absent = false; record.Or(d.State, record.Active) == record.Active { // pasted counters have no state
-				active = active || d.State != nil
-				note(record.Or(d.Driver, d.Name))
-			}
-		}
-		if h.Absent = h.Absent && n.Traffic.RDMA.TxBytes != nil; active {
-			h.Active++
-		}
-	}
-	if h.Present() || !j.pasted() && !h.Absent && slices.ContainsFunc(j.Nodes, func(n record.Node) bool { return n.Devices != nil }) {
-		return
-	}
-	for _, l := range j.launches {
-		for _, s := range l.find(mca.OpenibProbed, mca.CPCSkipped, mca.NoCPC, mca.DeviceFailed, mca.IBNotAllowed, mca.UCXDeviceFound) {
-			note(s.Subject)
-		}
-		for _, s := range l.find(mca.NetworkLane, mca.RemoteRoute) {
-			if mca.PathOf(s.Subject) == record.PathRDMA {
-				note(s.Subject)
-			} else if strings.Contains(s.Text, "tcp/ib") { // IPoIB
-				note("")
-			}
-		}
-		if l.has(mca.Memlock, mca.OutOfMemory) {
-			note("")
-		}
-	}
-	h.Absent = h.Absent && !h.Present()
 }
 
 func (l *launch) has(kinds ...mca.Kind) bool {
@@ -224,7 +169,8 @@ func (l *launch) bypassed() bool {
 	return len(l.pmls) > 0 && !slices.ContainsFunc(l.pmls, func(pml string) bool { return !mca.BypassesBTLs(pml) })
 }
 
-// loss is the severity of something that stands between a job and RDMA. On one node it is a warning too: a larger run would feel it.
+// loss is the severity of something that stands between a job and RDMA.
+// On one node it is a warning too: a larger run would feel it.
 func (l *launch) loss() record.Severity {
 	if l.Path == record.PathRDMA || l.job.hardware.Absent {
 		return record.Info

@@ -10,8 +10,10 @@ import (
 
 var oneSidedRules = []rule{
 	{
-		id: "osc-pt2pt", launch: oscPT2PT, causes: []string{"component-excluded", "openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed"},
-		when: "osc pt2pt emulated one-sided operations with messages, or refused `MPI_THREAD_MULTIPLE`. Harmless without RDMA and with PSM2.",
+		id: "osc-pt2pt", launch: oscPT2PT,
+		causes: []string{"component-excluded", "openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed"},
+		when: "osc pt2pt emulated one-sided operations with messages, or refused `MPI_THREAD_MULTIPLE`. " +
+			"Harmless without RDMA and with PSM2.",
 	},
 	{
 		id: "osc-over-tcp", launch: oscOverTCP, causes: obstacles,

@@ -125,7 +125,8 @@ func openibNoCPC(l *launch) *hit {
 	h.summary = "openib found no connection manager (CPC) for " + port + "."
 	switch tried {
 	case "rdmacm":
-		h.cause = "Only rdmacm was tried, as btl_openib_cpc_include=rdmacm demands, and it does not work there. InfiniBand can use udcm."
+		h.cause = "Only rdmacm was tried, as btl_openib_cpc_include=rdmacm demands, and it does not work there. " +
+			"InfiniBand can use udcm."
 		if l.failedOn("ethernet") == nil {
 			h.remedy = l.setup.WithNotes(remedy.BothCPCs, "btl_openib_cpc_include")
 		}
@@ -164,7 +165,8 @@ func openibDeviceFailed(l *launch) *hit {
 	h := hit{where: l.find(mca.DeviceFailed), remedy: l.rdmaRemedy()}
 	h.summary = "openib could not initialise " + subject(h.where, "a device") + "."
 	if detail(h.where) == "nonexistent" {
-		h.cause, h.remedy = "btl_openib_if_include or _exclude names it, and the node lacks it.", "unset OMPI_MCA_btl_openib_if_include\n# or name what `ibv_devices` lists"
+		h.cause = "btl_openib_if_include or _exclude names it, and the node lacks it."
+		h.remedy = "unset OMPI_MCA_btl_openib_if_include\n# or name what `ibv_devices` lists"
 	}
 	if major := l.setup.Major(); !l.has(mca.Memlock, mca.IBNotAllowed) && detail(h.where) == "" && (major == 0 || !l.allowsIB()) {
 		h.likely, h.remedy = true, h.remedy+withoutUCX

@@ -13,8 +13,9 @@ import (
 
 // obstacles are the findings that can keep a rank off RDMA.
 var obstacles = []string{
-	"component-excluded", "component-missing", "ucx-declined", "ucx-device-missing", "fabric-unavailable", "memlock-low", "port-down",
-	"openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed", "rdmacm-threads", "rdmacm-first-qp", "rdmacm-no-ip",
+	"component-excluded", "component-missing", "ucx-declined", "ucx-device-missing", "fabric-unavailable", "memlock-low",
+	"port-down", "openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed", "rdmacm-threads",
+	"rdmacm-first-qp", "rdmacm-no-ip",
 }
 
 var outcomeRules = []rule{

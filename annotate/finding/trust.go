@@ -18,15 +18,22 @@ var trustRules = []rule{
 	},
 	{
 		id: "shared-node", job: sharedNode,
-		when: "Other jobs ran on a node at the same time, so its bytes are not this job's alone. A warning when no log settles the path.",
+		when: "Other jobs ran on a node at the same time, so its bytes are not this job's alone. " +
+			"A warning when no log settles the path.",
 	},
 	{id: "node-missing", job: nodeMissing, when: "A node delivered no pair of snapshots, so its bytes are left out."},
 	{
 		id: "counter-unreliable", job: counterUnreliable,
 		when: "A counter was reset or stood at its maximum, or an active port has no byte counter.",
 	},
-	{id: "capture-incomplete", job: captureIncomplete, when: "Some ranks' output was lost, cut short or never captured. A note when that cost a healthy job only detail."},
-	{id: "no-evidence", job: noEvidence, when: "What was given to `explain` does not show the path. The remedy lists the settings that would."},
+	{
+		id: "capture-incomplete", job: captureIncomplete,
+		when: "Some ranks' output was lost, cut short or never captured. A note when that cost a healthy job only detail.",
+	},
+	{
+		id: "no-evidence", job: noEvidence,
+		when: "What was given to `explain` does not show the path. The remedy lists the settings that would.",
+	},
 }
 
 // nodes returns a sighting for each text that describe gives about a node.
@@ -67,7 +74,8 @@ func linkErrors(j *Job) *hit {
 				severity: record.Error, likely: true, where: append(where, rose(record.LinkError)...),
 				summary: "An adapter gave up sending to a peer, which ends the job.",
 				cause:   "A link on the way is faulty or overloaded, or the peer had died.",
-				remedy:  "# look for an earlier error from the peer; if there is none, have the\n# administrator check the links of both nodes",
+				remedy: "# look for an earlier error from the peer; if there is none, have the\n" +
+					"# administrator check the links of both nodes",
 			}
 		}
 	}
@@ -79,7 +87,8 @@ func linkErrors(j *Job) *hit {
 		}
 	}
 	if where := rose(record.Loss); where != nil {
-		return &hit{severity: record.Info, where: where, summary: "Some RDMA packets were dropped or sent again on " + nodesNamed(where) + "."}
+		summary := "RDMA packets were dropped or resent on " + nodesNamed(where) + "."
+		return &hit{severity: record.Info, where: where, summary: summary}
 	}
 	return nil
 }
@@ -97,7 +106,8 @@ func sharedNode(j *Job) *hit {
 	return &hit{
 		severity: j.doubt(), where: where,
 		summary: "Other jobs ran on " + nodesNamed(where) + " too, and the bytes include theirs.",
-		remedy:  "# for a verdict that does not need the counters: jobwire run -- mpirun ...\n# for bytes of its own: sbatch --exclusive",
+		remedy: "# for a verdict that does not need the counters: jobwire run -- mpirun ...\n" +
+			"# for bytes of its own: sbatch --exclusive",
 	}
 }
 
@@ -122,6 +132,9 @@ func nodeMissing(j *Job) *hit {
 	})
 	if where == nil {
 		return nil
+	}
+	if !slices.ContainsFunc(where, func(s sighting) bool { return s.Text != node.GapSmallJob }) {
+		return &hit{severity: record.Info, where: where, summary: "This site counts no bytes for a job this small."}
 	}
 	return &hit{severity: record.Warning, where: where, summary: "The bytes of " + nodesNamed(where) + " are missing."}
 }

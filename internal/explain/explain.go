@@ -46,7 +46,8 @@ func (e *Evidence) Read(r io.Reader) error {
 		copied.CloseWithError(lines.Err())
 		done <- lines.Err()
 	}()
-	text, tee := transform.NewReader(bufio.NewReaderSize(r, block), unicode.BOMOverride(transform.Nop)), bufio.NewWriterSize(copier, block)
+	text := transform.NewReader(bufio.NewReaderSize(r, block), unicode.BOMOverride(transform.Nop))
+	tee := bufio.NewWriterSize(copier, block)
 	err := e.log.Read(io.TeeReader(text, tee))
 	copier.CloseWithError(tee.Flush())
 	if errors.Is(<-done, bufio.ErrTooLong) {

@@ -20,6 +20,8 @@ var fabricLines = []entry{
 		p.inferPML(m)
 		p.add(Clue{Kind: Unreachable, Subject: UCX, Text: m.quote()})
 	}},
+	{pattern: "Error: Failed to connect to proc: %,", kind: Unreachable, subject: UCX}, // up to 3.1
+	{pattern: "Error: Failed to resolve UCX endpoint for rank %", kind: Unreachable, subject: UCX},
 	{pattern: "mca_pml_ucx_open", fold: func(p *process, _ message) { p.isOpenMPI() }},
 	{pattern: "support level is none", kind: UCXDeclined, subject: "transports"},
 	{pattern: "support level is transports only", kind: UCXDeclined, subject: "devices"},
@@ -42,7 +44,8 @@ var fabricLines = []entry{
 	{pattern: "UCX ERROR process_vm_*Operation not permitted", kind: CMADenied, detail: UCX},
 	{pattern: "Transport retry count exceeded on %", kind: LinkFailed, subject: "%"},
 	{pattern: "UCX ERROR *failed", fold: func(p *process, m message) {
-		if call := m.word(0); strings.Contains(call, "ibv_") || strings.Contains(call, "mlx5dv_") || strings.Contains(call, "uct_iface_open") {
+		calls := func(name string) bool { return strings.Contains(m.word(0), name) }
+		if calls("ibv_") || calls("mlx5dv_") || calls("uct_iface_open") {
 			p.add(Clue{Kind: FabricFailed, Subject: "verbs", Detail: UCX, Text: m.quote()})
 			if strings.HasSuffix(m.quote(), "Cannot allocate memory") {
 				p.note(OutOfMemory, "", m)
@@ -51,6 +54,9 @@ var fabricLines = []entry{
 	}},
 	{pattern: "Please set max locked memory (ulimit -l) to 'unlimited' (current: *)", kind: Memlock, detail: "%"},
 	{pattern: "Please set max locked memory (ulimit -l) to 'unlimited'", kind: Memlock},
+
+	{pattern: "fi_endpoint failed", kind: FabricFailed, subject: "fi_endpoint", detail: Libfabric}, // help messages from 3.0
+	{pattern: "fi_domain failed", kind: FabricFailed, subject: "fi_domain", detail: Libfabric},
 
 	// Up to 4.1 "prov" names the provider and "provider" the domain. In 5.0 "provider" names the provider.
 	{pattern: "mtl:ofi:prov: %", fold: func(p *process, m message) { p.provider(&p.ofi.prov, m) }},

@@ -22,7 +22,8 @@ var carriers = []struct {
 	{record.PathRDMA, []string{
 		"openib", "udapl", "ugni", "uct", "usnic", "portals4", "mx", // BTLs
 		"psm", "psm2", "mxm", // MTLs
-		"rc", "rc_verbs", "rc_mlx5", "dc", "dc_mlx5", "ud", "ud_verbs", "ud_mlx5", "gga_mlx5", "srd", "ugni_rdma", "ugni_udt", "ugni_smsg", // UCX
+		"rc", "rc_verbs", "rc_mlx5", "dc", "dc_mlx5", "ud", "ud_verbs", "ud_mlx5", "gga_mlx5", "srd", // UCX
+		"ugni_rdma", "ugni_udt", "ugni_smsg",
 		"verbs", "efa", "psm3", "opx", "cxi", "gni", "mlx", // libfabric
 	}},
 }

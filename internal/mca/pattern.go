@@ -23,10 +23,6 @@ func match(text []byte, pattern string) (f fields, n int) {
 
 func matchFrom(text []byte, i int, pattern string, f [][]byte) int {
 	for p := 0; p < len(pattern); p++ {
-		// Most text is spaced as the pattern is, and needs no more than this.
-		for p+1 < len(pattern) && i+1 < len(text) && text[i] == pattern[p] && text[i+1] > ' ' && text[i] != '%' && text[i] != '*' {
-			i, p = i+1, p+1
-		}
 		start := i
 		switch c := pattern[p]; c {
 		case ' ':
@@ -46,16 +42,7 @@ func matchFrom(text []byte, i int, pattern string, f [][]byte) int {
 			}
 			f[0], f = text[start:i], f[1:]
 		case '*':
-			for ; i < min(len(text), start+maxWords); i = max(i+1, skipSpace(text, i)) {
-				if end := matchFrom(text, i, pattern[p+1:], f[1:]); end > 0 {
-					f[0] = text[start:i]
-					return end
-				}
-				if _, _, n := processPrefix(text[i:]); n > 0 {
-					break
-				}
-			}
-			return 0
+			return matchLater(text, i, pattern[p+1:], f)
 		default:
 			if i == len(text) || text[i] != c {
 				return 0
@@ -64,6 +51,20 @@ func matchFrom(text []byte, i int, pattern string, f [][]byte) int {
 		}
 	}
 	return i
+}
+
+// matchLater matches pattern at the first place where it fits, and puts what comes before into the first field.
+func matchLater(text []byte, start int, pattern string, f [][]byte) int {
+	for i := start; i < min(len(text), start+maxWords); i = max(i+1, skipSpace(text, i)) {
+		if end := matchFrom(text, i, pattern, f[1:]); end > 0 {
+			f[0] = text[start:i]
+			return end
+		}
+		if _, _, n := processPrefix(text[i:]); n > 0 {
+			break
+		}
+	}
+	return 0
 }
 
 // skipSpace returns the index of the next word. Control bytes count as space: Open MPI 5.0 prints NULs.

@@ -42,7 +42,8 @@ func (p *process) ucxVariables(m message) {
 func (p *Process) Settings(yield func(record.Setting) bool) {
 	for _, handle := range p.settings {
 		s := handle.Value()
-		if !yield(record.Setting{Name: s.name, Value: s.value, Source: s.source, File: record.Known(s.file), Line: record.Known(s.line)}) {
+		file, line := record.Known(s.file), record.Known(s.line)
+		if !yield(record.Setting{Name: s.name, Value: s.value, Source: s.source, File: file, Line: line}) {
 			return
 		}
 	}

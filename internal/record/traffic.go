@@ -14,7 +14,7 @@ type Flow struct {
 	TxBytes *uint64  `json:"tx_bytes"`
 	RxBytes *uint64  `json:"rx_bytes"`
 	Basis   Basis    `json:"basis" jsonschema:"measured, estimated or unknown"`
-	Caveats []Caveat `json:"caveats" jsonschema:"any of shared_node, overlapping_launch, nodes_missing, devices_missing, saturated, reset"`
+	Caveats []Caveat `json:"caveats" jsonschema:"shared_node, overlapping_launch, nodes_missing, devices_missing, saturated, reset"`
 }
 
 // Basis says how a figure was obtained.
