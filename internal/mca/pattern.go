@@ -22,7 +22,7 @@ func match(text []byte, pattern string) (f fields, n int) {
 }
 
 func matchFrom(text []byte, i int, pattern string, f [][]byte) int {
-	for p := 0; p < len(pattern); p++ {
+	for p := range len(pattern) {
 		start := i
 		switch c := pattern[p]; c {
 		case ' ':
