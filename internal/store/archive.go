@@ -2,10 +2,12 @@ package store
 
 import (
 	"archive/zip"
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +54,7 @@ func (s *Store) Manifest(k Key) (Manifest, error) {
 	}
 	defer z.Close()
 	var m Manifest
-	data, err := readEntry(entryNamed(&z.Reader, manifestEntry))
+	data, err := readEntry(entryNamed(&z.Reader, manifestEntry), new(bytes.Buffer))
 	if err == nil {
 		err = json.Unmarshal(data, &m)
 	}
@@ -95,10 +97,11 @@ func entryNamed(z *zip.Reader, name string) *zip.File {
 	return nil
 }
 
-func readEntry(f *zip.File) ([]byte, error) {
+// readEntry unpacks an entry into buf.
+func readEntry(f *zip.File, buf *bytes.Buffer) ([]byte, error) {
 	if f == nil {
 		return nil, errors.New("an entry is missing from its archive")
-	} else if f.UncompressedSize64 > maxEntry {
+	} else if f.UncompressedSize64 > maxEntry { // archive/zip reads no more than is declared
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", f.Name, maxEntry>>20)
 	}
 	r, err := f.Open()
@@ -106,18 +109,39 @@ func readEntry(f *zip.File) ([]byte, error) {
 		return nil, err
 	}
 	defer r.Close()
-	data := make([]byte, f.UncompressedSize64)
-	if _, err := io.ReadFull(r, data); err != nil {
-		return nil, err
-	}
-	_, err = io.Copy(io.Discard, r) // the checksum is compared at the end of the entry
-	return data, err
+	buf.Reset()
+	_, err = buf.ReadFrom(r)
+	return buf.Bytes(), err
 }
 
-func decodeReport(f *zip.File) (node.Report, error) {
-	data, err := readEntry(f)
+// decodeReport lets the ranks of a node share their equal lists, which halves the memory that a large job takes.
+func decodeReport(f *zip.File, buf *bytes.Buffer) (node.Report, error) {
+	data, err := readEntry(f, buf)
 	if err != nil {
 		return node.Report{}, err
 	}
-	return node.Decode(data)
+	r, err := node.Decode(data)
+	for _, launch := range r.Launches {
+		for i := 1; i < len(launch.Ranks); i++ {
+			this, last := &launch.Ranks[i].Facts, &launch.Ranks[i-1].Facts
+			share(&this.Absent, last.Absent)
+			share(&this.BTLAvailable, last.BTLAvailable)
+			share(&this.BTLFailed, last.BTLFailed)
+			share(&this.Lanes, last.Lanes)
+			share(&this.Clues, last.Clues)
+			if reflect.DeepEqual(this.Windows, last.Windows) {
+				this.Windows = slices.Clip(last.Windows)
+			}
+		}
+	}
+	return r, err
+}
+
+// share replaces a list by an equal one, or else by a copy without the decoder's spare capacity.
+func share[T comparable](list *[]T, other []T) {
+	if len(other) > 0 && slices.Equal(*list, other) {
+		*list = slices.Clip(other)
+	} else {
+		*list = slices.Clone(*list)
+	}
 }

@@ -102,7 +102,7 @@ func (s *Store) Peek(d Delivery) (node.Report, error) {
 		return node.Report{}, err
 	}
 	defer z.Close()
-	return decodeReport(entryNamed(&z.Reader, reportEntry(d.Node)))
+	return decodeReport(entryNamed(&z.Reader, reportEntry(d.Node)), new(bytes.Buffer))
 }
 
 // Discard removes deliveries from the incoming folder.
