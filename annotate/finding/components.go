@@ -104,7 +104,7 @@ func componentMissing(l *launch) *hit {
 	switch framework + " " + component {
 	case "pml ucx":
 		h.cause = "UCX declines on a node without an RDMA device that it knows, even when forced; or it is not in this Open MPI."
-		h.remedy += "\n# or, to insist: export OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any"
+		h.remedy += "\n# or, to insist: --mca pml_ucx_tls any --mca pml_ucx_devices any"
 	case "pml cm":
 		h.cause = "cm needs an MTL, and none could start: there is no such adapter, or libfabric has no provider that is allowed."
 		h.remedy += "\n# with mtl_base_verbose=10 each MTL says why; `fi_info -l` lists providers"

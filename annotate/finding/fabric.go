@@ -194,7 +194,7 @@ var fabricAdvice = map[string]advice{
 	mca.Libfabric: {
 		"libfabric", "Its provider claimed the adapter and then failed. " +
 			"psm3 does that on adapters that are not Intel's, and cxi in a Slingshot job without a VNI.",
-		"fi_info -l\n# if that lists psm3 and the adapter is not Intel's: export FI_PROVIDER=^psm3\n" +
+		"fi_info -l\n# with psm3 there and no Intel adapter: export FI_PROVIDER=^psm3\n" +
 			"# on Slingshot: srun --network=single_node_vni",
 	},
 	"libibverbs": {

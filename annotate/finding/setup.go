@@ -101,7 +101,7 @@ func tcpConnectFailed(l *launch) *hit {
 		cause: "Open MPI tries every interface, also bridges such as docker0 and virbr0 that lead nowhere; " +
 			"or a firewall is in the way.",
 		remedy: "export OMPI_MCA_btl_tcp_if_exclude=lo,docker0,virbr0\n" +
-			"# better, name the cluster's network in OMPI_MCA_btl_tcp_if_include instead",
+			"# better: name the cluster's network in OMPI_MCA_btl_tcp_if_include",
 	}
 	switch detail(where) {
 	case mca.UCX:

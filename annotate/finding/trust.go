@@ -106,7 +106,7 @@ func sharedNode(j *Job) *hit {
 	return &hit{
 		severity: j.doubt(), where: where,
 		summary: "Other jobs ran on " + nodesNamed(where) + " too, and the bytes include theirs.",
-		remedy: "# for a verdict that does not need the counters: jobwire run -- mpirun ...\n" +
+		remedy: "# for a verdict without counters: jobwire run -- mpirun ...\n" +
 			"# for bytes of its own: sbatch --exclusive",
 	}
 }

@@ -159,9 +159,10 @@ const (
 	AllowIB  = "export OMPI_MCA_btl_openib_allow_ib=1"
 	Memlock  = "ulimit -l unlimited\n" +
 		"# if that is refused or does not reach the ranks, the administrator sets\n" +
-		"# LimitMEMLOCK=infinity for slurmd and PropagateResourceLimitsExcept=MEMLOCK"
+		"# LimitMEMLOCK=infinity for slurmd, and in slurm.conf\n" +
+		"# PropagateResourceLimitsExcept=MEMLOCK"
 	CheckPorts = "grep . /sys/class/infiniband/*/ports/*/state\n" +
-		"# on a node with no ACTIVE port, have the cable and fabric manager checked"
+		"# with no ACTIVE port, have the cable and the fabric manager checked"
 	BuildUCX = "ompi_info | grep ucx\n" +
 		"# if that prints no pml, load or build an Open MPI configured --with-ucx"
 	Verbose = "export OMPI_MCA_pml_base_verbose=10 OMPI_MCA_btl_base_verbose=10\n" +
