@@ -36,7 +36,7 @@ func snapshotCommand() *cli.Command {
 	}
 }
 
-// takeSnapshot reads this node as the site's settings say, or the given tree. It reports whether what it read is the kernel's own.
+// takeSnapshot reads this node as the site's settings say, or the given tree. Live means the kernel's own.
 func takeSnapshot(sysfs string) (snapshot *counters.Snapshot, live bool, err error) {
 	cfg, err := config.Load()
 	if err != nil {

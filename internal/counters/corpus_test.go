@@ -108,6 +108,13 @@ func TestPublicEthtoolOutput(t *testing.T) {
 	}
 }
 
+func TestPublicMountstats(t *testing.T) {
+	got, _ := nfsOverRDMA(strings.NewReader(contents(t, corpus(t, "sysfs/pasted/mountstats-nfs-rdma.txt")...)))
+	if got.RxBytes != 2013200952170479 || got.TxBytes != 0 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestMailingListPaste(t *testing.T) {
 	dir := corpus(t, "threads/rdma-despite-failed-btls")[0]
 	const want = "rdma 4530526234/4485833054 measured, ethernet 1606985/1209093 measured, ipoib ?/? unknown"

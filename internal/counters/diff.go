@@ -36,7 +36,9 @@ func Diff(before, after *Snapshot) Usage {
 		unseen := func(s *Snapshot) bool { return s != nil && slices.Contains(s.Unseen, class) }
 		return total(where(meters, func(m *meter) bool { return m.Class == class }), unseen(before) || unseen(after))
 	}
-	usage.Traffic = record.Traffic{RDMA: flow(record.ClassRDMA), Ethernet: flow(record.ClassEthernet), IPoIB: flow(record.ClassIPoIB)}
+	usage.Traffic = record.Traffic{
+		RDMA: flow(record.ClassRDMA), Ethernet: flow(record.ClassEthernet), IPoIB: flow(record.ClassIPoIB),
+	}
 	if before != nil && after != nil && !rebooted {
 		usage.Storage = storageUsed(before.Storage, after.Storage)
 	}
@@ -55,9 +57,9 @@ func pairDevices(before, after *Snapshot) []*meter {
 	if after != nil {
 		later = after.Devices
 	}
-	meters := make([]*meter, len(later))
+	meters := make([]*meter, 0, len(later))
 	for i := range later {
-		meters[i] = &meter{Device: &later[i], after: &later[i]}
+		meters = append(meters, &meter{Device: &later[i], after: &later[i]})
 	}
 	taken := make([]bool, len(earlier))
 	for _, key := range []func(*Device) string{

@@ -132,8 +132,8 @@ func (m *meter) describe() record.Device {
 	}
 	add := func(names []string, unit *int) {
 		for _, name := range names {
-			if c := (record.Counter{Name: name, UnitBytes: unit, Before: raw(m.before, name), After: raw(m.after, name)}); c.Before != nil ||
-				c.After != nil {
+			c := record.Counter{Name: name, UnitBytes: unit, Before: raw(m.before, name), After: raw(m.after, name)}
+			if c.Before != nil || c.After != nil {
 				d.Counters = append(d.Counters, c)
 			}
 		}

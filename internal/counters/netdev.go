@@ -49,7 +49,7 @@ func classify(t tree, name string) (record.Class, level) {
 	switch {
 	case len(files) == 0: // such as the file bonding_masters
 		return class, never
-	case slices.ContainsFunc(files, func(f string) bool { return f == "bonding" || f == "bridge" || strings.HasPrefix(f, "lower_") }):
+	case slices.ContainsFunc(files, marksStack):
 		return class, stacked
 	case slices.Contains(files, "device"):
 		if len(t.list(dir+"/device/net")) > 1 && isRepresentor(t, name) {
@@ -68,6 +68,8 @@ func classify(t tree, name string) (record.Class, level) {
 	}
 	return class, plain
 }
+
+func marksStack(file string) bool { return file == "bonding" || file == "bridge" || strings.HasPrefix(file, "lower_") }
 
 // isRepresentor recognises the switch's end of a virtual function, named pf0vf1 or c1pf0sf2.
 func isRepresentor(t tree, netdev string) bool {

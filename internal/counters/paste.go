@@ -142,6 +142,9 @@ func (p *Paste) word(word, rest []byte) []byte {
 	if isDigit(word[0]) && p.figure(word) || p.interfaceWord(word) {
 		return rest
 	}
+	if isDigit(word[0]) && isDigit(word[len(word)-1]) && bytes.IndexByte(word, '/') < 0 { // most of a program's own output
+		return rest
+	}
 	if len(word) >= len("rx_bytes") {
 		if left, ok := p.namedValue(word, rest); ok {
 			return left

@@ -17,11 +17,11 @@ func show(f record.Flow) string {
 		}
 		return fmt.Sprint(*n)
 	}
-	text := figure(f.TxBytes) + "/" + figure(f.RxBytes) + " " + string(f.Basis)
+	words := []string{figure(f.TxBytes) + "/" + figure(f.RxBytes), string(f.Basis)}
 	for _, c := range f.Caveats {
-		text += " " + string(c)
+		words = append(words, string(c))
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func showAll(u Usage) string {
@@ -232,16 +232,17 @@ func TestHeadingsAndMistakes(t *testing.T) {
 		"quoted again":    {strings.Repeat(eth("eth0 before", 1)+eth("eth0 after", 8), 2), "ethernet 7/0 measured"},
 		"only a log":      {logLines + "eth0: <BROADCAST,UP> mtu 1500\n" + `{"snapshot": "daily"}`, noCounters},
 		"swapped":         {eth("eth0 before", 8) + eth("eth0 after", 1), "swapped: no counter rises, and tx_bytes of eth0 falls from 8 to 1"},
+		"a simulation":    {`{"snapshot": 1, "time": 0.5}` + "\n" + `{"snapshot": 2, "cut`, noCounters},
 		"one snapshot":    {eth("eth0 before", 8), "shown only once"},
 		"one JSON":        {`{"snapshot":1,"devices":[]}`, "shown only once"},
 		"other devices":   {eth("eth0 before", 1) + eth("eth1 after", 8), "no device in common"},
 		"two nodes":       {eth("eth0 before", 1) + eth("eth0 before", 2) + eth("eth0 after", 8), "tx_bytes of eth0 is there twice"},
 		"rounded":         {"2: eth0: <UP> mtu 1\nRX: bytes packets\n 493M 12.7k 0 0 0 0\n", "without -h"},
 		"JSON cut short":  {`{"snapshot":1,"devices":[{"name":`, "cut short"},
-		"a later format":  {`{"snapshot":2}`, "has format 2"},
-		"different hosts": {`{"snapshot":1,"host":"a"} {"snapshot":1,"host":"b"}`, "different nodes, a and b"},
+		"a later format":  {`{"snapshot":2,"devices":[]}`, "has format 2"},
+		"different hosts": {`{"snapshot":1,"host":"a","devices":[]} {"snapshot":1,"host":"b","devices":[]}`, "different nodes, a and b"},
 		"swapped in time": {
-			`{"snapshot":1,"time":"2026-01-01T00:01:00Z"}` + "\n" + `{"snapshot":1,"time":"2026-01-01T00:00:00Z"}`,
+			`{"snapshot":1,"time":"2026-01-01T00:01:00Z","devices":[]}` + "\n" + `{"snapshot":1,"time":"2026-01-01T00:00:00Z","devices":[]}`,
 			"swapped: \"after\" was taken 1m0s earlier",
 		},
 		"too many": {strings.Repeat("rx_bytes: 1\n", maxEntries+1), "more than 200000 counters"},

@@ -22,6 +22,9 @@ type jsonText struct {
 
 func (j *jsonText) open() bool { return j.depth > 0 }
 
+// ours tells a snapshot from the JSON of a simulation that numbers snapshots of its own.
+func (j *jsonText) ours() bool { return bytes.Contains(j.text, []byte(`"devices":`)) }
+
 // wholeSnapshot is a pasted `jobwire snapshot`.
 type wholeSnapshot struct {
 	*Snapshot
@@ -30,11 +33,12 @@ type wholeSnapshot struct {
 
 // jsonLine adds a line to the snapshot that it starts or continues. No value in one holds a brace or a blank.
 func (p *Paste) jsonLine(line []byte) bool {
+	const preamble = 512 // the most that precedes "devices"
 	j := &p.json
 	if !j.open() {
 		head, rest, _ := bytes.Cut(line, []byte(jsonStart))
 		if version, _ := nextWord(rest); len(version) == 0 || !isDigit(version[0]) {
-			return false // some other program's JSON
+			return false
 		}
 		for word, more := nextWord(head); len(word) > 0; word, more = nextWord(more) {
 			p.headingWord(word)
@@ -48,6 +52,9 @@ func (p *Paste) jsonLine(line []byte) bool {
 		j.text = append(j.text, word...)
 		j.depth += bytes.Count(word, []byte("{")) - bytes.Count(word, []byte("}"))
 		if !j.open() {
+			if !j.ours() {
+				return false
+			}
 			s, err := decode(j.text)
 			p.whole, p.err, p.headed = append(p.whole, wholeSnapshot{s, p.phase}), err, 0
 			if len(p.whole) <= 2 {
@@ -59,6 +66,8 @@ func (p *Paste) jsonLine(line []byte) bool {
 	switch {
 	case len(j.text) > maxText:
 		p.err = errCutShort
+	case len(j.text) > preamble && len(j.text) < 2*preamble && !j.ours():
+		j.depth = 0
 	case len(p.whole) > 2:
 		p.err = errors.New("more than two snapshots; " + oneNodeAtATime)
 	}

@@ -76,7 +76,7 @@ func (p *Paste) Pair() (earlier, later *Snapshot, err error) {
 }
 
 func (p *Paste) failure() error {
-	if p.err == nil && p.json.open() {
+	if p.err == nil && p.json.open() && p.json.ours() {
 		return errCutShort
 	}
 	return p.err

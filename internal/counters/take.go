@@ -18,7 +18,7 @@ type Source struct {
 	Sysfs   string        // default /sys
 	Proc    string        // default /proc
 	Exclude []string      // devices, ports (mlx5_0:1) and interfaces that must not be read; shell patterns
-	Timeout time.Duration // after which a read is given up; default one second
+	Timeout time.Duration // after which a read is given up; default two seconds
 }
 
 // Take reads the counters. It never fails as a whole: what cannot be read, or not in time, is absent from the snapshot.
@@ -43,7 +43,7 @@ func Take(src Source) Snapshot {
 	}()
 	select {
 	case <-done:
-	case <-time.After(cmp.Or(src.Timeout, time.Second)):
+	case <-time.After(cmp.Or(src.Timeout, 2*time.Second)):
 	}
 	return r.result()
 }

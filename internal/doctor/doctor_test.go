@@ -60,14 +60,14 @@ func nodeWith(name, driver, linkLayer string) *counters.Snapshot {
 
 // brief is "PATH PML OSC/PATH" and the findings, with a "?" for what cannot be told and "(...)" around the harmless.
 func brief(p Prediction) string {
-	text := fmt.Sprintf("%s %s %s/%s", p.Path, record.Or(p.PML, "?"), record.Or(p.OSC, "?"), p.OSCPath)
+	words := []string{string(p.Path), record.Or(p.PML, "?"), record.Or(p.OSC, "?") + "/" + string(p.OSCPath)}
 	for _, f := range p.Findings {
 		if f.Severity == record.Info {
 			f.ID = "(" + f.ID + ")"
 		}
-		text += " " + f.ID
+		words = append(words, f.ID)
 	}
-	return text
+	return strings.Join(words, " ")
 }
 
 func TestPredictions(t *testing.T) {

@@ -71,7 +71,8 @@ func (s *selection) findings() []record.Finding {
 // nodeObstacles are those that show only once the choice is made, or that no choice can get round.
 func (s *selection) nodeObstacles() (all []obstacle) {
 	if len(s.active) == 0 && len(s.ports) > 0 {
-		all = append(all, obstacle{id: "port-down", summary: "No RDMA port is active: " + names(s.ports) + ".", remedy: remedy.CheckPorts})
+		all = append(all, obstacle{id: "port-down", remedy: remedy.CheckPorts,
+			summary: "No RDMA port is active: " + names(s.ports) + "."})
 	}
 	const ample = 1 << 30
 	if len(s.active) > 0 && s.Memlock != nil && *s.Memlock < ample {

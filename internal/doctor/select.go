@@ -110,8 +110,8 @@ func (s *selection) selectPML() outcome {
 func (s *selection) doubt(o outcome) outcome {
 	const kernelDefault = 8 << 20 // since Linux 5.16; before, 64 KiB
 	starved := s.Memlock != nil && *s.Memlock <= kernelDefault
-	mayUseRDMA := s.Build.allowed("pml", "ucx") || s.Build.allowed("btl", "openib") ||
-		s.Build.allowed("pml", "cm") && slices.ContainsFunc(s.Build.components["mtl"], func(m string) bool { return s.Build.allowed("mtl", m) })
+	anyMTL := slices.ContainsFunc(s.Build.components["mtl"], func(m string) bool { return s.Build.allowed("mtl", m) })
+	mayUseRDMA := s.Build.allowed("pml", "ucx") || s.Build.allowed("btl", "openib") || s.Build.allowed("pml", "cm") && anyMTL
 	for i := range o {
 		if o[i].path == record.PathRDMA && starved || s.blind() && mayUseRDMA {
 			o[i].path = record.PathUnknown

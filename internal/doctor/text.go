@@ -12,7 +12,8 @@ import (
 // WriteText writes the answer, the choices, and then what is wrong and how to mend it.
 func (p *Prediction) WriteText(w io.Writer, withSettings bool) error {
 	page := screen.Page{Colour: screen.Colour(w)}
-	page.Title("Open MPI " + *p.MPI.Version + " on " + record.Or(p.Host, "the snapshot's node") + ", thread level " + string(p.ThreadLevel))
+	host := record.Or(p.Host, "the snapshot's node")
+	page.Title("Open MPI " + *p.MPI.Version + " on " + host + ", thread level " + string(p.ThreadLevel))
 	page.Gap()
 	style := map[record.Path]screen.Style{record.PathRDMA: screen.Green, fails: screen.Red}[p.Path]
 	page.Say(cmp.Or(style, screen.Yellow), p.Summary)
