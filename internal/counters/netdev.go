@@ -69,7 +69,9 @@ func classify(t tree, name string) (record.Class, level) {
 	return class, plain
 }
 
-func marksStack(file string) bool { return file == "bonding" || file == "bridge" || strings.HasPrefix(file, "lower_") }
+func marksStack(file string) bool {
+	return file == "bonding" || file == "bridge" || strings.HasPrefix(file, "lower_")
+}
 
 // isRepresentor recognises the switch's end of a virtual function, named pf0vf1 or c1pf0sf2.
 func isRepresentor(t tree, netdev string) bool {

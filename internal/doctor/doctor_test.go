@@ -100,6 +100,7 @@ func TestPredictions(t *testing.T) {
 		{"4.1.4", debian, blind, single, "unknown ob1 ?/unknown"},
 		{"4.1.4", debian, down, single, "tcp ob1 ?/none port-down osc-none-available"},
 		{"4.1.4", debian, mlx5, single, "tcp ob1 ?/none component-excluded tcp-fallback osc-none-available"},
+		{"4.1.4", debian + "pml=ucx UCX_TLS=tcp,self", rxe, single, "none ? ?/none ucx-over-tcp fabric-unavailable"},
 		{"4.1.4", "btl=^ofi", mlx5, multiple, "rdma ucx ucx/rdma (openib-ib-not-allowed)"},
 		{"4.1.4", "btl=^ofi,openib osc=pt2pt", mlx5, single, "rdma ucx pt2pt/rdma (osc-pt2pt)"},
 		{"4.1.4", "pml=^ucx btl=tcp,self osc=pt2pt", mlx5, single, "unknown cm pt2pt/unknown component-excluded"},

@@ -68,7 +68,10 @@ func (s *selection) checkNeeds() {
 	if len(s.active) == 0 {
 		return
 	}
-	needed := []component{{"pml", "ucx"}, {"btl", "openib"}}
+	needed := []component{{"pml", "ucx"}}
+	if s.Build.allowed("pml", "ob1") {
+		needed = append(needed, component{"btl", "openib"})
+	}
 	for _, m := range mtls {
 		if s.activeWith(m.driver) && s.setup().PML() == "cm" {
 			needed = []component{{"mtl", m.mtl}, {"pml", "cm"}}

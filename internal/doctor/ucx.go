@@ -179,8 +179,12 @@ func (s *selection) explainUCX(support ucxSupport, foundRDMA bool, tls, devices 
 		if len(s.setup().UCXRestrictions()) == 0 { // they come from ucx.conf, or name what this adapter lacks
 			fix = "export UCX_TLS=all UCX_NET_DEVICES=all\n" + fix
 		}
-		s.note(obstacle{id: "ucx-over-tcp", settings: []string{"UCX_TLS", "UCX_NET_DEVICES"}, remedy: fix,
-			summary: "UCX_TLS=" + cmp.Or(tls, "all") + " with UCX_NET_DEVICES=" + cmp.Or(devices, "all") + " leaves UCX no RDMA."})
+		name, value := "UCX_TLS", tls
+		if !portListed {
+			name, value = "UCX_NET_DEVICES", devices
+		}
+		s.note(obstacle{id: "ucx-over-tcp", settings: []string{name}, remedy: fix,
+			summary: name + "=" + value + " leaves UCX no RDMA transport."})
 	case support.level < transportAndDevice:
 		filter := []string{"pml_ucx_tls", "pml_ucx_devices"}[support.level]
 		s.note(obstacle{id: "ucx-declined", settings: []string{filter}, remedy: s.setup().RDMA(),
