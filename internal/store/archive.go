@@ -137,11 +137,17 @@ func decodeReport(f *zip.File, buf *bytes.Buffer) (node.Report, error) {
 	return r, err
 }
 
-// share replaces a list by an equal one, or else by a copy without the decoder's spare capacity.
+// share replaces a list by an equal one, or else by a copy without the decoder's spare capacity, which has the other's
+// elements, and so its strings, where they are equal.
 func share[T comparable](list *[]T, other []T) {
 	if len(other) > 0 && slices.Equal(*list, other) {
 		*list = slices.Clip(other)
-	} else {
-		*list = slices.Clone(*list)
+		return
+	}
+	*list = slices.Clone(*list)
+	for i := range min(len(*list), len(other)) {
+		if (*list)[i] == other[i] {
+			(*list)[i] = other[i]
+		}
 	}
 }
