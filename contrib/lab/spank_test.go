@@ -67,7 +67,11 @@ func TestSiteIntegration(t *testing.T) {
 		bare := spankSubmit(t, c, "--jobwire=on --export=NONE",
 			"export SLURM_EXPORT_ENV=ALL PATH=/usr/local/bin:/usr/bin OMPI_MCA_mpi_yield_when_idle=1\n"+spankMpirun)
 		step := spankSubmit(t, c, "", "TRUTH_DIR=/var/tmp "+spankSrun+"srun --jobwire --mpi=pmix probe all")
+		newer := spankSubmit(t, c, "--jobwire", c.UseMPI(t, "5.0")+"mpirun --bind-to none probe all\n"+spankSrun)
+		twice := spankSubmit(t, c, "--jobwire", "jobwire run --quiet -- "+spankMpirun+"jobwire run --quiet -- "+spankSrun)
 		asked.check(t, c, 2)
+		newer.check(t, c, 2)
+		twice.check(t, c, 2)
 		variable.check(t, c, 1)
 		bare.check(t, c, 1)
 		step.check(t, c, 1)
@@ -95,9 +99,17 @@ func TestSiteIntegration(t *testing.T) {
 		c.Run(t, "head", `: >/etc/slurm/plugstack.conf; echo TaskProlog=/etc/slurm/task-prolog >>/etc/slurm/slurm.conf; scontrol reconfigure`)
 		spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankMpirun).check(t, c, 1)
 	})
+	t.Run("hung helper", func(t *testing.T) {
+		c.Run(t, "head", "cp "+Quote(Repo("contrib/slurm/plugstack.conf"))+" /etc/slurm; scontrol reconfigure")
+		c.Run(t, "head", `printf '#!/bin/sh\nexec sleep infinity\n' | install /dev/stdin /usr/bin/jobwire-rank`)
+		// Both the shim and the TaskProlog meet it.
+		if out := c.Run(t, "alice@head", "srun --jobwire sh -c 'echo ran $OMPI_MCA_btl_base_verbose' 2>&1"); out != "ran" {
+			t.Errorf("the task printed %q", out)
+		}
+	})
 	t.Run("programs removed", func(t *testing.T) {
 		// The helper goes first, while the prolog still asks for capture.
-		c.Run(t, "head", "cp "+Quote(Repo("contrib/slurm/plugstack.conf"))+" /etc/slurm; rm /usr/bin/jobwire-rank; scontrol reconfigure")
+		c.Run(t, "head", "rm /usr/bin/jobwire-rank")
 		spankSubmit(t, c, "--jobwire", spankMpirun+spankSrun).check(t, c, 0)
 		c.Run(t, "head", "rm /usr/bin/jobwire*")
 		id := c.Batch(t, "--jobwire -w n1", spankSrun)

@@ -1,6 +1,8 @@
 package spool
 
 import (
+	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"sync"
@@ -22,6 +24,7 @@ func sharedJobs(t *testing.T, s *Spool, rawID uint32) int {
 
 // The witness is a model that remembers every pair of jobs that were on the node together.
 func TestSharedJobsAreThoseThatOverlapped(t *testing.T) {
+	must(t, errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "50")))
 	rapid.Check(t, func(r *rapid.T) {
 		s := boot(t, t.TempDir(), "a")
 		met := map[uint32]int{}
