@@ -16,6 +16,7 @@ NFPM ?= build/tools/nfpm-$(NFPM_VERSION)/nfpm
 
 .PHONY: build test test-lab test-slurm-24.11 soak bench lint demo demo-rdma mpi-programs install package clean
 .DELETE_ON_ERROR:
+.NOTPARALLEL:
 
 # As a file too, so that `sudo make install` after `make` needs no Go on root's PATH.
 build build/bin/jobwire: go.mod $(shell find cmd prolog epilog annotate internal -type f 2>/dev/null)
@@ -77,14 +78,15 @@ install: build/bin/jobwire
 	contrib/packaging/install.sh build/bin '$(PREFIX)' '$(DESTDIR)'
 
 ARCHES ?= amd64 arm64
+DIST ?= dist
 
 package: $(addprefix package-,$(ARCHES))
 
 package-%: build $(NFPM)
 	rm -rf build/package
-	mkdir -p dist
+	mkdir -p $(DIST)
 	GOOS=linux GOARCH=$* $(GO_BUILD) -o build/linux-$*/ ./cmd/...
 	contrib/packaging/install.sh build/linux-$* /usr build/package
 	for format in deb rpm; do \
-		ARCH=$* VERSION=$(VERSION) $(NFPM) package -f contrib/packaging/nfpm.yaml -p $$format -t dist/ || exit; \
+		ARCH=$* VERSION=$(VERSION) $(NFPM) package -f contrib/packaging/nfpm.yaml -p $$format -t $(DIST)/ || exit; \
 	done

@@ -29,5 +29,4 @@ for folder in slurm spank mail; do
 	put_snippets "share/jobwire/$folder" "contrib/$folder"/*
 done
 put_snippets lib/systemd/system contrib/systemd/*.{service,timer}
-install -D -m 644 -t "$top/share/doc/jobwire" README.md
-install -D -m 644 -t "$top/share/doc/jobwire/docs" docs/*.md
+install -D -m 644 -t "$top/share/doc/jobwire" docs/*.md
