@@ -76,6 +76,9 @@ func (c *collector) launch(root *os.Root, entry fs.DirEntry) (node.Launch, bool)
 			c.rank(dir, name, byRank)
 		}
 	}
+	if len(byRank) == 0 && len(c.gaps) == 0 {
+		c.note(errUnsaved)
+	}
 	var launch node.Launch
 	for _, number := range slices.Sorted(maps.Keys(byRank)) {
 		p := byRank[number]

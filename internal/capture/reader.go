@@ -38,6 +38,7 @@ var (
 	errMemory  = fmt.Errorf("the capture folder held more than %d MiB of facts", maxDecoded>>20)
 	errDamaged = errors.New("a capture file was damaged")
 	errNewer   = errors.New("a capture file was written by a newer jobwire")
+	errUnsaved = errors.New("a launch's relays saved nothing: the folder may be full, or they were killed")
 	errRead    = errors.New("a capture file could not be read")
 )
 
@@ -69,11 +70,11 @@ func (r *reader) list(dir *os.Root) []fs.DirEntry {
 	return entries
 }
 
-// owns reports whether a file is the user's own and not on a file system that the user mounted.
+// owns reports whether a file is the user's own. A folder must not be a file system that the user mounted; files cannot be
+// held to that, since overlayfs gives them the device of their layer. A file with a second name may be a link to one outside.
 func (r *reader) owns(info fs.FileInfo) bool {
 	stat, ok := info.Sys().(*syscall.Stat_t)
-	// A second name would be a hard link to something outside the folder.
-	return ok && stat.Uid == r.uid && stat.Dev == r.device && (info.IsDir() || stat.Nlink <= 1)
+	return ok && stat.Uid == r.uid && (info.IsDir() && stat.Dev == r.device || !info.IsDir() && stat.Nlink <= 1)
 }
 
 // read returns up to limit bytes of a plain file, and whether that was all.

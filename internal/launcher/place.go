@@ -51,9 +51,8 @@ func Locate(via Via, env environ.Env, pid int) Place {
 			Launch: cmp.Or(env.Get("PMIX_NAMESPACE"), env.Get(ompi.Prefix+"ess_base_jobid")) + suffix, Step: step,
 			Rank: number("OMPI_COMM_WORLD_RANK"), Size: number("OMPI_COMM_WORLD_SIZE"), LocalSize: number("OMPI_COMM_WORLD_LOCAL_SIZE"),
 		}
-		// A spawned rank is told its parent's port, NAMESPACE.RANK:TAG (ompi/dpm/dpm.c).
-		if port := env.Get("OMPI_PARENT_PORT"); strings.Contains(port, ".") {
-			p.Parent = port[:strings.LastIndex(port, ".")] + suffix
+		if parent := parent(env); parent != "" {
+			p.Parent = parent + suffix
 		}
 		return p
 	case via != Direct && step != "":
@@ -64,6 +63,20 @@ func Locate(via Via, env environ.Env, pid int) Place {
 		}
 	}
 	return Place{Launch: fmt.Sprintf("singleton-%s-%d", Node(env), pid), Size: 1, LocalSize: 1}
+}
+
+// parent returns the namespace of the launch that spawned a rank, or "". Its port is JOB.RANK:TAG (ompi/dpm/dpm.c).
+// Up to 4.1 JOB is the namespace. From 5.0 that is MPIRUN@N, and the low 16 bits of JOB are N.
+func parent(env environ.Env) string {
+	job, _, _ := strings.Cut(env.Get("OMPI_PARENT_PORT"), ".")
+	number, err := strconv.ParseUint(job, 10, 32)
+	if err != nil {
+		return ""
+	}
+	if mpirun, _, ok := strings.Cut(env.Get("PMIX_NAMESPACE"), "@"); ok {
+		return fmt.Sprintf("%s@%d", mpirun, number&0xffff)
+	}
+	return job
 }
 
 // Node returns the name of this node: Slurm's, or else the host's.

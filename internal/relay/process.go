@@ -68,9 +68,9 @@ func (r *rank) lookForUnheard() {
 	if p == nil || p.env == nil {
 		return
 	}
-	ours, _ := os.Readlink("/proc/self/fd/" + strconv.Itoa(output))
-	theirs, _ := os.Readlink("/proc/" + strconv.Itoa(p.pid) + "/fd/" + ompi.OutputDescriptor(p.env))
-	if r.spec.Gap != "" || ours != theirs {
+	// Any pipe will do: it may be that of a later shim, which has a relay of its own.
+	target, _ := os.Readlink("/proc/" + strconv.Itoa(p.pid) + "/fd/" + ompi.OutputDescriptor(p.env))
+	if !strings.HasPrefix(target, "pipe:") {
 		r.inspected = true
 		r.inspect(p, "a program between the launcher and the rank, such as Python's subprocess, dropped the capture's descriptor")
 	}

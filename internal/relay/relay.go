@@ -22,7 +22,7 @@ func Run(args []string) error {
 	if err != nil {
 		return err
 	}
-	if spec.Announce {
+	if spec.Attached {
 		announce(spec.PID)
 	}
 	r := newRank(spec, os.Environ())

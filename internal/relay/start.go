@@ -26,7 +26,7 @@ type Spec struct {
 	PID      int
 	Program  string
 	Filter   bool   // capture raised the verbosity
-	Announce bool   // someone may want to wait for the relay's end
+	Attached bool   // the SPANK plugin asked for the relay, and will wait for its end
 	Gap      string // to record if the rank uses Open MPI
 	UCXGap   string // to record if it uses UCX
 }
@@ -50,7 +50,7 @@ const (
 )
 
 // Start runs this program again as a relay, in a session of its own.
-func Start(s Spec, f Files, env environ.Env, cloneFlags uintptr) error {
+func Start(s Spec, f Files, env environ.Env) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
@@ -60,7 +60,7 @@ func Start(s Spec, f Files, env environ.Env, cloneFlags uintptr) error {
 		return err
 	}
 	args := append([]string{self, Flag, "--pid=" + strconv.Itoa(s.PID), "--program=" + s.Program,
-		"--filter=" + strconv.FormatBool(s.Filter), "--announce=" + strconv.FormatBool(s.Announce),
+		"--filter=" + strconv.FormatBool(s.Filter), "--attached=" + strconv.FormatBool(s.Attached),
 		"--pidfd=" + strconv.FormatBool(f.Process >= 0), "--gap=" + s.Gap, "--ucx-gap=" + s.UCXGap}, s.Options.Args()...)
 	for _, folder := range s.Folders {
 		args = append(args, string(folder))
@@ -74,9 +74,21 @@ func Start(s Spec, f Files, env environ.Env, cloneFlags uintptr) error {
 	}
 	// There is a relay for every core of the node, so each gets one thread and a small heap.
 	env = env.With("GOMAXPROCS=1", "GOGC=10", "GOMEMLIMIT=off", "GODEBUG=", "GOTRACEBACK=none")
-	_, err = syscall.ForkExec(self, args, &syscall.ProcAttr{
-		Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true, Cloneflags: cloneFlags},
-	})
+	attr := &syscall.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{Setsid: true}}
+	// The relay must not be the rank's child, since a rank may wait for all of those.
+	switch {
+	case s.Attached: // this process is about to end
+	case s.Options.Via == launcher.Srun:
+		// slurmstepd kills what is left of a step the moment its last task ends. Unless it uses cgroups, it misses orphans.
+		pid, err := syscall.ForkExec("/bin/sh", append([]string{"sh", "-c", `"$0" "$@" &`}, args...), attr)
+		if err == nil {
+			_, _ = syscall.Wait4(pid, nil, 0, nil) // at worst the rank has a zombie
+		}
+		return err
+	default:
+		attr.Sys.Cloneflags = syscall.CLONE_PARENT
+	}
+	_, err = syscall.ForkExec(self, args, attr)
 	return err
 }
 
@@ -87,7 +99,7 @@ func parse(args []string) (s Spec, pidfd bool, err error) {
 	flags.IntVar(&s.PID, "pid", 0, "")
 	flags.StringVar(&s.Program, "program", "", "")
 	flags.BoolVar(&s.Filter, "filter", false, "")
-	flags.BoolVar(&s.Announce, "announce", false, "")
+	flags.BoolVar(&s.Attached, "attached", false, "")
 	flags.BoolVar(&pidfd, "pidfd", false, "")
 	flags.StringVar(&s.Gap, "gap", "", "")
 	flags.StringVar(&s.UCXGap, "ucx-gap", "", "")

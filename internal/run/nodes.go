@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"jobwire/internal/capture"
@@ -20,7 +21,11 @@ const settle = time.Second
 
 // collect returns a report for each node that wrote to the capture folder, and the ranks' logs.
 func collect(folder string) (reports []node.Report, logs []node.Log) {
-	entries, _ := os.ReadDir(folder) // the command may have removed it, and then nothing was captured
+	var stat syscall.Stat_t // a shared file system may give our files to another uid
+	if syscall.Stat(folder, &stat) != nil {
+		return nil, nil // there was none, or the command removed it
+	}
+	entries, _ := os.ReadDir(folder)
 	deadline := time.Now().Add(settle)
 	for _, entry := range entries {
 		root, err := os.OpenRoot(filepath.Join(folder, entry.Name()))
@@ -31,7 +36,7 @@ func collect(folder string) (reports []node.Report, logs []node.Log) {
 			for !capture.Settled(root.FS()) && time.Now().Before(deadline) {
 				time.Sleep(10 * time.Millisecond)
 			}
-			launches, more, gaps := capture.Collect(root, uint32(os.Getuid()))
+			launches, more, gaps := capture.Collect(root, stat.Uid)
 			if logs = append(logs, more...); launches != nil || gaps != nil {
 				reports = append(reports, spanning(entry.Name(), launches, gaps))
 			}

@@ -26,7 +26,7 @@ func Attach(s launcher.Shim, command []string, env environ.Env) error {
 	if launcher.Step(env) != "" && !interactive && !launcher.Relaunches(command) {
 		s.Options.Via = launcher.Srun
 		limit := taskLimit(env)
-		if session, err := start(s.Options, inspect(command, ompi.WithoutCapture(env)), os.Getppid(), 0); err == nil {
+		if session, err := start(s.Options, inspect(command, ompi.WithoutCapture(env)), os.Getppid()); err == nil {
 			base := firstDescriptor(limit, len(session.kept))
 			for i, fd := range session.kept {
 				if err := unix.Sendmsg(pluginSocket, []byte(strconv.Itoa(base+i)), unix.UnixRights(fd), nil, 0); err != nil {

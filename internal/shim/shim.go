@@ -50,8 +50,7 @@ func srunName(name, path string) string {
 func tryCapture(o launcher.Options, r rank) (variables []string) {
 	defer func() { _ = recover() }() // a bug of ours may cost the evidence, but not the rank
 	limit := startingLimit()
-	// As a sibling, the relay stays out of the way of a rank that waits for all its children.
-	s, err := start(o, r, os.Getpid(), syscall.CLONE_PARENT)
+	s, err := start(o, r, os.Getpid())
 	if err != nil {
 		return nil
 	}

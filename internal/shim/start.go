@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -27,9 +26,9 @@ type session struct {
 }
 
 // start starts the relay of the rank that has, or will have, the given pid.
-func start(o launcher.Options, r rank, pid int, cloneFlags uintptr) (session, error) {
+func start(o launcher.Options, r rank, pid int) (session, error) {
 	place := launcher.Locate(o.Via, r.env, pid)
-	spec := relay.Spec{Options: o, PID: pid, Program: filepath.Base(r.command[0])}
+	spec := relay.Spec{Options: o, PID: pid, Program: filepath.Base(r.command[0]), Attached: pid != os.Getpid()}
 	if spec.Folders = enter(o, r, place.Launch, pid); spec.Folders == nil {
 		return session{}, errors.New("no capture folder")
 	}
@@ -54,8 +53,7 @@ func start(o launcher.Options, r rank, pid int, cloneFlags uintptr) (session, er
 		}
 	}
 	spec.Filter, spec.Gap, spec.UCXGap = s.plan.verbose, s.plan.gap, s.plan.ucxGap
-	spec.Announce = cloneFlags&syscall.CLONE_PARENT == 0
-	return s, relay.Start(spec, files, r.env, cloneFlags)
+	return s, relay.Start(spec, files, r.env)
 }
 
 // variables returns what the rank's environment needs once the kept descriptors are at base.
