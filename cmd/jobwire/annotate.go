@@ -35,7 +35,8 @@ func annotateAction(c *cli.Context) error {
 	if c.NArg()+c.Count("pending")+c.Count("all") != 1 {
 		return usageError(c, "annotate takes one of JOB, --pending and --all")
 	}
-	if _, err := slurm.ParseJobID(c.Args().First()); c.Args().Present() && err != nil {
+	id, err := slurm.ParseJobID(c.Args().First())
+	if c.Args().Present() && err != nil {
 		return usageError(c, "%v", err)
 	}
 	cfg, err := config.Load()
@@ -49,9 +50,11 @@ func annotateAction(c *cli.Context) error {
 	case c.Bool("pending"):
 		return a.Pending(c.Context)
 	case c.Bool("all"):
-		return a.All(c.Context, c.String("cluster"), rebuildProgress(c.App.ErrWriter))
+		n, err := a.All(c.Context, c.String("cluster"), rebuildProgress(c.App.ErrWriter))
+		fmt.Fprintln(c.App.ErrWriter, "Records rebuilt:", n)
+		return err
 	}
-	paths, err := a.Job(c.Context, c.String("cluster"), c.Args().First())
+	paths, err := a.Job(c.Context, c.String("cluster"), id, rebuildProgress(c.App.ErrWriter))
 	for _, path := range paths {
 		_, printErr := fmt.Fprintln(c.App.Writer, path)
 		err = errors.Join(err, printErr)
@@ -59,13 +62,11 @@ func annotateAction(c *cli.Context) error {
 	return err
 }
 
-// rebuildProgress prints a line every few seconds, and one at the end.
-func rebuildProgress(w io.Writer) func(done, total int) {
+// rebuildProgress prints a line every few seconds.
+func rebuildProgress(w io.Writer) annotator.Progress {
 	started, printed := time.Now(), time.Now()
 	return func(done, total int) {
-		if done == total {
-			fmt.Fprintf(w, "%d of %d records\n", done, total)
-		} else if time.Since(printed) > 5*time.Second {
+		if time.Since(printed) > 5*time.Second {
 			printed = time.Now()
 			left := time.Since(started) / time.Duration(done) * time.Duration(total-done)
 			fmt.Fprintf(w, "%d of %d records, about %s to go\n", done, total, left.Round(time.Second))

@@ -13,6 +13,7 @@ import (
 
 	"jobwire/internal/node"
 	"jobwire/internal/queue"
+	"jobwire/internal/slurm"
 	"jobwire/internal/store"
 )
 
@@ -78,8 +79,11 @@ func TestAnnotatorsAtOnce(t *testing.T) {
 	for _, run := range []func(*Annotator) error{
 		func(a *Annotator) error { return a.Pending(t.Context()) },
 		func(a *Annotator) error { return a.Pending(t.Context()) },
-		func(a *Annotator) error { return a.All(t.Context(), "", func(int, int) {}) },
-		func(a *Annotator) error { _, err := a.Job(t.Context(), "", "5"); return err },
+		func(a *Annotator) error { _, err := a.All(t.Context(), "", silently); return err },
+		func(a *Annotator) error {
+			_, err := a.Job(t.Context(), "", slurm.JobID{Number: 5}, silently)
+			return err
+		},
 	} {
 		a := s.annotator()
 		wg.Go(func() {
@@ -106,7 +110,7 @@ func TestRebuildingGivesTheSameBytes(t *testing.T) {
 	want := s.files()
 	time.Sleep(time.Until(s.records(2)[0].Generated.Add(time.Second)))
 
-	paths, err := s.annotator().Job(t.Context(), "", "1.batch")
+	paths, err := s.annotator().Job(t.Context(), "", slurm.JobID{Number: 1}, silently)
 	s.check(err)
 	if diff := cmp.Diff(want, s.files()); diff != "" || len(paths) != 1 {
 		t.Error(paths, diff)
@@ -116,7 +120,7 @@ func TestRebuildingGivesTheSameBytes(t *testing.T) {
 			s.check(os.Remove(path))
 		}
 	}
-	s.check(s.annotator().All(t.Context(), "", func(int, int) {}))
+	s.rebuildAll()
 	if diff := cmp.Diff(want, s.files()); diff != "" {
 		t.Error(diff)
 	}
@@ -196,7 +200,7 @@ func TestReportCommandRunsOnceWithNoUserText(t *testing.T) {
 	s.run()
 	s.report(1, 0, "n2", at(-5), 0)
 	s.run()
-	_, err := s.annotator().Job(t.Context(), "", "1")
+	_, err := s.annotator().Job(t.Context(), "", slurm.JobID{Number: 1}, silently)
 	s.check(err)
 	if runs := s.read("runs"); strings.Count(runs, "\n") != 1 || !strings.HasPrefix(runs, "0 1 alice ") ||
 		!strings.Contains(runs, "node-missing") || !strings.Contains(s.read("text"), "Job 1") || strings.Contains(s.read("env"), "hostile") {

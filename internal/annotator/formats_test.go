@@ -20,7 +20,7 @@ func TestFormat1(t *testing.T) {
 	s.accounting("1|61001|1|sbatch|COMPLETED|0:0|1798205816|1798205817|", "3|61001|3_0|sim|REQUEUED|0:0|1798205818|1798205820|")
 	s.program("sacctmgr", `echo "$*" >>calls; rm sacct`)
 	s.run()
-	s.check(s.annotator().All(t.Context(), "", func(int, int) {}))
+	s.rebuildAll()
 
 	s.expect(1, "0: n1=0 n2=0")
 	s.expect(3, "0: n1=0 n2=-")

@@ -61,11 +61,12 @@ func (c *cluster) writeLines(ctx context.Context) (busy bool) {
 		if err == nil {
 			a, err = c.load(l.Key)
 		}
-		if err == nil && a.Final {
+		switch {
+		case err == nil && a.Final:
 			lines, attempts = append(lines, l), append(attempts, a)
-		} else if err == nil || errors.Is(err, fs.ErrNotExist) {
+		case err == nil || errors.Is(err, fs.ErrNotExist):
 			c.dropLine(name) // its record was not committed, and will queue it again when it is
-		} else {
+		default:
 			c.fail("cannot write a sacct line", err)
 			t.nextTry[name] = time.Now().Add(lifetime)
 		}

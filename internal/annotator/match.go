@@ -32,6 +32,7 @@ type attempt struct {
 	allocated  map[string]bool  // nil if unknown
 	deliveries []store.Delivery // reports to add
 	repeats    []store.Delivery // second reports from nodes that it has one of
+	stray      bool             // it began with a report without a prolog, from a node that had reported already
 	previous   *attempt         // the last one with this id that the controller's hook ended
 }
 
@@ -59,7 +60,7 @@ func (a *attempt) complete() bool {
 func (a *attempt) fits(d store.Delivery) bool {
 	when, numbered := d.Opened, d.Attempt == a.Job.Attempt
 	if d.Opened.IsZero() {
-		when, numbered = d.Arrived, numbered || d.Attempt == a.Job.Attempt+1 && a.Restarts == d.Attempt
+		when, numbered = d.Arrived, numbered || d.Attempt == a.Job.Attempt+1
 	}
 	return numbered && d.UID == *a.Job.UID && (a.allocated == nil || a.allocated[d.Node]) &&
 		(a.ending != nil || a.stored == nil || when.Sub(a.key.Filed) < maxSkew)
@@ -88,11 +89,11 @@ func (a *attempt) take(d store.Delivery) {
 	a.deliveries = append(a.deliveries, d)
 }
 
-// echoes reports whether nothing but its hook shows that a is not its predecessor over again. A controller that restarts
+// echoes reports whether nothing but a hook shows that a is not its predecessor over again. A controller that restarts
 // runs the epilog again for the jobs that are completing.
 func (a *attempt) echoes() bool {
 	p := a.previous
-	return p != nil && a.stored == nil && len(a.Reports) == 0 && a.Job.State == nil &&
+	return a.stray || p != nil && a.stored == nil && len(a.Reports) == 0 && a.Job.State == nil &&
 		p.Restarts == a.Restarts && p.Nodes == a.Nodes && *p.Job.UID == *a.Job.UID
 }
 
@@ -115,9 +116,8 @@ func match(attempts []*attempt, endings []queue.Ending, deliveries []store.Deliv
 	for _, d := range deliveries {
 		a := owner(attempts, d)
 		if a == nil {
-			a = &attempt{}
+			a = &attempt{stray: d.Opened.IsZero() && slices.ContainsFunc(attempts, func(a *attempt) bool { return a.fits(d) })}
 			a.Job = record.Job{Cluster: d.Cluster, ID: fmt.Sprint(d.RawID), RawID: d.RawID, Attempt: d.Attempt, UID: &d.UID}
-			a.Restarts = d.Attempt
 			attempts = append(attempts, a)
 		}
 		a.take(d)

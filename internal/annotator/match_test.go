@@ -36,6 +36,9 @@ func TestReportsFindTheirAttempt(t *testing.T) {
 		"a report is handed over twice": {
 			[]step{attempt(0, 0, 0, 1, "n1", "n2"), report(0, "n2", at(-5), 1)}, []string{"0: n1=1 n2=1"},
 		},
+		"a node runs its epilog again": {
+			[]step{attempt(0, 0, 0, 1, "n1", "n2"), report(0, "n2", noProlog, 9)}, []string{"0: n1=1 n2=1"},
+		},
 		"clocks are hours ahead and decades behind": {
 			[]step{attempt(0, 0, 0, 1), report(0, "n1", at(14*60), 1), report(0, "n2", time.Unix(3600, 0), 2)},
 			[]string{"0: n1=1 n2=2"},

@@ -28,7 +28,7 @@ type cluster struct {
 	watches    map[uint32]*watch
 	accounting *accounting
 	notices    queue.Box[notice]
-	hurried    []store.Key // what was built without waiting
+	hurried    map[store.Key]bool // what was built without waiting
 }
 
 // job is what is pending under one raw id.
@@ -46,7 +46,7 @@ type watch struct {
 
 func newCluster(a *Annotator, name string) *cluster {
 	return &cluster{
-		Annotator: a, name: name, queue: queue.Endings(a.cfg, name), watches: map[uint32]*watch{},
+		Annotator: a, name: name, queue: queue.Endings(a.cfg, name), watches: map[uint32]*watch{}, hurried: map[store.Key]bool{},
 		accounting: newAccounting(a.cfg, name), notices: queue.Open[notice](a.cfg, name, "report"),
 	}
 }

@@ -5,57 +5,61 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-
-	"go.uber.org/zap"
+	"time"
 
 	"jobwire/internal/slurm"
 	"jobwire/internal/store"
 )
 
+// Progress is told after each record of a rebuild.
+type Progress func(done, total int)
+
 // Job builds the records of a job from whatever has arrived, without waiting for more, or rebuilds them.
 // It returns their paths.
-func (a *Annotator) Job(ctx context.Context, clusterName, printed string) (paths []string, err error) {
-	id, err := slurm.ParseJobID(printed)
-	if err != nil {
-		return nil, err
-	}
-	err = a.locked(func() error {
+func (a *Annotator) Job(ctx context.Context, clusterName string, id slurm.JobID, progress Progress) ([]string, error) {
+	var keys []store.Key
+	a.fail("cannot annotate", a.locked(func() error {
 		clusters, err := a.served(clusterName)
 		for _, c := range clusters {
 			err = errors.Join(err, c.hurry(ctx, id))
 		}
-		if err != nil {
-			return err
+		if err == nil {
+			keys, err = a.keys(store.Query{Cluster: clusterName, ID: id.String()})
 		}
-		refs, err := a.store.Find(store.Query{Cluster: clusterName, ID: printed})
+		return err
+	}))
+	paths := a.rebuild(ctx, keys, true, progress)
+	if len(paths) > 0 {
+		a.fail("cannot annotate", a.locked(func() error {
+			a.clusters[keys[0].Cluster].writeLines(ctx)
+			a.clusters[keys[0].Cluster].sendNotices(ctx)
+			return nil
+		}))
+	}
+	return paths, a.result()
+}
+
+// keys returns every attempt of the jobs that a query finds.
+func (a *Annotator) keys(q store.Query) (keys []store.Key, err error) {
+	found, err := a.store.Find(q)
+	if err == nil {
+		_, err = a.served(found[0].Cluster)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, newest := range found {
+		refs, err := a.store.Attempts(newest.Cluster, newest.RawID)
 		if err != nil {
-			return err
-		}
-		c := a.clusters[refs[0].Cluster]
-		if c == nil {
-			return fmt.Errorf("job %s is of cluster %s: annotate it on that cluster's controller", id, refs[0].Cluster)
+			return nil, err
 		}
 		for _, ref := range refs {
-			attempts, err := c.attempts(ref.RawID, &job{})
-			if err == nil && len(attempts) == 0 {
-				err = fmt.Errorf("job %s cannot be rebuilt: the archive of its node reports is gone", ref.ID)
-			}
-			c.fail("cannot rebuild a record", err)
-			c.askAccounting(ctx, attempts)
-			for _, at := range attempts {
-				at.Final = true
-				if slices.Contains(c.hurried, at.key) || c.rebuild(at, true) {
-					paths = append(paths, a.store.RecordPath(at.key))
-					c.fail("cannot rebuild the index", a.store.CompactIndex(at.key, *at.Job.UID))
-				}
+			if ref.RawID == newest.RawID {
+				keys = append(keys, ref.Key)
 			}
 		}
-		c.writeLines(ctx)
-		c.sendNotices(ctx)
-		return nil
-	})
-	a.fail("cannot annotate", err)
-	return paths, a.result()
+	}
+	return keys, nil
 }
 
 // hurry settles what is pending for a job, or for the members of an array.
@@ -78,11 +82,11 @@ func (c *cluster) hurry(ctx context.Context, id slurm.JobID) error {
 }
 
 // All rebuilds every record, the ids and the index from the archives, with today's rules and privacy. It leaves accounting
-// and report_command alone, and lets the queue go on meanwhile.
-func (a *Annotator) All(ctx context.Context, clusterName string, progress func(done, total int)) error {
+// and report_command alone.
+func (a *Annotator) All(ctx context.Context, clusterName string, progress Progress) (rebuilt int, err error) {
 	clusters, err := a.served(clusterName)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	var days [][]store.Key
 	done, total := 0, 0
@@ -96,33 +100,43 @@ func (a *Annotator) All(ctx context.Context, clusterName string, progress func(d
 		}
 	}
 	for _, keys := range days {
-		users := map[uint32]store.Key{}
-		for _, key := range keys {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			a.fail("cannot rebuild a record", a.locked(func() error {
-				c := a.clusters[key.Cluster]
-				at, err := c.load(key)
-				if err == nil && c.rebuild(at, false) {
-					users[*at.Job.UID] = key
-				}
-				return err
-			}))
-			done++
-			progress(done, total)
-		}
-		for uid, key := range users {
-			a.fail("cannot rebuild the index", a.locked(func() error { return a.store.CompactIndex(key, uid) }))
-		}
+		rebuilt += len(a.rebuild(ctx, keys, false, func(n, _ int) { progress(done+n, total) }))
+		done += len(keys)
 	}
-	return a.result()
+	return rebuilt, a.result()
 }
 
-func (c *cluster) rebuild(a *attempt, follow bool) bool {
-	err := c.build(a, follow)
-	c.fail("cannot rebuild a record", err, zap.String("job", a.Job.ID))
-	return err == nil
+// rebuild writes attempts again, taking turns with the queue, and returns the paths of their records. With follow, it
+// also makes them final and brings accounting up to date.
+func (a *Annotator) rebuild(ctx context.Context, keys []store.Key, follow bool, progress Progress) (paths []string) {
+	type index struct {
+		day time.Time
+		uid uint32
+	}
+	indexes := map[index]store.Key{}
+	for i, key := range keys {
+		a.fail("cannot rebuild a record", a.locked(func() error {
+			c := a.clusters[key.Cluster]
+			at, err := c.load(key)
+			if err == nil && follow && !c.hurried[key] {
+				at.Final = true
+				c.askAccounting(ctx, []*attempt{at})
+			}
+			if err == nil && !c.hurried[key] {
+				err = c.build(at, follow)
+			}
+			if err == nil {
+				paths = append(paths, a.store.RecordPath(key))
+				indexes[index{key.Filed.Truncate(24 * time.Hour), *at.Job.UID}] = key
+			}
+			return err
+		}))
+		progress(i+1, len(keys))
+	}
+	for index, key := range indexes {
+		a.fail("cannot rebuild the index", a.locked(func() error { return a.store.CompactIndex(key, index.uid) }))
+	}
+	return paths
 }
 
 // served returns the named cluster or, for no name, those that this controller serves.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
 	"jobwire/internal/config"
 	"jobwire/internal/queue"
 	"jobwire/internal/store"
@@ -35,7 +37,7 @@ func becomeOwner(cfg config.Config) error {
 		return fmt.Errorf("this needs root or %s, on the controller: %w", cfg.StoreUser, err)
 	}
 	if os.Geteuid() != 0 {
-		if err := syscall.Access(queue.Dir(cfg), 2); err != nil {
+		if err := unix.Access(queue.Dir(cfg), unix.W_OK); err != nil {
 			return fmt.Errorf("this needs root or %s: %s: %w", cfg.StoreUser, queue.Dir(cfg), err)
 		}
 		return nil
@@ -51,13 +53,8 @@ func becomeOwner(cfg config.Config) error {
 // makeOwned creates a folder. Root gives it to store_user if it is new or empty: one with files in it may be another's.
 func makeOwned(cfg config.Config, dir string, mode fs.FileMode) error {
 	defer syscall.Umask(syscall.Umask(0o022))
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, mode); err != nil && !errors.Is(err, fs.ErrExist) || os.Geteuid() != 0 {
-		if errors.Is(err, fs.ErrExist) {
-			return nil
-		}
+	err := cmp.Or(os.MkdirAll(filepath.Dir(dir), 0o755), os.MkdirAll(dir, mode))
+	if err != nil || os.Geteuid() != 0 {
 		return err
 	}
 	entries, err := os.ReadDir(dir)

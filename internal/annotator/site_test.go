@@ -94,6 +94,14 @@ func (s *site) run() {
 	}
 }
 
+func silently(int, int) {}
+
+func (s *site) rebuildAll() {
+	s.Helper()
+	_, err := s.annotator().All(s.Context(), "", silently)
+	s.check(err)
+}
+
 func (s *site) records(id uint32) []record.Record {
 	s.Helper()
 	refs, err := s.store.Attempts("lab", id)
@@ -112,14 +120,14 @@ func (s *site) expect(id uint32, want ...string) {
 	s.Helper()
 	var got []string
 	for _, r := range s.records(id) {
-		text := fmt.Sprintf("%d:", r.Job.Attempt)
+		words := []string{fmt.Sprintf("%d:", r.Job.Attempt)}
 		for _, n := range r.Nodes {
-			text += " " + *n.Name + "=" + strings.Replace(fmt.Sprint(record.Or(n.SharedJobs, -1)), "-1", "-", 1)
+			words = append(words, strings.Replace(fmt.Sprint(*n.Name, "=", record.Or(n.SharedJobs, -1)), "-1", "-", 1))
 		}
 		if !r.Final {
-			text += " (not final)"
+			words = append(words, "(not final)")
 		}
-		got = append(got, text)
+		got = append(got, strings.Join(words, " "))
 	}
 	if fmt.Sprint(got) != fmt.Sprint(want) {
 		s.Errorf("job %d has the attempts %q, want %q", id, got, want)

@@ -41,9 +41,10 @@ func (c *cluster) ready(a *attempt, w *watch, hurry bool) bool {
 		a.Final = a.Final || hurry || a.complete() || w.past(a.Queued, c.cfg.NodeWait)
 		doubtful := a.echoes() || a.ending.Optional && len(a.Reports) == 0
 		return a.Final || a.stored == nil && !doubtful && w.past(a.Queued, min(provisionalAfter, c.cfg.NodeWait/2))
-	case a.stored != nil: // a late report, or the queue was lost
+	case a.stored != nil: // a late report
+		// After an outage thousands of nodes hand over one by one, and each rewrites the whole record.
 		a.Final = true
-		return len(a.deliveries)+len(a.repeats) > 0
+		return len(a.deliveries)+len(a.repeats) > 0 && (hurry || a.complete() || w.past(a.Generated, c.cfg.NodeWait))
 	}
 	// The controller's hook runs beside the nodes' and may yet come.
 	first := &a.deliveries[0]
@@ -86,14 +87,14 @@ func (c *cluster) conclude(a *attempt, w *watch, hurry bool) error {
 	switch {
 	case unwanted:
 	case a.echoes():
-		c.log.Info("ignored a repeat of the controller's epilog", zap.String("job", a.Job.ID))
+		c.log.Info("ignored a repeated epilog", zap.String("job", a.Job.ID))
 	default:
 		if err := c.build(a, true); err != nil {
 			return err
 		}
 	}
 	if w.items = 0; hurry { // as many items may come as are removed
-		c.hurried = append(c.hurried, a.key)
+		c.hurried[a.key] = true
 	}
 	err := c.store.Discard(slices.Concat(a.deliveries, a.repeats))
 	if a.ending != nil && a.Final && err == nil {

@@ -19,7 +19,8 @@ type JobID struct {
 // sacct folds the tasks of an array that have not started into 42_[3-9%2], and cuts a long list short with a plus.
 // A heterogeneous step is 42.0+1. The pattern is compiled on first use, because the hooks link this package.
 var jobID = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^(\d+)(?:([_+])0*(\d+)|_\[[-\d,:%.]*[\]+]?)?(?:\.(\d+|batch|extern|interactive|TBD|[a-z]*\+)(?:\+\d+)?)?$`)
+	return regexp.MustCompile(`^(\d+)(?:([_+])0*(\d+)|_\[[-\d,:%.]*[\]+]?)?` +
+		`(?:\.(\d+|batch|extern|interactive|TBD|[a-z]*\+)(?:\+\d+)?)?$`)
 })
 
 // ParseJobID reads 42, 42_7, 42+1, any of them with a step, or 42_[3-9], which stands for the array.

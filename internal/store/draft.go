@@ -21,7 +21,7 @@ const inFlight = 16
 
 // Draft is an attempt's archives while they are being rewritten. Close must be called.
 type Draft struct {
-	Reports []node.Report    // those of old and of the new deliveries, by node name
+	Reports []node.Report    // archived and new, by node name
 	Damaged map[string]error // the nodes whose report cannot be read
 
 	store         *Store
@@ -162,7 +162,7 @@ func (d *Draft) copy(a *draftArchive, f *zip.File) error {
 func (d *Draft) Close() {
 	for _, f := range []*renameio.PendingFile{d.reports.file, d.logs.file} {
 		if f != nil {
-			_ = f.Cleanup() // Expire removes what this cannot
+			discard(f)
 		}
 	}
 }

@@ -45,7 +45,7 @@ func (s *Store) write(cluster, path string, fill func(io.Writer) error, allow fu
 	if err != nil {
 		return err
 	}
-	defer f.Cleanup()
+	defer discard(f)
 	w := bufio.NewWriterSize(f, 64<<10)
 	if err := cmp.Or(fill(w), w.Flush()); err != nil {
 		return err
@@ -66,6 +66,9 @@ func (s *Store) publish(f *renameio.PendingFile, path string, allow func(*os.Fil
 	}
 	return f.CloseAtomicallyReplace()
 }
+
+// discard removes a file unless it was published. Expire removes what this cannot.
+func discard(f *renameio.PendingFile) { _ = f.Cleanup() }
 
 func everyone(f *os.File) error { return f.Chmod(0o644) }
 
@@ -89,6 +92,9 @@ func (s *Store) appendLine(cluster, path string, line []byte, allow func(*os.Fil
 			return err
 		}
 		return s.replace(cluster, path, append(old, line...), allow)
+	}
+	if err := allow(f); err != nil { // privacy may have changed since the file was made
+		return err
 	}
 	if _, err := f.Write(line); err != nil {
 		return err

@@ -60,7 +60,7 @@ func (s *Store) PutReport(job node.Job, nodeName string, opened time.Time, repor
 	if err != nil {
 		return err
 	}
-	defer f.Cleanup()
+	defer discard(f)
 	if _, err := buf.WriteTo(f); err != nil {
 		return err
 	}

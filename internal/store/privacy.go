@@ -27,8 +27,8 @@ const (
 // ErrClosed is wrapped by the error for files that were written, but that only store_user can read.
 var ErrClosed = errors.New(`privacy = "owner" cannot be applied, so only store_user can read the files`)
 
-// readers returns what opens a file about one user's job to those who may read it. Files start as 0600, so a failure
-// leaves them closed. That must not cost the record, and goes to *closed instead.
+// readers returns what opens a file about one user's job to those who may read it. A failure closes the file.
+// That must not cost the record, and goes to *closed instead.
 func (s *Store) readers(uid uint32, closed *error) func(*os.File) error {
 	if s.cfg.Privacy == "open" {
 		return everyone
@@ -36,6 +36,7 @@ func (s *Store) readers(uid uint32, closed *error) func(*os.File) error {
 	return func(f *os.File) error {
 		if err := s.setACL(f, uid); err != nil {
 			*closed = fmt.Errorf("%w: %w", ErrClosed, err)
+			return f.Chmod(0o600)
 		}
 		return nil
 	}

@@ -103,7 +103,8 @@ func TestModes(t *testing.T) {
 		"closed when the ACL is unknown": {"owner", "no-such-group-for-jobwire", 0o600},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, cfg := storetest.New(t)
+			earlier, cfg := storetest.New(t)
+			storetest.Put(t, earlier, newRecord("7", 7, 0, noon)) // its index file is open to all, and is appended to
 			cfg.Privacy, cfg.AdminGroup = test.privacy, test.group
 			s, err := store.Open(cfg)
 			check(t, err)
