@@ -30,6 +30,7 @@ func TestNodeFaults(t *testing.T) {
 		"broken settings":      brokenSettings,
 		"hung settings":        hungSettings,
 		"no prolog":            noProlog,
+		"hooks named twice":    repeatedHooks,
 		"off switch":           offSwitch,
 		"hostile capture":      hostileCapture,
 	}
@@ -204,6 +205,19 @@ func noProlog(n faultyNode) {
 	n.expect(n.job("true"), record.NoBaseline, node.GapNoProlog)
 	n.root("umount /usr/bin/jobwire-prolog")
 	n.expectTidy()
+}
+
+func repeatedHooks(n faultyNode) {
+	n.root(`for hook in jobwire-{prolog,epilog}; do
+		cp /usr/bin/$hook /run; printf '#!/bin/sh\n%s; %s\n' /run/$hook{,} | install /dev/stdin /run/twice-$hook
+		mount --bind /run/twice-$hook /usr/bin/$hook
+	done`)
+	id := n.job("true")
+	n.expectTidy()
+	n.c.Run(n, "head", "jobwire annotate --pending")
+	if r := n.expect(id, record.Complete); r.Job.Attempt != 0 || len(r.Findings) > 0 {
+		n.Errorf("attempt %d, findings %v", r.Job.Attempt, Findings(r))
+	}
 }
 
 func offSwitch(n faultyNode) {

@@ -106,7 +106,7 @@ func (h bareHooks) run(t *testing.T, hook string, job, killAt int) (killed bool)
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	must(t, cmd.Start())
-	defer cmd.Process.Release()
+	defer func() { must(t, cmd.Process.Release()) }()
 
 	const options = unix.PTRACE_O_TRACESYSGOOD | unix.PTRACE_O_TRACECLONE | unix.PTRACE_O_TRACEVFORK | unix.PTRACE_O_EXITKILL
 	for step := 0; ; {

@@ -18,13 +18,10 @@ func spankSetup() string {
 	return fmt.Sprintf(`cc -Wall -Wextra -Werror -shared -fPIC -O2 -o /usr/local/lib/jobwire.so %s
 		cp %s/{plugstack.conf,dispatch,task-prolog} /etc/slurm/
 		printf '#!/bin/sh\necho $SLURM_SCRIPT_CONTEXT $SLURM_JOB_ID >>/var/tmp/site-hooks\n' | install /dev/stdin /etc/slurm/site-hook
+		sed -i -E 's#^(Prolog|Epilog|EpilogSlurmctld)=.*#\1=/etc/slurm/dispatch#' /etc/slurm/slurm.conf
 		sed -i 's|=()$|=(/etc/slurm/site-*)|' /etc/slurm/dispatch`,
 		Quote(Repo("contrib/spank/jobwire.c")), Quote(Repo("contrib/slurm")))
 }
-
-const spankConf = `Prolog=/etc/slurm/dispatch
-Epilog=/etc/slurm/dispatch
-EpilogSlurmctld=/etc/slurm/dispatch`
 
 // spankJob is a job script that knows nothing of jobwire.
 type spankJob struct {
@@ -58,7 +55,7 @@ func (j spankJob) check(t *testing.T, c *Cluster, launches int) {
 }
 
 func TestSiteIntegration(t *testing.T) {
-	c := Start(t, Options{Hooks: true, Nodes: 4, Settings: `node_wait = "3s"`, SlurmConf: spankConf, Setup: spankSetup()})
+	c := Start(t, Options{Hooks: true, Nodes: 4, Settings: `node_wait = "3s"`, Setup: spankSetup()})
 	settings := func(t *testing.T, text string) { c.Run(t, "head", "echo "+Quote(text)+" >/etc/jobwire.toml") }
 
 	t.Run("on request", func(t *testing.T) {
@@ -135,7 +132,8 @@ func spankSharedNode(t *testing.T, c *Cluster) {
 	for id, want := range map[string][]int{long: {0, 1}, short: {1, 0}, alone: {0, 0}} {
 		r := c.Record(t, id)
 		shared := id != alone
-		if got := []int{*r.Nodes[0].SharedJobs, *r.Nodes[1].SharedJobs}; !slices.Equal(got, want) {
+		got := []int{record.Or(r.Nodes[0].SharedJobs, -1), record.Or(r.Nodes[1].SharedJobs, -1)}
+		if !slices.Equal(got, want) {
 			t.Errorf("job %s: shared_jobs %v, want %v", id, got, want)
 		}
 		if slices.Contains(Findings(r), "shared-node") != shared || slices.Contains(r.Traffic.Ethernet.Caveats, record.SharedNode) != shared {

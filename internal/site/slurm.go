@@ -70,8 +70,8 @@ func (s slurmConfig) calls(key, program string) (path string, found bool) {
 }
 
 func (r *Report) hooks(s slurmConfig) {
-	for _, h := range [][2]string{{"Prolog", "jobwire-prolog"}, {"Epilog", "jobwire-epilog"}, {"EpilogSlurmctld", "jobwire-epilog"}} {
-		key, program := h[0], h[1]
+	for _, key := range []string{"Prolog", "Epilog", "EpilogSlurmctld"} {
+		program := "jobwire-" + strings.ToLower(strings.TrimSuffix(key, "Slurmctld"))
 		path, found := s.calls(key, program)
 		_, err := exec.LookPath(path)
 		switch value := s.value(key); {

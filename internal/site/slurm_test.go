@@ -24,8 +24,8 @@ SLURM_CONF              = DIR/slurm.conf
 TaskProlog              = (null)
 `
 
-// complaints returns what the checks of Slurm say of the healthy site once every old in its files is replaced with new.
-func complaints(t *testing.T, set func(*config.Config), old, new string) string {
+// complaints returns what the checks of Slurm say of the healthy site once every from in its files is replaced with to.
+func complaints(t *testing.T, set func(*config.Config), from, to string) string {
 	t.Helper()
 	cfg := config.Default()
 	cfg.SlurmBinDir = t.TempDir()
@@ -37,7 +37,7 @@ func complaints(t *testing.T, set func(*config.Config), old, new string) string 
 		"dispatch": "#!/bin/sh\njobwire-prolog; jobwire-epilog", "health": "#!/bin/sh", "jobwire-epilog": "", "jobwire-rank": "",
 		"plugstack.conf": "include plugstack.conf.none\ninclude *.part", "a.part": "# no\noptional /lib/jobwire.so bin=DIR",
 	} {
-		text = strings.ReplaceAll(strings.ReplaceAll(text, old, new), "DIR", cfg.SlurmBinDir)
+		text = strings.ReplaceAll(strings.ReplaceAll(text, from, to), "DIR", cfg.SlurmBinDir)
 		if err := os.WriteFile(filepath.Join(cfg.SlurmBinDir, name), []byte(text), 0o700); err != nil {
 			t.Fatal(err)
 		}
@@ -62,7 +62,7 @@ func complaints(t *testing.T, set func(*config.Config), old, new string) string 
 func TestMistakesInSlurmAreFound(t *testing.T) {
 	for _, c := range []struct {
 		set            func(*config.Config)
-		old, new, want string
+		from, to, want string
 	}{
 		{},
 		{nil, "DIR/jobwire-epilog", "(null)", "fail Epilog"},
@@ -81,8 +81,8 @@ func TestMistakesInSlurmAreFound(t *testing.T) {
 		{func(c *config.Config) { c.SpoolDir = "/local" }, "bin=", "spool=/local/ bin=", ""},
 		{func(c *config.Config) { c.Partitions = []string{"main", "mian"} }, "", "", "warn partitions"},
 	} {
-		if got := complaints(t, c.set, c.old, c.new); got != c.want {
-			t.Errorf("with %q for %q: %q, want %q", c.new, c.old, got, c.want)
+		if got := complaints(t, c.set, c.from, c.to); got != c.want {
+			t.Errorf("with %q for %q: %q, want %q", c.to, c.from, got, c.want)
 		}
 	}
 }

@@ -14,7 +14,8 @@ import (
 )
 
 // An old window may be a long job's, or one whose epilog never ran. A slurmstepd tells them apart, though a job has none on a
-// node where it is between steps. So a window without one is only left out of its neighbours' count at first, and closed much later.
+// node where it is between steps. So a window without one is at first only left out of its neighbours' count, and
+// closed much later.
 const (
 	idleAfter      = time.Hour
 	abandonedAfter = 30 * 24 * time.Hour
@@ -23,10 +24,18 @@ const (
 // tallyFile counts closed windows in its length, which can grow on a full disk.
 const tallyFile = "tally"
 
+// errRepeated says that an attempt's window is open already. From Slurm 24.05 a hook that is named twice runs twice.
+var errRepeated = errors.New("the prolog has already run for this job; is it named twice in slurm.conf?")
+
 // Open records that a job has started. Whatever an earlier attempt with the same id left is put aside for Salvage.
 func (s *Spool) Open(w Window) error {
 	id := name(w.Job.RawID)
 	if old, found := s.find(id); found {
+		data, _ := os.ReadFile(s.path(windows, old.Name()))
+		was, _, _ := decode(data) // a damaged one matches no job
+		if was.Job == w.Job && was.BootID == s.bootID && w.Opened.Sub(was.Opened) < idleAfter {
+			return errRepeated
+		}
 		s.putAside(old)
 	}
 	_ = s.takeCapture(id, s.path(trash, newKey(id))) // there is none, unless a hook was killed

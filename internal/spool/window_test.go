@@ -98,6 +98,16 @@ func TestStaleWindowsAreNoNeighbours(t *testing.T) {
 	}
 }
 
+func TestARepeatedPrologChangesNothing(t *testing.T) {
+	s := boot(t, t.TempDir(), "a")
+	start(t, s, 7, 0)
+	again := window(7, 0)
+	again.Opened = time.Now()
+	if err := s.Open(again); !errors.Is(err, errRepeated) || salvage(t, s) != nil || !exists(s.path(capture, "7", "0")) {
+		t.Errorf("the first window or its capture is gone; error %v", err)
+	}
+}
+
 func TestADroppedWindowLeavesNothing(t *testing.T) {
 	s := boot(t, t.TempDir(), "a")
 	start(t, s, 7, 0)
