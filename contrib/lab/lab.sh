@@ -169,10 +169,15 @@ up() {
 	NODES=$NODES CPUS=${CPUS:-4} NET=$net in_site "$here/configure.sh" "$dir"
 	in_site env -C "$dir/home" bash -ec "${SETUP:-}"
 
-	local hosts host
+	local hosts host pid starting=()
 	mapfile -t hosts < <(echo head && seq -f n%g "$NODES")
 	for host in "${hosts[@]}"; do power_on "$host"; done
-	for host in "${hosts[@]}"; do start_services "$host"; done
+	start_services head
+	for host in "${hosts[@]:1}"; do
+		start_services "$host" &
+		starting+=($!)
+	done
+	for pid in "${starting[@]}"; do wait "$pid"; done
 	[[ $SLURM == off ]] || retry all_idle
 	trap - EXIT
 }
