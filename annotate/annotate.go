@@ -40,7 +40,7 @@ func Record(in Input) record.Record {
 	r.Verdict = judge(launches, counted, len(in.Allocated) == 1)
 	for i, l := range launches {
 		r.Launches[i] = l.Launch
-		evidence[i] = finding.Launch{Launch: &r.Launches[i], Parts: l.parts}
+		evidence[i] = finding.Launch{Launch: &r.Launches[i], Parts: l.parts, Order: l.order}
 	}
 
 	job := finding.NewJob(&r, reports, evidence)

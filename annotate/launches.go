@@ -2,19 +2,23 @@ package annotate
 
 import (
 	"cmp"
+	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"jobwire/annotate/finding"
 	"jobwire/internal/counters"
 	"jobwire/internal/node"
 	"jobwire/internal/record"
+	"jobwire/internal/remedy"
 )
 
 // launch is a launch of the record while it is put together from its parts on each node.
 type launch struct {
 	record.Launch
 	parts         []finding.Part
+	order         []int   // see finding.Launch
 	named, stated classes // by its ranks' logs
 	heard         hearing // its own counters, if it has any
 }
@@ -108,33 +112,47 @@ func overlapped(part finding.Part) bool {
 	return false
 }
 
+// describeRanks fills in the ranks in the order of their numbers, and the path that their logs name.
 func (l *launch) describeRanks(context rankContext, jobOnOneNode bool) {
-	count := 0
-	for _, part := range l.parts {
-		count += len(part.Ranks)
+	type source struct {
+		rank *node.Rank
+		host *string
 	}
-	whole := !context.pasted && count >= record.Or(l.Size, count+1)
-	context.oneNode = jobOnOneNode || whole && len(l.parts) == 1
-	if l.MPI != nil {
-		context.version = record.Or(l.MPI.Version, "")
-	}
-
-	l.Ranks = make([]record.Rank, 0, count)
-	allLocal := whole
+	var sources []source
 	for _, part := range l.parts {
 		host := record.Known(part.Node.Name)
 		for i := range part.Ranks {
-			rank := context.describe(&part.Ranks[i], host)
-			l.Ranks = append(l.Ranks, rank)
-			if l.named |= classesOf(rank.Path); !slices.Contains(rank.Inferred, "path") {
-				l.stated |= classesOf(rank.Path)
-			}
-			allLocal = allLocal && rank.Path == record.PathLocal
+			sources, l.order = append(sources, source{&part.Ranks[i], host}), append(l.order, len(sources))
 		}
+	}
+	number := func(i int) int { return record.Or(sources[i].rank.Rank, math.MaxInt) }
+	slices.SortFunc(l.order, func(a, b int) int { return cmp.Or(cmp.Compare(number(a), number(b)), a-b) })
+
+	whole := !context.pasted && len(sources) >= record.Or(l.Size, math.MaxInt)
+	context.oneNode = jobOnOneNode || whole && len(l.parts) == 1
+	context.namesWindows = l.MPI != nil && remedy.Setup{Version: record.Or(l.MPI.Version, "")}.Major() >= 5
+
+	const batch = 8192
+	l.Ranks = make([]record.Rank, len(sources))
+	var batches sync.WaitGroup
+	for start := 0; start < len(sources); start += batch {
+		batches.Go(func() {
+			for i := start; i < min(start+batch, len(sources)); i++ {
+				l.Ranks[i] = context.describe(sources[l.order[i]].rank, sources[l.order[i]].host)
+			}
+		})
+	}
+	batches.Wait()
+
+	allLocal := whole
+	for i := range l.Ranks {
+		rank := &l.Ranks[i]
+		if l.named |= classesOf(rank.Path); !slices.Contains(rank.Inferred, "path") {
+			l.stated |= classesOf(rank.Path)
+		}
+		allLocal = allLocal && rank.Path == record.PathLocal
 	}
 	if l.Path = l.named.path(); context.oneNode || allLocal {
 		l.Path = record.PathLocal
 	}
-	const last = 1 << 31
-	slices.SortStableFunc(l.Ranks, func(a, b record.Rank) int { return record.Or(a.Rank, last) - record.Or(b.Rank, last) })
 }

@@ -11,11 +11,11 @@ import (
 
 // rankContext is what a rank's own facts do not tell about it.
 type rankContext struct {
-	pasted  bool // the log may be a fragment, so silence means nothing
-	oneNode bool
-	version string
-	worlds  map[string]*string // launch ids by Open MPI's names
-	loud    classes
+	pasted       bool // the log may be a fragment, so silence means nothing
+	oneNode      bool
+	namesWindows bool               // from 5.0, every window is logged with its component
+	worlds       map[string]*string // launch ids by Open MPI's names
+	loud         classes
 }
 
 // leaving is where a rank's bytes of one kind go when they leave its node.

@@ -5,13 +5,12 @@ import (
 
 	"jobwire/internal/mca"
 	"jobwire/internal/record"
-	"jobwire/internal/remedy"
 )
 
 // windows lists the OSC components that served a rank, and where their bytes leave the node.
 func (c *rankContext) windows(f *mca.Facts, messages leaving) ([]record.OSC, leaving) {
 	served, all := f.Windows, leaving{}
-	namesEvery := remedy.Setup{Version: c.version}.Major() >= 5 && f.Has(mca.OSCLoaded)
+	namesEvery := c.namesWindows && f.Has(mca.OSCLoaded)
 	if !namesEvery && ucxServed(f) {
 		served, all.inferred = append(slices.Clip(served), mca.Window{OSC: "ucx"}), true
 	}

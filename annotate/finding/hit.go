@@ -34,10 +34,10 @@ func (h *hit) finding(id string) record.Finding {
 	if h.likely {
 		f.Confidence = record.Likely
 	}
-	var ranks []int
+	ranks := make([]int, 0, len(h.where))
 	for _, s := range h.where {
-		if s.number != nil {
-			ranks = append(ranks, *s.number)
+		if s.rank.Rank != nil {
+			ranks = append(ranks, *s.rank.Rank)
 		}
 	}
 	f.Ranks = record.Known(ranges.Of(ranks...).String())
@@ -71,7 +71,7 @@ func quote(where []sighting, n int) []record.Evidence {
 		if s.Text == "" || slices.Contains(seen, s.Text) {
 			continue
 		}
-		e := record.Evidence{Host: record.Known(s.host), Rank: s.number, Text: s.Text}
+		e := record.Evidence{Host: record.Known(s.host), Rank: s.rank.Rank, Text: s.Text}
 		if s.rank.PID != 0 {
 			e.Text = fmt.Sprintf("[%s:%d] %s", s.host, s.rank.PID, s.Text)
 		}

@@ -21,6 +21,7 @@ type Job struct {
 type Launch struct {
 	*record.Launch
 	Parts []Part
+	Order []int // for each rank of the record, its place among those of the parts
 }
 
 // Part is the share of a launch that one node reported.
@@ -34,6 +35,7 @@ type launch struct {
 	Launch
 	job   *Job
 	setup remedy.Setup
+	all   []witness // its ranks, in the order of the parts
 	clues map[mca.Kind][]sighting
 	pmls  []string
 }
@@ -41,9 +43,13 @@ type launch struct {
 // sighting is a clue, or some other fact, and who showed it.
 type sighting struct {
 	*mca.Clue
-	host   string
-	number *int       // of the rank
-	rank   *node.Rank // nobody, for a help message or a whole node
+	*witness
+}
+
+// witness is a rank, or a node whose rank is nobody.
+type witness struct {
+	host string
+	rank *node.Rank
 }
 
 // These stand in where a sighting has no line to quote, or no rank.
@@ -53,7 +59,9 @@ var (
 )
 
 // remark is a sighting of something that no rank printed.
-func remark(host, text string) sighting { return sighting{&mca.Clue{Text: text}, host, nil, nobody} }
+func remark(host, text string) sighting {
+	return sighting{&mca.Clue{Text: text}, &witness{host, nobody}}
+}
 
 // NewJob prepares the evidence. A job without launches gets an empty one, since counters alone can show a fallback.
 func NewJob(r *record.Record, reports []*node.Report, launches []Launch) *Job {
@@ -78,18 +86,19 @@ func (j *Job) pasted() bool { return j.Producer.Mode == record.ModeExplain }
 
 func (j *Job) index(from Launch) *launch {
 	l := &launch{Launch: from, job: j, clues: map[mca.Kind][]sighting{}}
-	sight := func(clues []mca.Clue, host string, rank *node.Rank) {
-		for i := range clues {
-			l.clues[clues[i].Kind] = append(l.clues[clues[i].Kind], sighting{&clues[i], host, rank.Rank, rank})
-		}
-	}
+	l.all = make([]witness, 0, len(l.Ranks))
 	for _, part := range l.Parts {
-		sight(part.Clues, part.Node.Name, nobody)
+		for i := range part.Clues {
+			l.sight(&part.Clues[i], &witness{part.Node.Name, nobody})
+		}
 		for i := range part.Ranks {
-			rank := &part.Ranks[i]
-			sight(rank.Facts.Clues, part.Node.Name, rank)
-			if pml := rank.Facts.PML; pml != "" && !slices.Contains(l.pmls, pml) {
-				l.pmls = append(l.pmls, pml)
+			facts := &part.Ranks[i].Facts
+			l.all = append(l.all, witness{part.Node.Name, &part.Ranks[i]})
+			for c := range facts.Clues {
+				l.sight(&facts.Clues[c], &l.all[len(l.all)-1])
+			}
+			if facts.PML != "" && !slices.Contains(l.pmls, facts.PML) {
+				l.pmls = append(l.pmls, facts.PML)
 			}
 		}
 	}
@@ -99,6 +108,18 @@ func (j *Job) index(from Launch) *launch {
 	}
 	l.setup.OneSided = l.has(mca.WindowServed, mca.WindowFailed, mca.PT2PTRefused)
 	return l
+}
+
+func (l *launch) sight(c *mca.Clue, by *witness) {
+	l.clues[c.Kind] = keep(l.clues[c.Kind], sighting{c, by})
+}
+
+// keep appends. What one rank shows, most do, and append alone would copy such lists five times over.
+func keep(list []sighting, s sighting) []sighting {
+	if len(list) == cap(list) {
+		list = slices.Grow(list, len(list)+1)
+	}
+	return append(list, s)
 }
 
 // oddSettings returns the settings of a node that had less than the others, if there is one: parameter files can differ.
@@ -128,35 +149,30 @@ func (l *launch) find(kinds ...mca.Kind) []sighting {
 	return all
 }
 
-func filter(all []sighting, keep func(sighting) bool) []sighting {
-	var kept []sighting
+func filter(all []sighting, wanted func(sighting) bool) (kept []sighting) {
 	for _, s := range all {
-		if keep(s) {
-			kept = append(kept, s)
+		if wanted(s) {
+			kept = keep(kept, s)
 		}
 	}
 	return kept
 }
 
 // ranks returns the ranks whose facts pass a test, as sightings without a clue.
-func (l *launch) ranks(keep func(*mca.Facts) bool) []sighting {
-	var kept []sighting
-	for _, part := range l.Parts {
-		for i := range part.Ranks {
-			if rank := &part.Ranks[i]; keep(&rank.Facts) {
-				kept = append(kept, sighting{noClue, part.Node.Name, rank.Rank, rank})
-			}
+func (l *launch) ranks(wanted func(*mca.Facts) bool) (kept []sighting) {
+	for i := range l.all {
+		if wanted(&l.all[i].rank.Facts) {
+			kept = keep(kept, sighting{noClue, &l.all[i]})
 		}
 	}
 	return kept
 }
 
 // judged returns the ranks whose entry in the record passes a test.
-func (l *launch) judged(keep func(*record.Rank) bool) []sighting {
-	var kept []sighting
+func (l *launch) judged(wanted func(*record.Rank) bool) (kept []sighting) {
 	for i := range l.Ranks {
-		if r := &l.Ranks[i]; keep(r) {
-			kept = append(kept, sighting{noClue, record.Or(r.Host, ""), r.Rank, nobody})
+		if wanted(&l.Ranks[i]) {
+			kept = keep(kept, sighting{noClue, &l.all[l.Order[i]]})
 		}
 	}
 	return kept

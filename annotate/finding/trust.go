@@ -170,7 +170,7 @@ func captureIncomplete(j *Job) *hit {
 	h := &hit{severity: record.Warning}
 	gap := func(host string, rank *node.Rank, gaps ...string) {
 		for _, text := range gaps {
-			h.where = append(h.where, sighting{&mca.Clue{Text: text}, host, rank.Rank, rank})
+			h.where = append(h.where, sighting{&mca.Clue{Text: text}, &witness{host, rank}})
 		}
 	}
 	for _, report := range j.reports {

@@ -18,8 +18,14 @@ type run struct{ first, last int }
 // Of returns the set of the given numbers.
 func Of(numbers ...int) Set {
 	var s Set
-	for _, n := range slices.Sorted(slices.Values(numbers)) {
-		s.Add(n)
+	numbers = slices.Clone(numbers)
+	slices.Sort(numbers)
+	for _, n := range numbers {
+		if last := len(s.runs) - 1; last >= 0 && n <= s.runs[last].last+1 {
+			s.runs[last].last = n
+		} else {
+			s.runs = append(s.runs, run{n, n})
+		}
 	}
 	return s
 }
@@ -87,13 +93,14 @@ func (s Set) Covers(t Set) bool {
 }
 
 func (s Set) String() string {
-	text, _ := s.MarshalText()
-	return string(text)
+	var room [64]byte
+	return string(s.appendTo(room[:0]))
 }
 
 // MarshalText writes the set as "0-3,8".
-func (s Set) MarshalText() ([]byte, error) {
-	text := make([]byte, 0, 12*len(s.runs))
+func (s Set) MarshalText() ([]byte, error) { return s.appendTo([]byte{}), nil }
+
+func (s Set) appendTo(text []byte) []byte {
 	for i, r := range s.runs {
 		if i > 0 {
 			text = append(text, ',')
@@ -103,7 +110,7 @@ func (s Set) MarshalText() ([]byte, error) {
 			text = strconv.AppendInt(append(text, '-'), int64(r.last), 10)
 		}
 	}
-	return text, nil
+	return text
 }
 
 // UnmarshalText reads the form of MarshalText, in any order.

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,8 +10,43 @@ import (
 	"github.com/goccy/go-json"
 )
 
-// Encode writes a record as one line of JSON.
-func Encode(w io.Writer, r *Record) error { return json.NewEncoder(w).Encode(r) }
+// Encode writes a record as one line of JSON. The ranks of a large job are 100 MB of it, so they go a few at a time.
+func Encode(w io.Writer, r *Record) error {
+	out := bufio.NewWriterSize(w, 256<<10)
+	rest := *r
+	rest.Launches = nil
+	err := encodeAround(out, &rest, "launches", r.Launches, 1, func(launches []Launch) error {
+		rest := launches[0]
+		rest.Ranks = nil
+		return encodeAround(out, &rest, "ranks", launches[0].Ranks, 256, func(ranks []Rank) error {
+			text, err := json.Marshal(ranks)
+			if err == nil {
+				_, err = out.Write(text[1 : len(text)-1])
+			}
+			return err
+		})
+	})
+	return errors.Join(err, out.WriteByte('\n'), out.Flush())
+}
+
+// encodeAround writes an object with a list in place of the null under key, n items at a time. out keeps its first error.
+func encodeAround[T, Item any](out *bufio.Writer, object *T, key string, list []Item, n int, encode func([]Item) error) error {
+	text, err := json.Marshal(object)
+	if err != nil || list == nil {
+		_, _ = out.Write(text)
+		return err
+	}
+	head, tail, _ := bytes.Cut(text, []byte(`"`+key+`":null`)) // inside a string, the quotes would be escaped
+	_, _ = fmt.Fprintf(out, `%s"%s":[`, head, key)
+	for i := 0; i < len(list) && err == nil; i += n {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		err = encode(list[i:min(i+n, len(list))])
+	}
+	_, _ = fmt.Fprintf(out, "]%s", tail)
+	return err
+}
 
 // Decode reads a record of this or any other release. Keys that it does not know are ignored.
 func Decode(data []byte) (Record, error) {

@@ -1,0 +1,33 @@
+package record
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/goccy/go-json"
+)
+
+func TestEncodeEqualsPlainJSON(t *testing.T) {
+	tricky := new(`"launches":null "ranks":null %s`)
+	for _, launches := range [][]Launch{nil, {}, {{Ranks: []Rank{}}, {}}, {{Program: tricky, Ranks: make([]Rank, 600)}, {Ranks: make([]Rank, 256)}}} {
+		r := Record{Job: &Job{Name: tricky}, Launches: launches, Findings: []Finding{{Cause: tricky}}}
+		want, _ := json.Marshal(r)
+		var got bytes.Buffer
+		if err := Encode(&got, &r); err != nil || got.String() != string(want)+"\n" {
+			t.Errorf("%v:\n%.400s\nwant\n%.400s", err, &got, want)
+		}
+	}
+}
+
+func TestDecode(t *testing.T) {
+	later := `{"schema":2,"novel":{"a":[1]},"verdict":{"path":"photonic"},"traffic":{"rdma":{"tx_bytes":18446744073709551615}}}`
+	if r, err := Decode([]byte(later)); err != nil || r.Verdict.Path != "photonic" || *r.Traffic.RDMA.TxBytes != 1<<64-1 {
+		t.Errorf("a later release's record: %+v, %v", r, err)
+	}
+	for text, want := range map[string]string{later[:40]: "damaged record", "": "damaged record", `{"snapshot":1}`: "not a jobwire record"} {
+		if _, err := Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %s", text, err, want)
+		}
+	}
+}
