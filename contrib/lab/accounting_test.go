@@ -44,6 +44,7 @@ func sendToHead(mebibytes string) string {
 }
 
 func TestAccounting(t *testing.T) {
+	t.Parallel() // it mostly waits for Slurm
 	c := Start(t, Options{Hooks: true, SlurmConf: eagerScheduler, Settings: `report_command = "/usr/local/bin/mail-owner"` + "\nnode_wait = '5s'",
 		Setup: "cp " + Quote(Repo("contrib/mail/mail-owner")) + ` /usr/local/bin/
 			printf '#!/bin/sh\n{ echo "$@"; cat; } >/var/tmp/mail.$JOBWIRE_JOB_ID\n' >/usr/local/bin/sendmail
@@ -51,14 +52,14 @@ func TestAccounting(t *testing.T) {
 	c.Run(t, "head", "setsid socat -u TCP-LISTEN:7009,fork /dev/null &>/dev/null </dev/null &")
 
 	// Slurm's own delays dominate, so these jobs run side by side, each alone on its nodes.
-	requeued := c.Submit(t, "alice", "--exclusive", sendToHead("(${SLURM_RESTART_COUNT:-0} + 5)")+`[ "$SLURM_RESTART_COUNT" ] || { touch sent; sleep 600; }`)
+	requeued := c.Submit(t, "alice", "--exclusive", sendToHead("(${SLURM_RESTART_COUNT:-0} + 5)")+`[ "$SLURM_RESTART_COUNT" ] || { hostname >sent; sleep 600; }`)
 	array := c.Submit(t, "alice", "--exclusive --array=1-3", sendToHead("SLURM_ARRAY_TASK_ID"))
 	het := c.Run(t, "alice@head", "sbatch --parsable --exclusive : --exclusive --wrap "+Quote(sendToHead("4")))
 	Eventually(t, "the first attempt", func() bool { _, err := os.Stat(filepath.Join(c.Home, "sent")); return err == nil })
 	c.Run(t, "head", "scontrol requeue "+requeued)
 	Eventually(t, "the requeue", func() bool { return c.Run(t, "head", "squeue -h -o %T -j "+requeued) == "PENDING" })
-	// Slurm 22.05 would hold it back for two minutes, and fails it if it starts within the second.
-	c.Run(t, "head", "sleep 1; scontrol update starttime=now job="+requeued)
+	// Slurm 22.05 would hold it back for two minutes, since until then its first node skips the prolog.
+	c.Run(t, "head", "sleep 1; scontrol update excnodelist=$(cat sent) starttime=now job="+requeued)
 	foreign := c.Submit(t, "alice", "--exclusive", "until [ -e commented ]; do sleep 0.1; done")
 	c.WaitRunning(t, foreign)
 	Eventually(t, "another tool's comment", func() bool {

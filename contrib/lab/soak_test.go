@@ -22,11 +22,8 @@ case $((SLURM_JOB_ID % 10))${SLURM_RESTART_COUNT:-} in
 esac
 END
 		for i in $(seq 500); do sbatch -Q -N$((i % 3 + 1)) -o /dev/null job; done`)
-	for c.Run(t, "head", "squeue -h") != "" {
-		// Slurm 22.05 holds a requeued job back for two minutes.
-		c.Run(t, "head", `ids=$(squeue -h -t PD -o '%i %r' | awk '$2 == "BeginTime" {print $1}'); sleep 2
-			for id in $ids; do scontrol update job=$id starttime=now || true; done`)
-	}
+	// Slurm 22.05 holds a requeued job back for two minutes. Started sooner, it runs without its prolog.
+	c.Run(t, "head", `timeout 20m bash -c 'while [ "$(squeue -h)" ]; do sleep 2; done' || { squeue; exit 1; }`)
 	annotatorIdle(t, c)
 
 	ran := strings.Split(c.Run(t, "head", "sort ran"), "\n")
@@ -47,7 +44,7 @@ END
 	for _, host := range []string{"head", "n1", "n2", "n3"} {
 		left := c.Run(t, host, `ps -eo comm,args | grep ^jobwire || true
 			find /var/lib/jobwire/clusters/lab/incoming -mindepth 1
-			find /var/spool/jobwire -mindepth 2 -type f ! -name '*.lock' ! -name '*.done' ! -name '*.log'`)
+			find /var/spool/jobwire -mindepth 2 -type f ! -name '*.lock' ! -name '*.done' ! -name '*.log' ! -name tally`)
 		if left != "" {
 			t.Errorf("left behind on %s:\n%s", host, left)
 		}

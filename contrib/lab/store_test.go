@@ -11,7 +11,7 @@ import (
 	"jobwire/internal/record"
 )
 
-const storeSettings = "node_wait = '3s'\n"
+const storeSettings = "node_wait = '5s'\n"
 
 func expectStatuses(t *testing.T, r record.Record, want ...record.Status) {
 	t.Helper()
@@ -37,6 +37,7 @@ func restartController(t *testing.T, c *Cluster, between string) {
 }
 
 func TestStore(t *testing.T) {
+	t.Parallel() // it mostly waits for Slurm
 	c := Start(t, Options{Hooks: true, Settings: storeSettings})
 	settings := func(t *testing.T, more string) {
 		t.Helper()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -101,7 +102,8 @@ func (c *cluster) writeLine(ctx context.Context, l line, a *attempt, rows []slur
 	}
 	i := a.row(rows, l.After)
 	if i < 0 {
-		return false
+		// A job that is requeued in the second of its submission keeps one row for both attempts.
+		return slices.ContainsFunc(rows, func(r slurm.Row) bool { return !a.Queued.IsZero() && r.Start.After(a.Queued) })
 	}
 	row := rows[i]
 	if a.Job.State == nil {

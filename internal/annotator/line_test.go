@@ -76,3 +76,13 @@ func TestStateAndLineArriveWhenAccountingIsBack(t *testing.T) {
 		t.Errorf("afterwards: %+v, %q", job, s.read("comment"))
 	}
 }
+
+func TestARowThatAccountingOverwroteIsNotAwaited(t *testing.T) {
+	s := newSite(t)
+	s.accounting(row("7", "COMPLETED", 1, 2, ""))
+	s.end(7, 1, "n1", yesterday)
+	s.run()
+	if left, _ := newAccounting(s.cfg, "lab").lines.Names(); len(left) > 0 || s.read("calls") != "" || s.records(7)[0].Job.State != nil {
+		t.Errorf("still queued: %v; calls: %s", left, s.read("calls"))
+	}
+}
