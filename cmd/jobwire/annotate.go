@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -43,6 +44,9 @@ func annotateAction(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	// Most jobs need a few megabytes. For the largest, collect seldom, but stay under 1 GB while the data allows it.
+	debug.SetGCPercent(400)
+	debug.SetMemoryLimit(850 << 20)
 	a, err := annotator.New(cfg, logging.New("annotator", queue.Dir(cfg)))
 	switch {
 	case err != nil:
@@ -66,7 +70,7 @@ func annotateAction(c *cli.Context) error {
 func rebuildProgress(w io.Writer) annotator.Progress {
 	started, printed := time.Now(), time.Now()
 	return func(done, total int) {
-		if time.Since(printed) > 5*time.Second {
+		if done < total && time.Since(printed) > 5*time.Second {
 			printed = time.Now()
 			left := time.Since(started) / time.Duration(done) * time.Duration(total-done)
 			fmt.Fprintf(w, "%d of %d records, about %s to go\n", done, total, left.Round(time.Second))

@@ -15,10 +15,10 @@ import (
 // Only the backfill scheduler starts heterogeneous jobs, by default every 30 s.
 const eagerScheduler = "SchedulerParameters=batch_sched_delay=0,sched_interval=1,requeue_delay=1,bf_interval=1"
 
-// sacctComments returns a field of each of a job's rows, oldest first.
-func sacctComments(t *testing.T, c *Cluster, id, field string) []string {
+// sacctComments returns the SystemComment of each of a job's rows, oldest first.
+func sacctComments(t *testing.T, c *Cluster, id string) []string {
 	t.Helper()
-	out := c.Run(t, "head", fmt.Sprintf("sacct -XDnp -j %s -o %s", id, field))
+	out := c.Run(t, "head", "sacct -XDnp -o SystemComment -j "+id)
 	return strings.Split(strings.ReplaceAll(strings.TrimSuffix(out, "|"), "|\n", "\n"), "\n")
 }
 
@@ -27,7 +27,7 @@ func awaitSacctLine(t *testing.T, c *Cluster, id string, mebibytes int) {
 	t.Helper()
 	var line string
 	Eventually(t, "the sacct line of "+id, func() bool {
-		rows := sacctComments(t, c, id, "SystemComment")
+		rows := sacctComments(t, c, id)
 		line = rows[len(rows)-1]
 		return line != ""
 	})
@@ -89,7 +89,7 @@ func TestAccounting(t *testing.T) {
 				t.Errorf("attempt %d is %s and sent %d bytes", attempt, record.Or(r.Job.State, "?"), sent)
 			}
 		}
-		if rows := sacctComments(t, c, requeued, "SystemComment"); len(rows) != 2 || rows[0] != "" {
+		if rows := sacctComments(t, c, requeued); len(rows) != 2 || rows[0] != "" {
 			t.Errorf("the rows have %q", rows)
 		}
 	})
@@ -99,7 +99,7 @@ func TestAccounting(t *testing.T) {
 		Eventually(t, "the queue to empty", func() bool {
 			return c.Run(t, "head", "find /var/spool/jobwire/annotator/lab -name '*.json'") == ""
 		})
-		if rows := sacctComments(t, c, foreign, "SystemComment"); rows[0] != "theirs" {
+		if rows := sacctComments(t, c, foreign); rows[0] != "theirs" {
 			t.Errorf("the row has %q", rows)
 		}
 	})

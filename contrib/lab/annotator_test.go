@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +63,7 @@ func newKillSite(t *testing.T) killSite {
 }
 
 func (k killSite) annotate(before ...string) error {
-	args := append(before, k.program, "annotate", "--pending")
+	args := slices.Concat(before, []string{k.program, "annotate", "--pending"})
 	cmd := exec.Command(args[0], args[1:]...)
 	cmd.Env = k.env
 	return cmd.Run()

@@ -95,7 +95,7 @@ func TestStore(t *testing.T) {
 		c.Run(t, "n2", "mount -t tmpfs none /var/lib/jobwire")
 		id := c.Batch(t, "-w n1,n2", "true")
 		expectStatuses(t, c.Record(t, id), record.Complete, record.Missing)
-		line := func() string { return sacctComments(t, c, id, "SystemComment")[0] }
+		line := func() string { return sacctComments(t, c, id)[0] }
 		Eventually(t, "the first line", func() bool { return strings.Contains(line(), "node-missing") })
 		c.Run(t, "n2", "umount /var/lib/jobwire")
 		c.Batch(t, "-w n2", "true") // its hooks hand the report over
@@ -172,10 +172,10 @@ func TestStore(t *testing.T) {
 			t.Fatalf("the new job is %s", id)
 		}
 		Eventually(t, "the second line", func() bool {
-			rows := sacctComments(t, c, id, "SystemComment")
+			rows := sacctComments(t, c, id)
 			return len(rows) == 2 && rows[1] != ""
 		})
-		job, rows := c.Record(t, id).Job, sacctComments(t, c, id, "SystemComment")
+		job, rows := c.Record(t, id).Job, sacctComments(t, c, id)
 		if *job.User != "bob" || *job.ExitCode != "3:0" || !strings.Contains(rows[0], "pml=ob1") || !strings.Contains(rows[1], "path=local") {
 			t.Errorf("job 1 is %s's and ended with %s; the lines are %q", *job.User, *job.ExitCode, rows)
 		}

@@ -29,6 +29,7 @@ func (c *cluster) build(a *attempt, follow bool) error {
 	}
 	defer draft.Close()
 	reports := draft.Reports
+	draft.Reports = nil // they are most of the memory, and are not needed for writing
 	for _, name := range slices.Sorted(maps.Keys(draft.Damaged)) {
 		cause := draft.Damaged[name]
 		c.fail("a node report is left out", fmt.Errorf("the report of %s for job %s cannot be read: %w", name, a.Job.ID, cause))
