@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -10,9 +11,14 @@ import (
 )
 
 // Of 500 short jobs on one to three nodes, a tenth cancel themselves and a tenth are requeued once.
-// Each run of a script leaves a line, and accounting has a row for it: those are the witnesses.
+// The witnesses are accounting, and a line from each run of the script and of the prolog.
 func TestSoak(t *testing.T) {
-	c := Start(t, Options{Hooks: true, SlurmConf: eagerScheduler, Settings: "node_wait = '20s'"})
+	c := Start(t, Options{Hooks: true, SlurmConf: eagerScheduler + "\nProlog=/usr/bin/noted-prolog", Setup: `cat >/usr/bin/noted-prolog <<'END'
+#!/bin/bash
+echo "$SLURM_JOB_ID $SLURM_JOB_RESTART_COUNT $SLURMD_NODENAME" >>/var/lib/prologs
+exec /usr/bin/jobwire-prolog
+END
+		chmod +x /usr/bin/noted-prolog`})
 	c.Run(t, "alice@head", `cat >job <<'END'
 #!/bin/bash
 echo "$SLURM_JOB_ID ${SLURM_RESTART_COUNT:-0} $SLURM_JOB_NUM_NODES" >>ran
@@ -22,21 +28,22 @@ case $((SLURM_JOB_ID % 10))${SLURM_RESTART_COUNT:-} in
 esac
 END
 		for i in $(seq 500); do sbatch -Q -N$((i % 3 + 1)) -o /dev/null job; done`)
-	// Slurm 22.05 holds a requeued job back for two minutes. Started sooner, it runs without its prolog.
+	// Slurm 22.05 holds a requeued job back for two minutes.
 	c.Run(t, "head", `timeout 20m bash -c 'while [ "$(squeue -h)" ]; do sleep 2; done' || { squeue; exit 1; }`)
 	annotatorIdle(t, c)
 
-	ran := strings.Split(c.Run(t, "head", "sort ran"), "\n")
-	recorded := strings.Split(c.Run(t, "head", `jq -r 'select(.final) |
-		"\(.job.raw_id) \(.job.attempt) \([.nodes[] | select(.status == "complete")] | length)"' \
-		/var/lib/jobwire/clusters/lab/days/*/jobs/*/*.json | sort`), "\n")
-	if diff := cmp.Diff(ran, recorded); diff != "" || len(ran) != 550 {
-		t.Errorf("%d attempts ran; by job, attempt and nodes:\n%s", len(ran), diff)
-	}
-	states := strings.Split(c.Run(t, "head", `jobwire list --format json | jq -r '"\(.id)|\(.state)"' | sort`), "\n")
-	rows := strings.Split(c.Run(t, "head", "sacct -aXDnP -o JobID,State | cut -d' ' -f1 | sort"), "\n")
-	if diff := cmp.Diff(rows, states); diff != "" {
-		t.Errorf("accounting and the index differ:\n%s", diff)
+	const records = `jq -r 'select(.final) | "\(.job.raw_id) \(.job.attempt) " + (%s)' /var/lib/jobwire/clusters/lab/days/*/jobs/*/*.json`
+	for _, check := range []struct{ what, witness, product string }{
+		{"attempts and the nodes heard from", "cat ran", fmt.Sprintf(records, `[.nodes[] | select(.status != "missing")] | length | @text`)},
+		// Slurm 22.05 skips the prolog of a requeued job on some of the nodes that it had before.
+		{"complete nodes", "cat /var/lib/prologs", fmt.Sprintf(records, `.nodes[] | select(.status == "complete") | .name`)},
+		{"states", "sacct -aXDnP -o JobID,State | cut -d' ' -f1", `jobwire list --format json | jq -r '"\(.id)|\(.state)"'`},
+	} {
+		want := strings.Split(c.Run(t, "head", check.witness+" | sort"), "\n")
+		got := strings.Split(c.Run(t, "head", check.product+" | sort"), "\n")
+		if diff := cmp.Diff(want, got); diff != "" || len(want) < 550 {
+			t.Errorf("%s, of %d:\n%s", check.what, len(want), diff)
+		}
 	}
 	if lines := c.Run(t, "head", "sacct -aXDnP -o SystemComment | grep -c ^jw1:"); lines != "500" {
 		t.Errorf("%s jobs have a sacct line", lines)

@@ -2,8 +2,10 @@ package store
 
 import (
 	"archive/zip"
-	"errors"
+	"cmp"
 	"io"
+	"os"
+	"sync"
 
 	"github.com/goccy/go-json"
 )
@@ -30,29 +32,37 @@ func (d *Draft) Commit(m Manifest, out Output) error {
 	if err := d.open(&d.reports); err != nil {
 		return err
 	}
-	if err := errors.Join(addEntry(d.reports.zip, manifestEntry, zip.Store, manifest), d.reports.zip.Close()); err != nil {
+	if err := addEntry(d.reports.zip, manifestEntry, zip.Store, manifest); err != nil {
 		return err
 	}
 	var closed error
 	allow := s.readers(*m.Job.UID, &closed)
-	for _, step := range []func() error{
-		func() error {
-			if d.logs.file == nil {
-				return nil
-			} else if err := d.logs.zip.Close(); err != nil {
-				return err
-			}
-			return s.publish(d.logs.file, d.logs.path, allow)
-		},
-		func() error { return s.write(k.Cluster, s.TextPath(k), out.Text, allow) },
-		func() error { return s.write(k.Cluster, s.RecordPath(k), out.Record, allow) },
-		func() error { return s.appendLine(k.Cluster, s.indexPath(k, *m.Job.UID), line, allow) },
-		func() error { return s.link(k, m.Job.ID) },
-		func() error { return s.publish(d.reports.file, d.reports.path, allow) },
-	} {
-		if err := step(); err != nil {
-			return err
-		}
+	// For a large job, each of these takes a core or the disk for a while.
+	var wg sync.WaitGroup
+	var errs [3]error
+	wg.Go(func() { errs[0] = s.write(k.Cluster, s.RecordPath(k), out.Record, allow) })
+	wg.Go(func() { errs[1] = s.write(k.Cluster, s.TextPath(k), out.Text, allow) })
+	errs[2] = d.publish(&d.logs, allow)
+	wg.Wait()
+	if err := cmp.Or(errs[:]...); err != nil {
+		return err
 	}
-	return closed
+	if err := s.appendLine(k.Cluster, s.indexPath(k, *m.Job.UID), line, allow); err != nil {
+		return err
+	}
+	if err := s.link(k, m.Job.ID); err != nil {
+		return err
+	}
+	err = d.publish(&d.reports, allow)
+	return cmp.Or(err, closed)
+}
+
+func (d *Draft) publish(a *draftArchive, allow func(*os.File) error) error {
+	if a.file == nil {
+		return nil
+	}
+	if err := a.zip.Close(); err != nil {
+		return err
+	}
+	return d.store.publish(a.file, a.path, allow)
 }

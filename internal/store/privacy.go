@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
@@ -33,7 +34,10 @@ func (s *Store) readers(uid uint32, closed *error) func(*os.File) error {
 	if s.cfg.Privacy == "open" {
 		return everyone
 	}
+	var mu sync.Mutex
 	return func(f *os.File) error {
+		mu.Lock()
+		defer mu.Unlock()
 		if err := s.setACL(f, uid); err != nil {
 			*closed = fmt.Errorf("%w: %w", ErrClosed, err)
 			return f.Chmod(0o600)
