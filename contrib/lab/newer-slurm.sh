@@ -24,8 +24,9 @@ mount -t proc proc "$system/proc"
 mapfile -t go < <(go env GOROOT GOMODCACHE GOCACHE)
 mkdir -p "${go[@]}"
 for path in /dev /sys; do mount --rbind "$path" "$system$path"; done
-for path in "$repo" "$lab" "${go[@]}"; do mount -m --bind "$path" "$system$path"; done
-inside=(chroot "$system" env -C "$repo" PATH="${go[0]}/bin:/usr/local/bin:/usr/sbin:/usr/bin" TMPDIR=/tmp
+for path in "$repo" "$lab" "${go[@]:1}"; do mount -m --bind "$path" "$system$path"; done
+mount -m --bind "${go[0]}" "$system/opt/go" # a mount below /usr would be hidden by the lab's overlay
+inside=(chroot "$system" env -C "$repo" PATH=/opt/go/bin:/usr/local/bin:/usr/sbin:/usr/bin TMPDIR=/tmp
 	GOMODCACHE="${go[1]}" GOCACHE="${go[2]}" GOFLAGS="$(go env GOFLAGS)" DEBIAN_FRONTEND=noninteractive)
 
 if [[ ! -e $system/.complete ]]; then
