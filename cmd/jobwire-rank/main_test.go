@@ -104,6 +104,13 @@ func TestKilledRankKeepsWhatWasSeen(t *testing.T) {
 	}
 }
 
+func TestLaunchIsDescribed(t *testing.T) {
+	l := runRank(t, "ulimit -Sl 32; export UCX_TLS=tcp", `"$0" say; sleep 0.3`, chosen).launches[0]
+	if l.Memlock == nil || *l.Memlock != 32<<10 || len(l.Settings) != 1 || l.Settings[0].Name != "UCX_TLS" {
+		t.Errorf("got %+v", l)
+	}
+}
+
 func TestManyPeersAndWindowsStaySmall(t *testing.T) {
 	input := bytes.NewBufferString(chosen)
 	for peer := range 10_000 {

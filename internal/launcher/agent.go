@@ -124,9 +124,11 @@ func (s Shim) script(prelude string) string {
 	for _, arg := range s.Options.Args() {
 		shim += " " + quote(arg)
 	}
-	return prelude + quote(s.Path) + ` --version >/dev/null 2>&1 && exec ` + shim + ` -- "$@"; ` +
-		`command -v "$1" >/dev/null || exec ./"$@"; exec "$@"`
+	return prelude + quote(s.Path) + ` --version >/dev/null 2>&1 && exec ` + shim + ` -- "$@"; ` + bare
 }
+
+// bare runs a script's arguments, and like Which tries the working directory last. `command -v` would find the shell's builtins.
+const bare = `case $1 in */*) exec "$@"; esac; IFS=:; for _d in $PATH; do test -x "$_d/$1" && exec "$@"; done; exec ./"$@"`
 
 // shell returns the command that runs a script. Debian's sh drops variables whose names it cannot use itself, which is how
 // bash exports functions such as `module`. With -p, bash passes them on and runs no start-up file.

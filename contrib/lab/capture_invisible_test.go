@@ -1,0 +1,167 @@
+//go:build lab
+
+package lab
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"jobwire/internal/record"
+)
+
+// captureCase is a script in which $RUN is either nothing or `jobwire run`.
+type captureCase struct {
+	name, script string
+	srun         bool   // also under srun
+	dies         bool   // the launcher kills ranks
+	ranks        int    // whose PML the record must have
+	gap          string // that the record must mention
+	shows        string // in the output of both runs, as proof that the case did what it is named for
+}
+
+// captureWrapper makes ./wrapper, which runs some lines and then its arguments.
+func captureWrapper(lines string) string {
+	return "cat >wrapper <<'END'\n#!/bin/bash\n" + lines + "\nexec \"$@\"\nEND\nchmod +x wrapper\n"
+}
+
+const captureAgent = `export OMPI_MCA_orte_fork_agent=$PWD/wrapper PRTE_MCA_odls_base_exec_agent=$PWD/wrapper` + "\n"
+
+var captureCases = []captureCase{
+	{name: "success", script: `$RUN $LAUNCH probe all`, srun: true, ranks: 2, shows: "err rank"},
+	{name: "exit 3", dies: true, script: `$RUN $LAUNCH probe all exit3`, srun: true, ranks: 2, shows: "err rank"},
+	{name: "abort", dies: true, script: `$RUN $LAUNCH probe all crash=abort`, srun: true, ranks: 2, shows: "err rank"},
+	{name: "segfault", dies: true, script: `$RUN $LAUNCH probe all crash=segv`, srun: true, ranks: 2, shows: "Segmentation"},
+	{name: "SIGKILL", dies: true, script: `$RUN $LAUNCH probe all crash=kill`, srun: true, ranks: 2, shows: "Killed"},
+	{name: "unreachable peer", dies: true, ranks: 2, shows: "reach",
+		script: `OMPI_MCA_btl=self,vader $RUN $LAUNCH -n 1 xfer send 1 : -n 1 xfer send 0 single 60`},
+	{name: "Ctrl-C", dies: true, ranks: 2, shows: "xfer rank", script: `
+		set -m; $RUN $LAUNCH xfer send 1 single 60 >out & set +m
+		until [ "$(grep -c xfer out)" = 2 ]; do sleep 0.05; done
+		kill -INT -- -$!; wait $! || status=$?; cat out; exit $status`},
+	{name: "stdin", srun: true, shows: "read: hello", script: `echo hello | $RUN $LAUNCH sh -c 'read line; echo "read: $line"'`},
+	{name: "noisy", script: `OMPI_MCA_osc=$OSC $RUN $LAUNCH noisy 2>&1 | tr -d '\n' | grep -o '[a-z.]*' | sort | uniq -c | tr 0-9 a-j`,
+		srun: true, ranks: 2, shows: "step"},
+	{name: "own verbosity", script: `OMPI_MCA_pml_base_verbose=10 $RUN $LAUNCH probe all`,
+		srun: true, ranks: 2, gap: "pml_base_verbose was set", shows: "selected ob1"},
+	{name: "own verbosity in a file", gap: "btl_base_verbose was set", shows: "Using tcp", script: `
+		mkdir .openmpi; echo 'btl_base_verbose = 5' >.openmpi/mca-params.conf; HOME=$PWD $RUN $LAUNCH -x HOME probe ring`},
+	{name: "own agent", ranks: 2, shows: "agent ran", script: captureWrapper("echo agent ran") + captureAgent + `$RUN $LAUNCH probe all`},
+	{name: "own agent on the command line", ranks: 2, shows: "agent ran",
+		script: captureWrapper("echo agent ran") + `$RUN $LAUNCH $AGENT_OPTION $PWD/wrapper probe all`},
+	{name: "own agent in a file", ranks: 2, shows: "agent ran", script: captureWrapper("echo agent ran") + `
+		mkdir .openmpi .prte; echo "orte_fork_agent = $PWD/wrapper" >.openmpi/mca-params.conf
+		echo "odls_base_exec_agent = $PWD/wrapper" >.prte/mca-params.conf; HOME=$PWD $RUN $LAUNCH probe all`},
+	{name: "full folder", srun: true, shows: "err rank", script: `${RUN:+jobwire run -q --out r.json --dir /var/full --} $LAUNCH probe all`},
+	{name: "unwritable folder", shows: "err rank", gap: "node-missing",
+		script: `$RUN bash -c 'chmod -f 500 .jobwire-* || true; $0 probe all; chmod -f 700 .jobwire-* || true' "$LAUNCH"`},
+	{name: "killed relay", srun: true, shows: "err rank", script: captureWrapper(`
+		if [ -n "$OPAL_OUTPUT_STDERR_FD" ]; then until relay=$(pgrep -f -- "^/usr/bin/jobwire-rank --relay --pid=$$ "); do sleep 0.01; done
+		kill -KILL $relay; fi`) + `export ` + captureUCX + `; $RUN $LAUNCH ./wrapper probe all`},
+	{name: "shim missing on n2", srun: true, ranks: 1, gap: "1 of 2 ranks", shows: "err rank",
+		script: `cp "$(command -v probe)" ./local; ${RUN:+/var/tmp/$RUN} $LAUNCH local all`},
+}
+
+// TestCaptureIsInvisible runs each case with and without capture, and compares what the user gets.
+func TestCaptureIsInvisible(t *testing.T) {
+	c := Start(t, Options{Nodes: 2, Setup: "mkdir /var/full"})
+	c.Run(t, "n1", "cp /usr/bin/jobwire /usr/bin/jobwire-rank /var/tmp/")
+	c.Run(t, "n1", "mount -t tmpfs -o size=4k,mode=1777 full /var/full; head -c 4096 /dev/zero >/var/full/ballast")
+	for _, series := range captureSeries() {
+		setup := c.UseMPI(t, series) + captureLean + `OSC=pt2pt AGENT_OPTION="--mca orte_fork_agent"` + "\n"
+		if series >= "5" {
+			setup += `OSC=rdma AGENT_OPTION="--prtemca odls_base_exec_agent"` + "\n"
+		}
+		setup += "export OMPI_MCA_odls_base_sigkill_timeout=0\n" // by default mpirun gives its ranks a second to die
+		for _, test := range captureCases {
+			for _, l := range []captureLauncher{captureMpirun, captureSrun} {
+				if l == captureSrun && (!test.srun || series < "4.1") || series < "4.1" && test.name == "killed relay" {
+					continue
+				}
+				t.Run(series+"/"+l.name+"/"+test.name, func(t *testing.T) {
+					t.Parallel()
+					test.compare(t, c, l, setup)
+				})
+			}
+		}
+	}
+}
+
+func (test captureCase) compare(t *testing.T, c *Cluster, l captureLauncher, setup string) {
+	dir, diff := test.attempt(t, c, l, setup)
+	// When ranks die, what the launcher still relays differs between two plain runs too. A difference of ours would stay.
+	for retries := 3; diff != "" && test.dies && retries > 0; retries-- {
+		dir, diff = test.attempt(t, c, l, setup)
+	}
+	if diff != "" {
+		t.Errorf("(-plain +captured):\n%s", diff)
+	}
+	r := c.Record(t, dir+"/r.json")
+	if test.ranks > 0 && len(captureRanks(r)) != test.ranks {
+		t.Errorf("the record has the PML of %d ranks, want %d", len(captureRanks(r)), test.ranks)
+	}
+	if text, _ := os.ReadFile(dir + "/r.json"); !strings.Contains(string(text), test.gap) {
+		t.Errorf("the record does not say %q; its findings are %v", test.gap, Findings(r))
+	}
+	if left := c.Run(t, "n1", "ls -A "+dir); strings.Contains(left, ".jobwire-") {
+		t.Errorf("the capture folder is still there:\n%s", left)
+	}
+}
+
+// attempt makes both runs at once, and returns the folder of the captured one and their difference.
+func (test captureCase) attempt(t *testing.T, c *Cluster, l captureLauncher, setup string) (dir, diff string) {
+	var plain Result
+	var plainDir string
+	var running sync.WaitGroup
+	running.Go(func() { plain, plainDir = l.try(t, c, 1, setup+"RUN=\n"+test.script) })
+	captured, dir := l.try(t, c, 1, setup+"RUN='"+captureRun+"'\n"+test.script)
+	running.Wait()
+	if !strings.Contains(plain.Stdout+plain.Stderr, test.shows) {
+		return dir, fmt.Sprintf("the plain run does not show %q: %+v", test.shows, plain)
+	}
+	return dir, cmp.Diff(captureSeen(t, plain, plainDir), captureSeen(t, captured, dir))
+}
+
+// captureRanks returns the ranks whose PML is known.
+func captureRanks(r record.Record) (ranks []record.Rank) {
+	for _, launch := range r.Launches {
+		ranks = append(ranks, launch.Ranks...)
+	}
+	return slices.DeleteFunc(ranks, func(rank record.Rank) bool { return rank.PML == nil })
+}
+
+// captureView is what a user can tell of a run.
+type captureView struct {
+	Status         int
+	Stdout, Stderr []string
+	Chosen         []Truth
+}
+
+var (
+	captureVaries = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+|\x00`)
+	// Slurm's account of which task died first differs from run to run.
+	captureRacy = regexp.MustCompile(`(?m)^(srun|slurmstepd[^:]*): .*$`)
+)
+
+// captureSeen leaves out what differs between any two runs: numbers, and the order of the ranks' lines.
+func captureSeen(t *testing.T, r Result, dir string) captureView {
+	t.Helper()
+	lines := func(text string) []string {
+		text = captureVaries.ReplaceAllString(captureRacy.ReplaceAllString(strings.ReplaceAll(text, dir, ""), ""), "")
+		return slices.Sorted(strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' }))
+	}
+	view := captureView{Status: r.Status, Stdout: lines(r.Stdout), Stderr: lines(r.Stderr)}
+	if probes, _ := os.ReadDir(dir + "/truth"); len(probes) > 0 {
+		for _, truth := range ReadTruth(t, dir+"/truth") {
+			truth.PID = 0
+			view.Chosen = append(view.Chosen, truth)
+		}
+	}
+	return view
+}
