@@ -48,7 +48,7 @@ func (e *Evidence) Read(r io.Reader) error {
 	}()
 	text := transform.NewReader(bufio.NewReaderSize(r, block), unicode.BOMOverride(transform.Nop))
 	tee := bufio.NewWriterSize(copier, block)
-	err := e.log.Read(io.TeeReader(text, tee))
+	err := e.log.Read(io.TeeReader(unfold(bufio.NewReaderSize(text, 64<<10)), tee))
 	copier.CloseWithError(tee.Flush())
 	if errors.Is(<-done, bufio.ErrTooLong) {
 		return fmt.Errorf("a line is longer than %d MiB", MaxLine>>20)

@@ -1,11 +1,13 @@
 package explain_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -109,6 +111,25 @@ func TestManglingChangesNothing(t *testing.T) {
 			rt.Fatalf("the record changed:\n%s", diff)
 		}
 	})
+}
+
+func TestBreaksInsideWordsChangeNothing(t *testing.T) {
+	paths, _ := filepath.Glob("../../testdata/*/*/stderr.log")
+	for _, path := range paths {
+		text := string(read(t, path)) + string(read(t, filepath.Dir(path), "stdout.log"))
+		want := recordOf(t, pasted(text))
+		broken := map[string]string{"hyphens": regexp.MustCompile(`([a-z])-([a-z])`).ReplaceAllString(text, "$1-\n> $2")}
+		for _, width := range []int{76, 80} {
+			broken[fmt.Sprint("a terminal of ", width)] = eachLine(text, func(line string) string {
+				return string(bytes.Join(slices.Collect(slices.Chunk([]byte(line), width)), []byte("\r\n")))
+			})
+		}
+		for how, text := range broken {
+			if diff := cmp.Diff(want, recordOf(t, pasted(text))); diff != "" {
+				t.Errorf("%s, broken at %s:\n%s", path, how, diff)
+			}
+		}
+	}
 }
 
 // The reader works in blocks, and a message may straddle two.

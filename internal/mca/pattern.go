@@ -35,7 +35,7 @@ func matchFrom(text []byte, i int, pattern string, f [][]byte) int {
 				stop = pattern[p+1]
 			}
 			for i < len(text) && text[i] > ' ' && text[i] != stop {
-				i++
+				i = pastHyphen(text, i+1)
 			}
 			if i == start || i-start > maxWord {
 				return 0
@@ -47,7 +47,7 @@ func matchFrom(text []byte, i int, pattern string, f [][]byte) int {
 			if i == len(text) || text[i] != c {
 				return 0
 			}
-			i++
+			i = pastHyphen(text, i+1)
 		}
 	}
 	return i
@@ -65,6 +65,14 @@ func matchLater(text []byte, start int, pattern string, f [][]byte) int {
 		}
 	}
 	return 0
+}
+
+// pastHyphen returns where a word goes on that wrapping broke after a hyphen, and otherwise i.
+func pastHyphen(text []byte, i int) int {
+	if text[i-1] == '-' && i > 1 && i < len(text) && (text[i] == '\n' || text[i] == '\r') && (text[i-2]|0x20)-'a' < 26 {
+		return skipSpace(text, i)
+	}
+	return i
 }
 
 // skipSpace returns the index of the next word. Control bytes count as space: Open MPI 5.0 prints NULs.
@@ -123,7 +131,7 @@ func words(text []byte) string {
 		if next := skipSpace(text, i); next > i {
 			out, i = append(out, ' '), next-1
 		} else {
-			out = append(out, text[i])
+			out, i = append(out, text[i]), pastHyphen(text, i+1)-1
 		}
 	}
 	return string(bytes.ToValidUTF8(bytes.TrimSpace(out), []byte("?")))

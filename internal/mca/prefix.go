@@ -16,6 +16,15 @@ func Message(line []byte) []byte {
 	return line
 }
 
+// Signed reports whether a line starts a message: it has a tag, a time stamp of UCX's or a prefix in front.
+func Signed(line []byte) bool {
+	line = line[quotes(line):]
+	_, tagged := tag(line)
+	_, stamped := match(line, "[%.%] [")
+	_, _, prefixed := processPrefix(line)
+	return tagged+stamped+prefixed > 0
+}
+
 // processPrefix reads Open MPI's "[host:00123]" or UCX's "[host:123  :0]" at the start of text. n is 0 if neither is there.
 func processPrefix(text []byte) (host []byte, pid, n int) {
 	host, i := bracketedHost(text)
