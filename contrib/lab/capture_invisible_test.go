@@ -96,7 +96,7 @@ func TestCaptureIsInvisible(t *testing.T) {
 func (test captureCase) compare(t *testing.T, c *Cluster, l captureLauncher, setup string) {
 	dir, diff := test.attempt(t, c, l, setup)
 	// When ranks die, what the launcher still relays differs between two plain runs too. A difference of ours would stay.
-	for retries := 3; diff != "" && test.dies && retries > 0; retries-- {
+	for retries := 3; diff != "" && (test.dies || diff == capturePlainHung) && retries > 0; retries-- {
 		dir, diff = test.attempt(t, c, l, setup)
 	}
 	if diff != "" {
@@ -114,6 +114,9 @@ func (test captureCase) compare(t *testing.T, c *Cluster, l captureLauncher, set
 	}
 }
 
+// capturePlainHung is no difference of capture's. Open MPI 3.1 now and then never finishes starting.
+const capturePlainHung = "the plain run hung"
+
 // attempt makes both runs at once, and returns the folder of the captured one and their difference.
 func (test captureCase) attempt(t *testing.T, c *Cluster, l captureLauncher, setup string) (dir, diff string) {
 	var plain Result
@@ -122,6 +125,9 @@ func (test captureCase) attempt(t *testing.T, c *Cluster, l captureLauncher, set
 	running.Go(func() { plain, plainDir = l.try(t, c, 1, setup+"RUN=\n"+test.script) })
 	captured, dir := l.try(t, c, 1, setup+"RUN='"+captureRun+"'\n"+test.script)
 	running.Wait()
+	if plain.Status == 124 { // of timeout(1)
+		return dir, capturePlainHung
+	}
 	if !strings.Contains(plain.Stdout+plain.Stderr, test.shows) {
 		return dir, fmt.Sprintf("the plain run does not show %q: %+v", test.shows, plain)
 	}

@@ -58,7 +58,7 @@ func (r *reader) list(dir *os.Root) []fs.DirEntry {
 	}
 	defer file.Close()
 	entries, err := file.ReadDir(r.entries + 1)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		r.note(errRead)
 	}
 	if len(entries) > r.entries {

@@ -120,11 +120,11 @@ func (s Shim) agentValue(via Via, own string, env environ.Env) string {
 // script runs the shim with the script's arguments, or else those alone. The shim is tried first, because a failed exec cannot
 // be caught: it may be missing, be built for another processor, or be unable to start under the job's limits.
 func (s Shim) script(prelude string) string {
-	shim := quote(s.Path)
+	shim := []string{quote(s.Path)}
 	for _, arg := range s.Options.Args() {
-		shim += " " + quote(arg)
+		shim = append(shim, quote(arg))
 	}
-	return prelude + quote(s.Path) + ` --version >/dev/null 2>&1 && exec ` + shim + ` -- "$@"; ` + bare
+	return prelude + shim[0] + ` --version >/dev/null 2>&1 && exec ` + strings.Join(shim, " ") + ` -- "$@"; ` + bare
 }
 
 // bare runs a script's arguments, and like Which tries the working directory last. `command -v` would find the shell's builtins.

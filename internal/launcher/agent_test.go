@@ -27,7 +27,7 @@ func write(t *testing.T, path, text string) string {
 func output(t *testing.T, env []string, words ...string) string {
 	t.Helper()
 	cmd := exec.Command(words[0], words[1:]...)
-	cmd.Env = append(env, "PATH=/usr/bin:/bin")
+	cmd.Env = environ.Env(env).With("PATH=/usr/bin:/bin")
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%q: %v\n%s", words, err, out)

@@ -50,19 +50,19 @@ func TestSrun(t *testing.T) {
 }
 
 func TestStandIn(t *testing.T) {
-	real := write(t, filepath.Join(t.TempDir(), "srun"), show)
+	slurms := write(t, filepath.Join(t.TempDir(), "srun"), show)
 	s := Shim{write(t, filepath.Join(t.TempDir(), ShimName), show), Options{Dir: "/a b", Exclude: []string{"x", "y"}}}
-	before := environ.Env{"PATH=" + filepath.Dir(real)}
+	before := environ.Env{"PATH=" + filepath.Dir(slurms)}
 	env, err := s.StandIn(t.TempDir(), before)
 	if err == nil { // `jobwire run` inside `jobwire run`
 		env, err = s.StandIn(t.TempDir(), env)
 	}
-	if err != nil || environ.Which("srun", env.Dirs("PATH")) == real {
+	if err != nil || environ.Which("srun", env.Dirs("PATH")) == slurms {
 		t.Fatalf("%v, environment %q", err, env)
 	}
-	call := []string{"srun", real}
+	call := []string{"srun", slurms}
 	path, command, after := RealSrun(s.Path, call, env)
-	if path != real || !slices.Equal(command, s.Srun(call, before)) || !slices.Equal(after, before) {
+	if path != slurms || !slices.Equal(command, s.Srun(call, before)) || !slices.Equal(after, before) {
 		t.Errorf("runs %s as %q in %q", path, command, after)
 	}
 }

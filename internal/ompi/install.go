@@ -46,6 +46,7 @@ type Program struct {
 
 // ReadProgram inspects an executable.
 func ReadProgram(path string) Program {
+	defer func() { _ = recover() }() // debug/elf is not hardened against odd files, which then count as scripts
 	file, err := elf.Open(path)
 	if err != nil {
 		return Program{}

@@ -30,22 +30,23 @@ const maxFamily = 64
 // findMPI looks for Open MPI in a process and its descendants.
 func findMPI(pid int) *mpiProcess {
 	family := []int{pid}
-	for i := 0; i < min(len(family), maxFamily); i++ {
-		dir := "/proc/" + strconv.Itoa(family[i])
+	for seen := 0; len(family) > 0 && seen < maxFamily; seen++ {
+		pid, family = family[0], family[1:]
+		dir := "/proc/" + strconv.Itoa(pid)
 		read := func(name string) []byte {
 			data, _ := os.ReadFile(dir + name) // a process that has gone shows nothing
 			return data
 		}
 		install := ompi.Mapped(read("/maps"))
 		if install.Library == "" {
-			for child := range strings.FieldsSeq(string(read("/task/" + strconv.Itoa(family[i]) + "/children"))) {
+			for child := range strings.FieldsSeq(string(read("/task/" + strconv.Itoa(pid) + "/children"))) {
 				n, _ := strconv.Atoi(child)
 				family = append(family, n)
 			}
 			continue
 		}
 		program, _, _ := bytes.Cut(read("/cmdline"), []byte{0})
-		p := &mpiProcess{pid: family[i], install: install, memlock: memlock(family[i])}
+		p := &mpiProcess{pid: pid, install: install, memlock: memlock(pid)}
 		if env := read("/environ"); len(env) > 0 {
 			p.program, p.env = filepath.Base(string(program)), strings.Split(string(env), "\x00")
 		}

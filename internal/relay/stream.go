@@ -86,7 +86,10 @@ func (s *stream) forward(n int) {
 
 // drain forwards what the rank wrote before it ended, but does not follow a child that goes on writing.
 func (s *stream) drain() {
-	for reads := 0; reads < 256 && s.read() == more; reads++ {
+	for range 256 {
+		if s.read() != more {
+			break
+		}
 	}
 	s.forward(len(s.buffer))
 }

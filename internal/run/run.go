@@ -59,9 +59,9 @@ func Run(o Options) int {
 		s.warn("jobwire is switched off on this node, so there will be no record")
 		return s.wait(o.Command, s.env, func() {})
 	}
-	command, env := s.prepare(cfg)
 	s.source = counters.Source{Sysfs: cfg.Sysfs, Exclude: cfg.ExcludeDevices}
 	s.opened, s.before = time.Now().UTC(), counters.Take(s.source)
+	command, env := s.prepare(cfg)
 	return s.wait(command, env, s.finish)
 }
 

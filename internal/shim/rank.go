@@ -25,9 +25,8 @@ type rank struct {
 // maxWrapperWords is how far into a command its MPI program is looked for.
 const maxWrapperWords = 12
 
-func inspect(command []string, env environ.Env) (r rank) {
-	r = rank{command: command, env: env}
-	defer func() { _ = recover() }() // debug/elf is not hardened against odd files
+func inspect(command []string, env environ.Env) rank {
+	r := rank{command: command, env: env}
 	for i, word := range command[:min(len(command), maxWrapperWords)] {
 		path := launcher.Which(word, env)
 		if path == "" {
@@ -111,7 +110,8 @@ func (r rank) ucxObstacle() string {
 	python := bytes.Contains(interpreter, []byte("python")) || slices.ContainsFunc(r.command, func(word string) bool {
 		return strings.HasPrefix(filepath.Base(word), "python")
 	})
-	if !r.program.OpenMPI && !python || slices.ContainsFunc(isolators, func(s string) bool { return bytes.Contains(text, []byte(s)) }) {
+	isolated := slices.ContainsFunc(isolators, func(name string) bool { return bytes.Contains(text, []byte(name)) })
+	if isolated || !r.program.OpenMPI && !python {
 		return unseen
 	}
 	return ""
