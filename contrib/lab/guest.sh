@@ -19,7 +19,7 @@ make_initrd() {
 	cp "$(command -v busybox)" "$tree/bin/" # must be busybox-static
 	install /dev/stdin "$tree/init" <<'END'
 #!/bin/busybox sh
-# $host, $dir, $kernel and $script come from the kernel's command line.
+# $host, $dir and $kernel come from the kernel's command line.
 set -e
 /bin/busybox --install -s /bin
 for module in /modules/*; do insmod "$module"; done
@@ -30,9 +30,10 @@ mkdir /rw/upper /rw/work
 mount -t overlay -o lowerdir=/lab,upperdir=/rw/upper,workdir=/rw/work overlay /new
 mount -t 9p -o trans=virtio,msize=512000 dir "/new$dir"
 mount -t 9p -o trans=virtio,msize=512000 store /new/var/lib/jobwire
-exec switch_root /new /bin/bash "$script" _init "$dir" "$host" "$kernel"
+exec switch_root /new /bin/bash "$dir/initrd/$host.sh" _init "$dir" "$host" "$kernel"
 END
 	(cd "$tree" && find . | cpio --quiet -o -H newc) >"$tree.cpio"
+	cp "$0" "$tree.sh" # the checkout's path may not suit the kernel's command line
 }
 
 run() {
@@ -51,7 +52,7 @@ run() {
 	# system within a second or two, and QEMU ends.
 	if timeout 3 "${qemu[@]}" -accel kvm -cpu host -append panic=-1 2>/dev/null; then cpu=(-accel kvm -cpu host); fi
 	exec "${qemu[@]}" "${cpu[@]}" -serial "file:$dir/log/$host.console" -initrd "$dir/initrd/$host.cpio" \
-		-append "console=ttyS0 quiet panic=-1 mitigations=off host=$host dir=$dir kernel=$kernel script=$(realpath "$0")" \
+		-append "console=ttyS0 quiet panic=-1 mitigations=off host=$host dir=$dir kernel=$kernel" \
 		-virtfs local,path=/,mount_tag=root,security_model=none,readonly=on,multidevs=remap \
 		-virtfs "local,path=$dir,mount_tag=dir,security_model=none,multidevs=remap" \
 		-virtfs local,path=/var/lib/jobwire,mount_tag=store,security_model=none,multidevs=remap "${nics[@]}"

@@ -16,7 +16,7 @@ declare -A packages=(
 	[slurm]="slurmd slurmctld slurmdbd slurm-client slurm-wlm-basic-plugins slurm-wlm-mysql-plugin libslurm-dev munge
 		mariadb-server openmpi-bin libopenmpi-dev gcc libc6-dev iproute2 socat hostname"
 	[rdma]="qemu-system-x86 busybox-static cpio kmod xz-utils rdma-core ibverbs-providers ucx-utils nftables"
-	[tests]="acl e2fsprogs ethtool fuse3 git jq man-db procps python3-mpi4py rpm shellcheck strace sudo ucx-utils"
+	[tests]="acl e2fsprogs ethtool fuse3 git jq man-db procps python3-mpi4py rpm shellcheck strace ucx-utils"
 )
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }

@@ -52,7 +52,7 @@ spawn() {
 }
 
 # The site is not a host. It holds what the hosts share: the overlays and the switches.
-in_site() { nsenter -t "$(pid_of site)" -m -n -r "$@"; }
+in_site() { nsenter -t "$(pid_of site)" -m -n -r -w "$@"; }
 
 is_guest() { [[ -n $KERNEL && $1 != head ]]; }
 
@@ -111,7 +111,7 @@ hold_host() {
 power_on() {
 	local host=$1 site enter port
 	site=$(pid_of site)
-	enter=(nsenter -t "$site" -m -n -r)
+	enter=(nsenter -t "$site" -m -n -r -w)
 	rm -f "$dir/log/$host.ready"
 	if is_guest "$host"; then
 		spawn "$host" "${enter[@]}" "$here/guest.sh" run "$dir" "$host" "$KERNEL"
