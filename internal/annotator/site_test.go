@@ -6,6 +6,7 @@ import (
 	"os/user"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -138,6 +139,9 @@ func (s *site) expect(id uint32, want ...string) {
 func (s *site) program(name, script string) string {
 	s.Helper()
 	path := filepath.Join(s.cfg.SlurmBinDir, name)
+	// A parallel test's fork would inherit the open file, which then cannot be run: "text file busy".
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	s.check(os.WriteFile(path, []byte("#!/bin/sh\ncd \"${0%/*}\"\n"+script+"\n"), 0o755))
 	return path
 }
