@@ -11,6 +11,7 @@ import (
 
 // Every later release must take over a store and a queue of format 1.
 func TestFormat1(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.check(os.Remove(s.cfg.StoreDir + "/jobwire-store.json"))
 	s.check(os.CopyFS(s.cfg.StoreDir, os.DirFS("../../testdata/formats/v1/store")))

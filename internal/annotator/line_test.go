@@ -42,6 +42,7 @@ func TestLinesAndStates(t *testing.T) {
 		"a requeue whose next row lags": {"SystemComment", 1, []string{row("7", "NODE_FAIL", -5, 0, "")}, "NODE_FAIL", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			s := newSite(t)
 			s.cfg.SacctField = test.field
 			s.accounting(test.rows...)
@@ -62,6 +63,7 @@ func TestLinesAndStates(t *testing.T) {
 }
 
 func TestStateAndLineArriveWhenAccountingIsBack(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.program("sacct", "echo Connection refused >&2; exit 1")
 	s.report(7, 0, "n1", at(-1), 1) // and no hook on the controller, so only accounting knows the array
@@ -78,6 +80,7 @@ func TestStateAndLineArriveWhenAccountingIsBack(t *testing.T) {
 }
 
 func TestARowThatAccountingOverwroteIsNotAwaited(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.accounting(row("7", "COMPLETED", 1, 2, ""))
 	s.end(7, 1, "n1", yesterday)
