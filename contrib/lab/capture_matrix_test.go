@@ -44,21 +44,13 @@ var (
 // try runs a script in a new folder, inside an allocation if the launcher needs one. $LAUNCH is the launcher.
 func (l captureLauncher) try(t *testing.T, c *Cluster, perNode int, script string) (result Result, dir string) {
 	t.Helper()
-	result, dir = l.once(t, c, perNode, script)
-	// Under srun, about one in 200 starts of Open MPI 4.1.4 calls a null pointer, with or without capture.
-	if strings.Contains(result.Stderr, "Failing at address: (nil)") {
-		return l.once(t, c, perNode, script)
-	}
-	return result, dir
-}
-
-func (l captureLauncher) once(t *testing.T, c *Cluster, perNode int, script string) (Result, string) {
-	t.Helper()
-	dir := c.TempDir(t)
+	dir = c.TempDir(t)
 	script = fmt.Sprintf("cd %s; mkdir truth; export TRUTH_DIR=$PWD/truth PER_NODE=%d; LAUNCH=\"%s\"\n%s",
 		dir, perNode, l.command, script)
 	if l.slurm {
-		script = fmt.Sprintf("salloc -Q -w n1,n2 --ntasks-per-node=%d timeout -k 5 60 bash -ec %s", perNode, Quote(script))
+		// Slurm 22.05's default fence lets ranks leave MPI_Init early, and their first message can crash a slower one.
+		script = fmt.Sprintf("SLURM_PMIX_FENCE=ring salloc -Q -w n1,n2 --ntasks-per-node=%d timeout -k 5 60 bash -ec %s",
+			perNode, Quote(script))
 	}
 	return c.Try(t, "alice@n1", script), dir
 }
