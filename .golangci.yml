@@ -2,6 +2,7 @@ version: "2"
 
 run:
   build-tags: [lab, bench, soak]
+  allow-serial-runners: true
 
 linters:
   default: standard
