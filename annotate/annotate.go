@@ -2,6 +2,8 @@
 package annotate
 
 import (
+	"strconv"
+	"strings"
 	"time"
 
 	"jobwire/annotate/finding"
@@ -18,6 +20,7 @@ type Input struct {
 	Job       *record.Job
 	Allocated []string // every node of the job, or nil where that is not known
 	Reports   []node.Report
+	Status    int // the exit status of the command of `jobwire run`; a job's is in Job
 }
 
 // Record judges a job. The order of the reports does not matter.
@@ -43,8 +46,17 @@ func Record(in Input) record.Record {
 		evidence[i] = finding.Launch{Launch: &r.Launches[i], Parts: l.parts, Order: l.order}
 	}
 
-	job := finding.NewJob(&r, reports, evidence)
+	job := finding.NewJob(&r, reports, evidence, in.status())
 	r.Findings = job.Findings()
 	r.Verdict.Summary = summary(&r, counted, job.Hardware())
 	return r
+}
+
+func (in Input) status() int {
+	if in.Job == nil || in.Job.ExitCode == nil {
+		return in.Status
+	}
+	code, _, _ := strings.Cut(*in.Job.ExitCode, ":")
+	status, _ := strconv.Atoi(code) // what is no number tells nothing, like 0
+	return status
 }

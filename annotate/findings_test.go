@@ -83,13 +83,14 @@ func ruleCases() []ruleCase {
 			before.Checked, after.Checked, after.Errors = 1, 1, map[string]uint64{name: 3}
 		})
 	}
-	pmls := func(names ...string) (lines []string) {
-		lines = []string{"mca: base: components_register: registering framework pml components"}
+	loads := func(framework string, names ...string) (lines []string) {
+		lines = []string{"mca: base: components_register: registering framework " + framework + " components"}
 		for _, name := range names {
 			lines = append(lines, "mca: base: components_register: found loaded component "+name)
 		}
-		return append(lines, "mca: base: components_open: opening pml components")
+		return append(lines, "mca: base: components_open: opening "+framework+" components")
 	}
+	noPT2PT := and(loads("osc", "sm", "rdma"), tcp...)
 	cm := func(provider string) []string {
 		return []string{"mtl:ofi:prov: " + provider, "select: component ofi selected", "selected cm best priority 25"}
 	}
@@ -125,14 +126,15 @@ func ruleCases() []ruleCase {
 		{"osc-pt2pt", w, "OMPI_MCA_osc=ucx,sm", pair(rdma, and(openib, freed)), pair(rdma, and(openib, "rdma component destroying window with id 3"))},
 		{"osc-over-tcp", w, "osc pt2pt", pair(eth, and(tcp, freed)), pair(eth, and(tcp, freed)).with(noRDMA)},
 		{"osc-none-available", e, "OMPI_MCA_osc=^ucx", paste("*** An error occurred in MPI_Win_create", winError), paste("*** An error occurred in MPI_Win_fence", winError)},
+		{"osc-none-available", e, "exit status 53", pair(moved{}, noPT2PT).with(func(in *Input) { in.Job = &record.Job{ExitCode: new("53:0")} }), pair(moved{}, noPT2PT).with(func(in *Input) { in.Status = 1 })},
 		{"osc-not-shown", i, "osc_base_verbose", paste("mca: base: components_open: opening osc components"), paste("mca: base: components_open: opening osc components", freed)},
 
 		{"component-excluded", w, "pml=^ucx (site.conf:68)", pair(eth, tcp).with(set("pml", "^ucx")), pair(eth, tcp).with(set("pml", "^cm"))},
 		{"component-excluded", e, "btl tcp", pair(moved{}, over("vader")[:2]).with(set("btl", "self,vader")).with(noRDMA), pair(eth, tcp).with(set("btl", "self,tcp")).with(noRDMA)},
-		{"component-excluded", e, "pml=^ucx", pair(eth, []string{ucx}).with(second(and(pmls("ob1"), tcp...)...)).with(func(in *Input) {
+		{"component-excluded", e, "pml=^ucx", pair(eth, []string{ucx}).with(second(and(loads("pml", "ob1"), tcp...)...)).with(func(in *Input) {
 			in.Reports[1].Launches[0].Settings = []record.Setting{{Name: "pml", Value: "^ucx"}}
 		}), pair(eth, []string{ucx})},
-		{"component-missing", w, "--with-ucx", pair(eth, and(pmls("ob1"), tcp...)), pair(eth, and(pmls("ob1", "ucx"), tcp...))},
+		{"component-missing", w, "--with-ucx", pair(eth, and(loads("pml", "ob1"), tcp...)), pair(eth, and(loads("pml", "ob1", "ucx"), tcp...))},
 		{"component-missing", e, "pml ucx", paste("PML ucx cannot be selected"), paste("this cannot be selected")},
 		{"memlock-low", w, "64 KiB", pair(eth, tcp).with(memlock(64 << 10)), pair(eth, tcp).with(memlock(8 << 30))},
 		{"port-down", w, "on n2", pair(eth, tcp).with(port(func(a, b *counters.Device) { a.State, b.State = "down", "down" })), pair(eth, tcp)},

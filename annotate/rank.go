@@ -64,6 +64,7 @@ func (c *rankContext) describe(from *node.Rank, host *string) record.Rank {
 	}{
 		{"path", all.inferred && classesOf(r.Path) != 0}, {"pml", f.PMLInferred},
 		{"btl", f.PML == "" && r.BTL != nil}, {"osc", oneSided.inferred},
+		{"lanes", slices.ContainsFunc(f.Lanes, func(l mca.Lane) bool { return l.Inferred })},
 	} {
 		if key.inferred {
 			r.Inferred = append(r.Inferred, key.name)
@@ -104,7 +105,7 @@ func pointToPoint(f *mca.Facts) leaving {
 		seen := false
 		for _, lane := range f.Lanes {
 			if lane.Library == lib && lane.Use == mca.Tag {
-				seen = true
+				seen, w.inferred = true, w.inferred || lane.Inferred
 				w.add(lane.Path())
 			}
 		}

@@ -15,6 +15,7 @@ type Job struct {
 	reports  []*node.Report
 	launches []*launch
 	hardware Hardware
+	status   int // its exit status
 }
 
 // Launch is a launch of the record and its parts in the node reports.
@@ -34,6 +35,7 @@ type Part struct {
 type launch struct {
 	Launch
 	job   *Job
+	last  bool // of the job, so the exit status may be its own
 	setup remedy.Setup
 	all   []witness // its ranks, in the order of the parts
 	clues map[mca.Kind][]sighting
@@ -64,13 +66,13 @@ func remark(host, text string) sighting {
 }
 
 // NewJob prepares the evidence. A job without launches gets an empty one, since counters alone can show a fallback.
-func NewJob(r *record.Record, reports []*node.Report, launches []Launch) *Job {
-	j := &Job{Record: r, reports: reports}
+func NewJob(r *record.Record, reports []*node.Report, launches []Launch, status int) *Job {
+	j := &Job{Record: r, reports: reports, status: status}
 	if len(launches) == 0 {
 		launches = []Launch{{Launch: &record.Launch{Path: r.Verdict.Path}}}
 	}
-	for _, l := range launches {
-		j.launches = append(j.launches, j.index(l))
+	for i, l := range launches {
+		j.launches = append(j.launches, j.index(l, i == len(launches)-1))
 	}
 	j.hardware = j.survey()
 	for _, l := range j.launches {
@@ -84,8 +86,8 @@ func (j *Job) Hardware() Hardware { return j.hardware }
 
 func (j *Job) pasted() bool { return j.Producer.Mode == record.ModeExplain }
 
-func (j *Job) index(from Launch) *launch {
-	l := &launch{Launch: from, job: j, clues: map[mca.Kind][]sighting{}}
+func (j *Job) index(from Launch, last bool) *launch {
+	l := &launch{Launch: from, job: j, last: last, clues: map[mca.Kind][]sighting{}}
 	l.all = make([]witness, 0, len(l.Ranks))
 	for _, part := range l.Parts {
 		for i := range part.Clues {
@@ -106,7 +108,7 @@ func (j *Job) index(from Launch) *launch {
 	if l.MPI != nil {
 		l.setup.Version = record.Or(l.MPI.Version, "")
 	}
-	l.setup.OneSided = l.has(mca.WindowServed, mca.WindowFailed, mca.PT2PTRefused)
+	l.setup.OneSided = l.has(mca.WindowServed, mca.WindowFailed, mca.PT2PTRefused) || l.diedOfWindow()
 	return l
 }
 

@@ -21,7 +21,7 @@ var oneSidedRules = []rule{
 	},
 	{
 		id: "osc-none-available", launch: oscNoneAvailable, causes: []string{"component-excluded"},
-		when: "Creating a window failed with `MPI_ERR_WIN`. mpirun up to 4.1 keeps that message from the capture; `explain` reads it.",
+		when: "Creating a window failed with `MPI_ERR_WIN`. Likely when only the exit status, 53, shows it, as under mpirun.",
 	},
 	{
 		id: "osc-not-shown", launch: oscNotShown,
@@ -97,8 +97,18 @@ func oscOverTCP(l *launch) *hit {
 	return h
 }
 
+// diedOfWindow stands in for the fatal error's text, which goes to mpirun and not to the capture. Its code is the exit status.
+func (l *launch) diedOfWindow() bool {
+	const errWin = 53 // MPI_ERR_WIN in mpi.h
+	return l.last && l.job.status == errWin && l.MPI != nil && l.setup.Major() < 5 && !l.has(mca.WindowServed) &&
+		l.without(need{"osc", "pt2pt"}) != nil
+}
+
 // windowFailures leaves out MPI_ERR_WIN from the calls that use a window, where it means a bad handle.
 func (l *launch) windowFailures() []sighting {
+	if !l.has(mca.WindowFailed) && l.diedOfWindow() {
+		return []sighting{remark("", "exit status 53, which is MPI_ERR_WIN")}
+	}
 	return filter(l.find(mca.WindowFailed), func(s sighting) bool {
 		return s.Detail == "WIN" && (strings.HasPrefix(s.Subject, "create") || strings.HasPrefix(s.Subject, "allocate"))
 	})
@@ -110,8 +120,8 @@ func oscNoneAvailable(l *launch) *hit {
 		return nil
 	}
 	return &hit{
-		severity: record.Error, where: where, remedy: l.oscRemedy(),
-		summary: "No one-sided component could serve the window, so MPI_Win_" + where[0].Subject + " failed.",
+		severity: record.Error, likely: !l.has(mca.WindowFailed), where: where, remedy: l.oscRemedy(),
+		summary: "No one-sided component could serve a window, so creating it failed.",
 		cause:   "osc sm stays on one node, osc rdma needs a BTL with RDMA, and ucx and pt2pt were excluded or declined.",
 	}
 }

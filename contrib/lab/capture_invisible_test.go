@@ -48,6 +48,8 @@ var captureCases = []captureCase{
 	{name: "stdin", srun: true, shows: "read: hello", script: `echo hello | $RUN $LAUNCH sh -c 'read line; echo "read: $line"'`},
 	{name: "noisy", script: `OMPI_MCA_osc=$OSC $RUN $LAUNCH noisy 2>&1 | tr -d '\n' | grep -o '[a-z.]*' | sort | uniq -c | tr 0-9 a-j`,
 		srun: true, ranks: 2, shows: "step"},
+	{name: "libfabric on unbound ranks", srun: true, ranks: 2, shows: "err rank",
+		script: `[[ $SERIES < 4.1 ]] || export ` + captureOFI + `; $RUN $LAUNCH probe all`},
 	{name: "own verbosity", script: `OMPI_MCA_pml_base_verbose=10 $RUN $LAUNCH probe all`,
 		srun: true, ranks: 2, gap: "pml_base_verbose was set", shows: "selected ob1"},
 	{name: "own verbosity in a file", gap: "btl_base_verbose was set", shows: "Using tcp", script: `
@@ -74,7 +76,7 @@ func TestCaptureIsInvisible(t *testing.T) {
 	c.Run(t, "n1", "cp /usr/bin/jobwire /usr/bin/jobwire-rank /var/tmp/")
 	c.Run(t, "n1", "mount -t tmpfs -o size=4k,mode=1777 full /var/full; head -c 4096 /dev/zero >/var/full/ballast")
 	for _, series := range captureSeries() {
-		setup := c.UseMPI(t, series) + captureLean + `OSC=pt2pt AGENT_OPTION="--mca orte_fork_agent"` + "\n"
+		setup := c.UseMPI(t, series) + captureLean + "SERIES=" + series + ` OSC=pt2pt AGENT_OPTION="--mca orte_fork_agent"` + "\n"
 		if series >= "5" {
 			setup += `OSC=rdma AGENT_OPTION="--prtemca odls_base_exec_agent"` + "\n"
 		}

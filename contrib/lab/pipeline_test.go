@@ -70,6 +70,15 @@ func TestPipeline(t *testing.T) {
 		}
 	})
 
+	t.Run("a window fails under Debian's defaults", func(t *testing.T) {
+		id := c.Submit(t, "alice", "-w n[1-2] -n2", "jobwire run --out window.json -- mpirun xfer put 1")
+		for _, r := range []record.Record{c.Record(t, id), c.Record(t, "window.json")} {
+			if got := strings.Join(Findings(r), " "); got != "component-excluded osc-none-available" {
+				t.Errorf("the findings are %s", got)
+			}
+		}
+	})
+
 	for _, tc := range []struct {
 		name, wrapper string
 		witnesses     record.Witnesses

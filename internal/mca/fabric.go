@@ -119,3 +119,19 @@ func (o ofiLines) lanes() []Lane {
 	}
 	return []Lane{lane}
 }
+
+// Given adds libfabric's provider where no line named it and the settings leave only one.
+func (f Facts) Given(settings []record.Setting) Facts {
+	if f.PML != "cm" || f.MTL != "ofi" || slices.ContainsFunc(f.Lanes, func(l Lane) bool { return l.Library == Libfabric }) {
+		return f
+	}
+	for _, s := range settings {
+		if (s.Name == "FI_PROVIDER" || strings.HasSuffix(s.Name, "_ofi_provider_include")) && PathOf(s.Value) != record.PathUnknown &&
+			!strings.Contains(s.Value, ",") {
+			f.Lanes = append(slices.Clip(f.Lanes), Lane{Library: Libfabric, Transport: s.Value, Use: Tag, Inferred: true})
+			f.Clues = append(slices.Clip(f.Clues), Clue{Kind: NetworkLane, Subject: s.Value})
+			break
+		}
+	}
+	return f
+}

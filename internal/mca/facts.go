@@ -43,6 +43,7 @@ type Lane struct {
 	Device    string `json:"device,omitempty"`
 	Use       string `json:"use"`
 	Scope     string `json:"scope,omitempty"`
+	Inferred  bool   `json:"inferred,omitempty"` // from a setting
 }
 
 // The libraries, the use and the scopes of a lane that mean something to the annotator.

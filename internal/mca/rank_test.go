@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/goccy/go-json"
+
+	"jobwire/internal/record"
 )
 
 func fold(lines ...string) Facts {
@@ -61,8 +63,17 @@ func TestLanes(t *testing.T) {
 		"mtl:ofi:provider: efa\nmtl:ofi:provider:domain: rdmap0":              "[{libfabric efa rdmap0 tag }]",
 		"mtl:ofi:provider: rxe0": "[]",
 	} {
-		if got := fmt.Sprint(fold(strings.Split(text, "\n")...).Lanes); got != want {
+		if got := strings.ReplaceAll(fmt.Sprint(fold(strings.Split(text, "\n")...).Lanes), " false}", "}"); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestProviderFromSettings(t *testing.T) {
+	f := fold("select: component ofi selected", "selected cm best priority 25")
+	for value, want := range map[string]string{"cxi": "[{libfabric cxi  tag  true}]", "tcp;ofi_rxm,verbs": "[]", "^tcp": "[]"} {
+		if got := fmt.Sprint(f.Given([]record.Setting{{Name: "FI_PROVIDER", Value: value}}).Lanes); got != want {
+			t.Errorf("FI_PROVIDER=%s: got %s, want %s", value, got, want)
 		}
 	}
 }

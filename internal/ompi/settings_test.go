@@ -63,7 +63,7 @@ func TestResolve(t *testing.T) {
 			slices.Concat([]string{
 				"OMPI_MCA_mca_base_param_files=none", "UCX_IB_PKEY=1", "FI_PROVIDER=verbs", "UCX_LOG_FILE=mine", "UCXX=1", "FI_PSM2_UUID=1",
 				"OMPI_MCA_orte_precondition_transports=1", "OMPI_MCA_ess_base_vpid=1", "OMPI_MCA_btl_auth_key=1", OutputTo(9), UCXLogTo(1)[0],
-			}, Verbosity()),
+			}, Verbosity(true)),
 			[]string{"FI_PROVIDER=verbs environment:0", "UCX_IB_PKEY=1 environment:0", "UCX_LOG_FILE=mine environment:0", "mca_base_param_files=none environment:0"},
 		},
 	} {
@@ -79,7 +79,7 @@ func TestOwnVerbosity(t *testing.T) {
 		env              environ.Env
 		sysconfdir, want string
 	}{
-		{Verbosity(), "", ""},
+		{Verbosity(true), "", ""},
 		{environ.Env{"OMPI_MCA_btl_base_verbose=0"}, "", ""},
 		{environ.Env{"OMPI_MCA_btl_base_verbose=10"}, "", "btl_base_verbose"},
 		{environ.Env{"OMPI_MCA_mca_base_verbose=stdout", "OMPI_MCA_coll_base_verbose=max"}, "", "coll_base_verbose"},

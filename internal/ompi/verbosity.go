@@ -27,8 +27,13 @@ var levels = []string{
 	Prefix + "opal_common_ofi_verbose=+1",
 }
 
-// Verbosity returns the variables that make Open MPI tell its choices.
-func Verbosity() []string { return slices.Clone(levels) }
+// Verbosity returns the variables that make Open MPI tell its choices. The last of levels names libfabric's provider.
+func Verbosity(provider bool) []string {
+	if provider {
+		return slices.Clone(levels)
+	}
+	return slices.Clone(levels[:len(levels)-1])
+}
 
 // OutputTo returns the variable that sends Open MPI's own output to a descriptor.
 func OutputTo(fd int) string { return outputVariable + "=+" + strconv.Itoa(fd) }

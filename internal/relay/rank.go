@@ -177,7 +177,7 @@ func (r *rank) keepSaving() {
 func (r *rank) encode() (encoded, log []byte, finalized, ended bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.self.Facts = r.output.Facts(); r.self.Facts.PML == mca.UCX {
+	if r.self.Facts = r.output.Facts().Given(r.launch.Settings); r.self.Facts.PML == mca.UCX {
 		r.addGap(r.spec.UCXGap)
 	}
 	r.launch.Ranks = []node.Rank{r.self}

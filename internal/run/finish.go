@@ -22,7 +22,7 @@ import (
 )
 
 // finish turns what was captured into a record, saves it and prints its report.
-func (s *session) finish() {
+func (s *session) finish(status int) {
 	reports, logs := collect(s.folder)
 	s.removeFolder()
 	nodes := allocated(reports, s.direct, s.env)
@@ -31,7 +31,7 @@ func (s *session) finish() {
 	}
 	rec := annotate.Record(annotate.Input{
 		Mode: record.ModeRun, Generated: time.Now().UTC(), Final: true,
-		Job: slurmJob(s.env), Allocated: nodes, Reports: s.withLocal(reports, nodes),
+		Job: slurmJob(s.env), Allocated: nodes, Reports: s.withLocal(reports, nodes), Status: status,
 	})
 	path, err := s.save(&rec, logs)
 	if !s.Quiet {

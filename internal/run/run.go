@@ -57,7 +57,7 @@ func Run(o Options) int {
 	}
 	if spool.Disabled(cfg.SpoolDir) {
 		s.warn("jobwire is switched off on this node, so there will be no record")
-		return s.wait(o.Command, s.env, func() {})
+		return s.wait(o.Command, s.env, func(int) {})
 	}
 	s.source = counters.Source{Sysfs: cfg.Sysfs, Exclude: cfg.ExcludeDevices}
 	s.opened, s.before = time.Now().UTC(), counters.Take(s.source)

@@ -26,7 +26,7 @@ var passedOn = []syscall.Signal{
 const grace = 3 * time.Second
 
 // wait runs a command to its end, calls finish, and then ends as the command did.
-func (s *session) wait(command []string, env environ.Env, finish func()) int {
+func (s *session) wait(command []string, env environ.Env, finish func(status int)) int {
 	signals := make(chan os.Signal, 2*len(passedOn))
 	for _, sig := range passedOn {
 		if !signal.Ignored(sig) { // under nohup, the command must inherit that
@@ -49,7 +49,7 @@ func (s *session) wait(command []string, env environ.Env, finish func()) int {
 				s.warn("no record, because of a bug: %v", fault)
 			}
 		}()
-		finish()
+		finish(status.ExitStatus())
 	}()
 	select {
 	case <-finished:

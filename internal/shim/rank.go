@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"jobwire/internal/environ"
 	"jobwire/internal/launcher"
 	"jobwire/internal/ompi"
@@ -70,6 +72,17 @@ func (r rank) plan() plan {
 	}
 	p.ucx = p.ucxGap == ""
 	return p
+}
+
+// mayLogProvider reports whether libfabric's provider can be logged unnoticed. From 5.0.3, that verbosity makes a rank that
+// mpirun did not bind send the user a help message (common_ofi.c), by a way that does not pass the relay.
+func (r rank) mayLogProvider(via launcher.Via) bool {
+	if version := r.install.Version(); via == launcher.ORTE || version != "" && version < "5" {
+		return true
+	}
+	var own, daemon unix.CPUSet
+	return via == launcher.PRRTE && unix.SchedGetaffinity(0, &own) == nil && unix.SchedGetaffinity(os.Getppid(), &daemon) == nil &&
+		own.Count() < daemon.Count()
 }
 
 // isolators are programs behind which a rank may have another /dev/pts, or no right to ours.

@@ -19,6 +19,7 @@ import (
 // session is the rank's side of a running relay.
 type session struct {
 	plan     plan
+	provider bool // libfabric's is logged
 	terminal int
 	// The pipe's write end comes first. The rank also holds the other end and the terminal's master, so that it meets neither
 	// SIGPIPE nor a vanished terminal if the relay dies.
@@ -32,7 +33,7 @@ func start(o launcher.Options, r rank, pid int) (session, error) {
 	if spec.Folders = enter(o, r, place.Launch, pid); spec.Folders == nil {
 		return session{}, errors.New("no capture folder")
 	}
-	s := session{plan: r.plan()}
+	s := session{plan: r.plan(), provider: r.mayLogProvider(o.Via)}
 	files := relay.Files{Output: -1, Terminal: -1, TerminalSlave: -1, Process: -1}
 	if fd, err := unix.PidfdOpen(pid, 0); err == nil { // Linux 5.3
 		files.Process = fd
@@ -63,7 +64,7 @@ func (s session) variables(base int) []string {
 		variables = append(variables, ompi.OutputTo(base))
 	}
 	if s.plan.verbose {
-		variables = append(variables, ompi.Verbosity()...)
+		variables = append(variables, ompi.Verbosity(s.provider)...)
 	}
 	if s.plan.ucx {
 		variables = append(variables, ompi.UCXLogTo(s.terminal)...)
