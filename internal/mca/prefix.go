@@ -1,21 +1,5 @@
 package mca
 
-import "bytes"
-
-// Message returns a line without its "[host:pid] " and without the "path/file.c:N" that UCX and OFI components put after it.
-func Message(line []byte) []byte {
-	if _, _, n := processPrefix(line); n > 0 {
-		line = bytes.TrimPrefix(line[n:], []byte(" "))
-	}
-	word, rest, _ := bytes.Cut(line, []byte(" "))
-	if _, place, ok := bytes.Cut(word, []byte(".c:")); ok {
-		if _, n := number(place); n > 0 && len(bytes.TrimSuffix(place[n:], []byte(":"))) == 0 {
-			return bytes.TrimLeft(rest, " ")
-		}
-	}
-	return line
-}
-
 // Signed reports whether a line starts a message: it has a tag, a time stamp of UCX's or a prefix in front.
 func Signed(line []byte) bool {
 	line = line[quotes(line):]
