@@ -89,6 +89,8 @@ func TestVerdict(t *testing.T) {
 		"shared nodes":                 {pair(eth).with(share), "unknown none likely"},
 		"launches differ":              {pair(rdma, over("openib"), over("tcp")), "mixed agree certain"},
 		"ranks that never talk":        {pair(moved{}, silent), "local log_only certain"},
+		"and an idle other program":    {pair(moved{}, silent, nil), "local log_only certain"},
+		"and a busy other program":     {pair(eth, silent, nil), "tcp counters_only likely"},
 		"an unknown PML proves less":   {pair(moved{}, over("tcp")[2:]), "tcp log_only likely"},
 		"ucx without lanes":            {pair(rdma, mixedLanes[:1]), "rdma counters_only likely"},
 		"routes under ucx are not p2p": {pair(moved{}, slices.Concat(over("tcp")[2:], mixedLanes[:1])), "unknown none likely"},

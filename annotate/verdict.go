@@ -6,6 +6,7 @@ import "jobwire/internal/record"
 func judge(launches []*launch, c counted, oneNode bool) record.Verdict {
 	var named, stated classes // by the log; stated are those that needed no inference
 	var unseen, networked int
+	hidden := false // an unseen launch may have used the network; `srun hostname` beside quiet counters did not
 	for _, l := range launches {
 		named, stated = named|l.named, stated|l.stated
 		switch {
@@ -13,12 +14,13 @@ func judge(launches []*launch, c counted, oneNode bool) record.Verdict {
 			networked++
 		case l.Path != record.PathLocal:
 			unseen++
+			hidden = hidden || l.MPI != nil || c.all.quiet != rdma|tcp
 		}
 	}
 
 	v := record.Verdict{Path: record.PathUnknown, Witnesses: record.NoWitness, Confidence: record.Likely}
 	switch {
-	case oneNode || named == 0 && unseen == 0 && logged(launches):
+	case oneNode || named == 0 && !hidden && logged(launches):
 		v.Path = record.PathLocal
 		if logged(launches) {
 			v.Witnesses = record.LogOnly
