@@ -65,6 +65,7 @@ on() {
 	pid=$(pid_of "$host") || die "$host is not up"
 	local login=(setpriv --reuid "$user" --regid "$user" --init-groups env -i -C "$dir/home"
 		PATH=/usr/local/bin:/usr/sbin:/usr/bin HOME="$dir/home" USER="$user" TMPDIR=/var/tmp
+		SLURM_PMIX_FENCE=ring # 22.05's default fence lets ranks leave MPI_Init early, which now and then crashes Open MPI 4.1
 		OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_plm_rsh_agent=node-sh PRTE_MCA_plm_ssh_agent=node-sh)
 	if is_guest "$host"; then
 		in_site "$here/guest.sh" exec "$dir" "$(address "$host")" "${login[@]}" "${@:2}"
