@@ -113,13 +113,14 @@ func (j *Job) index(from Launch, last bool) *launch {
 }
 
 func (l *launch) sight(c *mca.Clue, by *witness) {
-	l.clues[c.Kind] = keep(l.clues[c.Kind], sighting{c, by})
+	l.clues[c.Kind] = keep(l.clues[c.Kind], sighting{c, by}, cap(l.all))
 }
 
-// keep appends. What one rank shows, most do, and append alone would copy such lists five times over.
-func keep(list []sighting, s sighting) []sighting {
-	if len(list) == cap(list) {
-		list = slices.Grow(list, len(list)+1)
+// keep appends to a list that may reach a given length. What many ranks show, all do, and append would copy that five times over.
+func keep(list []sighting, s sighting, most int) []sighting {
+	const many = 256
+	if len(list) == many {
+		list = slices.Grow(list, max(0, most-many))
 	}
 	return append(list, s)
 }
@@ -154,7 +155,7 @@ func (l *launch) find(kinds ...mca.Kind) []sighting {
 func filter(all []sighting, wanted func(sighting) bool) (kept []sighting) {
 	for _, s := range all {
 		if wanted(s) {
-			kept = keep(kept, s)
+			kept = keep(kept, s, len(all))
 		}
 	}
 	return kept
@@ -164,7 +165,7 @@ func filter(all []sighting, wanted func(sighting) bool) (kept []sighting) {
 func (l *launch) ranks(wanted func(*mca.Facts) bool) (kept []sighting) {
 	for i := range l.all {
 		if wanted(&l.all[i].rank.Facts) {
-			kept = keep(kept, sighting{noClue, &l.all[i]})
+			kept = keep(kept, sighting{noClue, &l.all[i]}, len(l.all))
 		}
 	}
 	return kept
@@ -174,7 +175,7 @@ func (l *launch) ranks(wanted func(*mca.Facts) bool) (kept []sighting) {
 func (l *launch) judged(wanted func(*record.Rank) bool) (kept []sighting) {
 	for i := range l.Ranks {
 		if wanted(&l.Ranks[i]) {
-			kept = keep(kept, sighting{noClue, &l.all[l.Order[i]]})
+			kept = keep(kept, sighting{noClue, &l.all[l.Order[i]]}, len(l.all))
 		}
 	}
 	return kept

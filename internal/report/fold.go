@@ -38,13 +38,17 @@ func fold(ranks []record.Rank) []group {
 	}
 	var keys []key
 	members := map[key][]*record.Rank{}
-	for i := range ranks {
-		rank := &ranks[i]
-		k := key{choose(rank.Path, []*record.Rank{rank}, false), strings.Join(rank.BTLAvailable, ",")}
-		if members[k] == nil {
+	for i := 0; i < len(ranks); {
+		first := &ranks[i]
+		k := key{choose(first.Path, []*record.Rank{first}, false), strings.Join(first.BTLAvailable, ",")}
+		group := members[k]
+		if group == nil {
 			keys = append(keys, k)
 		}
-		members[k] = append(members[k], rank)
+		for ; i < len(ranks) && alike(first, &ranks[i]); i++ {
+			group = append(group, &ranks[i])
+		}
+		members[k] = group
 	}
 	slices.SortStableFunc(keys, func(a, b key) int { return len(members[b]) - len(members[a]) })
 
@@ -75,6 +79,15 @@ func fold(ranks []record.Rank) []group {
 	return groups
 }
 
+// alike is a quick test that two ranks made the same choice, which neighbours nearly always did.
+func alike(a, b *record.Rank) bool {
+	return a.Path == b.Path && record.Or(a.PML, "") == record.Or(b.PML, "") && record.Or(a.MTL, "") == record.Or(b.MTL, "") &&
+		slices.Equal(a.Inferred, b.Inferred) && slices.Equal(a.BTLAvailable, b.BTLAvailable) && (a.OSC == nil) == (b.OSC == nil) &&
+		slices.EqualFunc(a.BTL, b.BTL, func(x, y record.BTL) bool { return x.Name == y.Name }) &&
+		slices.EqualFunc(a.Lanes, b.Lanes, func(x, y record.Lane) bool { return x.Transport == y.Transport && x.Path == y.Path }) &&
+		slices.EqualFunc(a.OSC, b.OSC, func(x, y record.OSC) bool { return x.Name == y.Name && x.Path == y.Path })
+}
+
 func newGroup(path record.Path, members []*record.Rank) group {
 	g := group{choice: choose(path, members, true), size: len(members)}
 	var numbers []int
@@ -83,7 +96,7 @@ func newGroup(path record.Path, members []*record.Rank) group {
 		if rank.Rank != nil {
 			numbers = append(numbers, *rank.Rank)
 		}
-		if rank.Host != nil {
+		if rank.Host != nil && (g.hosts == nil || g.hosts[len(g.hosts)-1] != *rank.Host) {
 			g.hosts = append(g.hosts, *rank.Host)
 		}
 	}
@@ -94,7 +107,10 @@ func newGroup(path record.Path, members []*record.Rank) group {
 // choose describes ranks that selected the same components. Without local, only what leaves the node counts as Via.
 func choose(path record.Path, members []*record.Rank, local bool) choice {
 	var inside, outside []string
-	for _, rank := range members {
+	for i, rank := range members {
+		if i > 0 && alike(rank, members[i-1]) {
+			continue
+		}
 		for _, btl := range rank.BTL {
 			if slices.Contains(nodeLocalBTLs, btl.Name) {
 				inside = append(inside, btl.Name)
