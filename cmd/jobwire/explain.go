@@ -48,7 +48,7 @@ func explainAction(c *cli.Context) error {
 	case nothing:
 		files.Logs = []string{"-"}
 	}
-	debug.SetGCPercent(40) // a large log on a login node: nearly all that is allocated stays in use
+	debug.SetGCPercent(25) // a large log on a login node: nearly all that is allocated stays in use
 	reports, warning, err := files.Reports()
 	if err != nil {
 		return err

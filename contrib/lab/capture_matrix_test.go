@@ -3,7 +3,6 @@
 package lab
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,16 +13,14 @@ import (
 	"jobwire/internal/record"
 )
 
-// captureSeries returns the series of Open MPI to test: 4.1 and 5.0, and the older ones where they are installed.
+// everything adds the cases that would take CI past its time: the old versions of Open MPI, and more of the emulated RDMA jobs.
+var everything = os.Getenv("JOBWIRE_LAB_ALL") != ""
+
 func captureSeries() []string {
-	series := []string{"4.1", "5.0"}
-	for _, old := range []string{"3.1", "4.0"} {
-		pattern := filepath.Join(cmp.Or(os.Getenv("JOBWIRE_LAB"), "/opt/jobwire-lab"), "openmpi-"+old+".*")
-		if found, _ := filepath.Glob(pattern); found != nil {
-			series = append(series, old)
-		}
+	if everything {
+		return []string{"4.1", "5.0", "3.1", "4.0"}
 	}
-	return series
+	return []string{"4.1", "5.0"}
 }
 
 // captureLauncher starts ranks on two nodes, as many on each as $PER_NODE says.

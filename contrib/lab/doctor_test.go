@@ -3,7 +3,6 @@
 package lab
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -32,7 +31,7 @@ func TestDoctorPredictsRuns(t *testing.T) {
 		},
 		"5.0": {"", doctorAnyUCX, "OMPI_MCA_btl=self,vader,tcp", "OMPI_MCA_btl=self,tcp,openib", "OMPI_MCA_mtl_ofi_provider_include=tcp"},
 	} {
-		if series < "4.1" && os.Getenv("JOBWIRE_OLD_MPI") == "" {
+		if series < "4.1" && !everything {
 			continue
 		}
 		for _, settings := range cases {

@@ -94,6 +94,9 @@ hold_site() {
 hold_host() {
 	hostname "$1"
 	ip link set lo up
+	# The lab loses no packet, but on a busy machine TCP would take delay and reordering for loss, and send more than the payload.
+	echo 0 | tee /proc/sys/net/ipv4/tcp_{early_retrans,recovery} >/dev/null
+	echo 300 >/proc/sys/net/ipv4/tcp_reordering
 	mount -t sysfs sysfs /sys
 	mount -t tmpfs -o mode=755 tmpfs /run
 	mount -t tmpfs tmpfs /var/tmp

@@ -87,12 +87,16 @@ func TestRDMA(t *testing.T) {
 
 	const upstream = "export OMPI_MCA_mca_base_param_files=/dev/null\n"
 	const anyUCX = "export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any\n"
-	for _, tc := range []struct{ name, settings, cause, named string }{
+	setups := []struct{ name, settings, cause, named string }{
 		{"Debian's defaults", "", "component-excluded", "openmpi-mca-params.conf"},
 		{"upstream's defaults", upstream, "ucx-declined", "pml_ucx_devices"},
 		{"UCX limited to TCP", anyUCX + "export UCX_TLS=tcp,self\n", "ucx-over-tcp", "UCX_TLS"},
 		{"a restricted CPC list", upstream + "export OMPI_MCA_pml=ob1 OMPI_MCA_btl_openib_cpc_include=udcm\n", "openib-no-cpc", "udcm"},
-	} {
+	}
+	if !everything {
+		setups = setups[:1]
+	}
+	for _, tc := range setups {
 		t.Run("the remedy for "+tc.name, func(t *testing.T) {
 			// The job fails unless doctor, asked first, says no (3) or yes (0).
 			predict := func(status string) string { return "jobwire doctor --expect rdma || s=$?; test ${s:-0} = " + status }

@@ -31,6 +31,9 @@ type process struct {
 // add keeps the first clue of each kind and subject.
 func (p *process) add(c Clue) {
 	if p.wants(c.Kind, c.Subject) {
+		if p.facts.Clues == nil {
+			p.facts.Clues = make([]Clue, 0, 5) // what a healthy rank has; append would make room for eight
+		}
 		p.facts.Clues, p.changed = append(p.facts.Clues, c), true
 	}
 }

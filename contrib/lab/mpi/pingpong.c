@@ -1,23 +1,26 @@
-/* pingpong BYTES ROUNDS: prints the median time, in nanoseconds, of a message between ranks 0 and 1. */
+/* pingpong BYTES ROUNDS: prints the time, in nanoseconds, of a message between ranks 0 and 1.
+ * It is that of the fastest batch: a busy machine only ever adds time. */
+#define _GNU_SOURCE
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { BATCHES = 101 };
 
-static int ascending(const void *a, const void *b)
-{
-	return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 int main(int argc, char **argv)
 {
 	int bytes = atoi(argv[1]), rounds = atoi(argv[2]) / BATCHES + 1, rank;
 	char *buffer = calloc(1, bytes);
-	double times[BATCHES];
+	cpu_set_t core;
+	double best = 1e9;
 
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+	/* A core each. The lab's nodes share the machine's cores, so mpirun would bind the first rank of each to the same one. */
+	CPU_ZERO(&core);
+	CPU_SET(rank, &core);
+	sched_setaffinity(0, sizeof core, &core);
 	for (int batch = 0; batch < BATCHES; batch++) {
 		double start = MPI_Wtime();
 
@@ -27,10 +30,11 @@ int main(int argc, char **argv)
 			else
 				MPI_Recv(buffer, bytes, MPI_BYTE, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 		}
-		times[batch] = (MPI_Wtime() - start) / (2 * rounds);
+		double time = (MPI_Wtime() - start) / (2 * rounds);
+
+		best = time < best ? time : best;
 	}
-	qsort(times, BATCHES, sizeof *times, ascending);
 	if (rank == 0)
-		printf("%.1f\n", times[BATCHES / 2] * 1e9);
+		printf("%.1f\n", best * 1e9);
 	return MPI_Finalize();
 }
