@@ -44,8 +44,7 @@ func annotateAction(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// Most jobs need a few megabytes. For the largest, collect seldom, but stay under 1 GB while the data allows it.
-	debug.SetGCPercent(400)
+	// Most jobs need a few megabytes. For the largest, stay under 1 GB while the data allows it.
 	debug.SetMemoryLimit(850 << 20)
 	a, err := annotator.New(cfg, logging.New("annotator", queue.Dir(cfg)))
 	switch {

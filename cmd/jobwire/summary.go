@@ -1,6 +1,7 @@
 package main
 
 import (
+	"runtime/debug"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -18,6 +19,7 @@ func summaryCommand() *cli.Command {
 			"that --path and --finding name. A KEY is one of:\n" + strings.Join(fleet.Groupings(), ", ") + ".\n\n" + selectionHelp,
 		Flags: append([]cli.Flag{by}, selectionFlags()...),
 		Action: func(c *cli.Context) error {
+			debug.SetGCPercent(800) // little stays in use, so by default the collector would run every few hundred jobs
 			return withSelection(c, func(out fleet.Output, index fleet.Index, q *fleet.Query) error {
 				return fleet.Summary(out, index, q, c.String("by"))
 			})

@@ -31,9 +31,11 @@ func BenchmarkSummary(b *testing.B) {
 			var ours, theirs time.Duration
 			summary := new(exec.Cmd)
 			for b.Loop() {
-				summary = exec.Command(jobwire, append([]string{"summary"}, args...)...)
-				ours += summaryTime(b, summary, "100,000 jobs")
-				theirs += summaryTime(b, exec.Command("jq", append([]string{"empty"}, files...)...), "")
+				for range 3 {
+					summary = exec.Command(jobwire, append([]string{"summary"}, args...)...)
+					ours += summaryTime(b, summary, "100,000 jobs")
+					theirs += summaryTime(b, exec.Command("jq", append([]string{"empty"}, files...)...), "")
+				}
 			}
 			b.ReportMetric(float64(ours)/float64(theirs), "ratio")
 			b.ReportMetric(float64(summary.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "MB")

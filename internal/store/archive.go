@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"reflect"
-	"slices"
 	"strings"
 	"time"
 
@@ -114,40 +112,12 @@ func readEntry(f *zip.File, buf *bytes.Buffer) ([]byte, error) {
 	return buf.Bytes(), err
 }
 
-// decodeReport lets the ranks of a node share their equal lists, which halves the memory that a large job takes.
 func decodeReport(f *zip.File, buf *bytes.Buffer) (node.Report, error) {
 	data, err := readEntry(f, buf)
 	if err != nil {
 		return node.Report{}, err
 	}
 	r, err := node.Decode(data)
-	for _, launch := range r.Launches {
-		for i := 1; i < len(launch.Ranks); i++ {
-			this, last := &launch.Ranks[i].Facts, &launch.Ranks[i-1].Facts
-			share(&this.Absent, last.Absent)
-			share(&this.BTLAvailable, last.BTLAvailable)
-			share(&this.BTLFailed, last.BTLFailed)
-			share(&this.Lanes, last.Lanes)
-			share(&this.Clues, last.Clues)
-			if reflect.DeepEqual(this.Windows, last.Windows) {
-				this.Windows = slices.Clip(last.Windows)
-			}
-		}
-	}
+	r.Compact()
 	return r, err
-}
-
-// share replaces a list by an equal one, or else by a copy without the decoder's spare capacity, which has the other's
-// elements, and so its strings, where they are equal.
-func share[T comparable](list *[]T, other []T) {
-	if len(other) > 0 && slices.Equal(*list, other) {
-		*list = slices.Clip(other)
-		return
-	}
-	*list = slices.Clone(*list)
-	for i := range min(len(*list), len(other)) {
-		if (*list)[i] == other[i] {
-			(*list)[i] = other[i]
-		}
-	}
 }

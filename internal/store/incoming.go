@@ -3,6 +3,7 @@ package store
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
 	"compress/flate"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"jobwire/internal/node"
@@ -107,9 +109,15 @@ func (s *Store) Peek(d Delivery) (node.Report, error) {
 
 // Discard removes deliveries from the incoming folder.
 func (s *Store) Discard(deliveries []Delivery) error {
-	var errs []error
-	for _, d := range deliveries {
-		errs = append(errs, unlessAbsent(os.Remove(s.deliveryPath(d))))
+	errs := make([]error, inFlight)
+	var wg sync.WaitGroup
+	for first := range min(inFlight, len(deliveries)) {
+		wg.Go(func() { // each removal waits for the disk or the file server
+			for i := first; i < len(deliveries); i += inFlight {
+				errs[first] = cmp.Or(errs[first], unlessAbsent(os.Remove(s.deliveryPath(deliveries[i]))))
+			}
+		})
 	}
+	wg.Wait()
 	return errors.Join(errs...)
 }

@@ -1,0 +1,25 @@
+package node
+
+import (
+	"fmt"
+	"testing"
+
+	"jobwire/internal/mca"
+)
+
+func TestCompactKeepsTheFirstQuoteOfEachKindOfRank(t *testing.T) {
+	var l Launch
+	for i, btl := range []string{"openib", "openib", "tcp", "tcp"} {
+		clues := []mca.Clue{{Kind: mca.RemoteRoute, Subject: btl, Text: fmt.Sprint("line", i)}}
+		l.Ranks = append(l.Ranks, Rank{Facts: mca.Facts{BTLAvailable: []string{btl}, Clues: clues}})
+	}
+	r := Report{Launches: []Launch{l}}
+	r.Compact()
+	got := ""
+	for _, rank := range r.Launches[0].Ranks {
+		got += fmt.Sprint(rank.Facts.BTLAvailable, rank.Facts.Clues[0].Subject, "/", rank.Facts.Clues[0].Text, " ")
+	}
+	if want := "[openib]openib/line0 [openib]openib/ [tcp]tcp/line2 [tcp]tcp/ "; got != want {
+		t.Errorf("got %s", got)
+	}
+}
