@@ -15,11 +15,11 @@ func TestCompactKeepsTheFirstQuoteOfEachKindOfRank(t *testing.T) {
 	}
 	r := Report{Launches: []Launch{l}}
 	r.Compact()
-	got := ""
+	var got []string
 	for _, rank := range r.Launches[0].Ranks {
-		got += fmt.Sprint(rank.Facts.BTLAvailable, rank.Facts.Clues[0].Subject, "/", rank.Facts.Clues[0].Text, " ")
+		got = append(got, fmt.Sprint(rank.Facts.BTLAvailable, rank.Facts.Clues[0].Subject, "/", rank.Facts.Clues[0].Text))
 	}
-	if want := "[openib]openib/line0 [openib]openib/ [tcp]tcp/line2 [tcp]tcp/ "; got != want {
+	if want := "[[openib]openib/line0 [openib]openib/ [tcp]tcp/line2 [tcp]tcp/]"; fmt.Sprint(got) != want {
 		t.Errorf("got %s", got)
 	}
 }
