@@ -34,9 +34,9 @@ func TestNodeFaults(t *testing.T) {
 		"off switch":           offSwitch,
 		"hostile capture":      hostileCapture,
 	}
-	c := Start(t, Options{Hooks: true, Nodes: len(faults), Settings: `node_wait = "3s"`, SlurmConf: "PrologEpilogTimeout=10"})
+	c := Start(t, Options{Hooks: true, Nodes: len(faults) + 2, Settings: `node_wait = "3s"`, SlurmConf: "PrologEpilogTimeout=10"})
 	var all sync.WaitGroup // t.Parallel would run only one for each CPU, and these mostly wait
-	hosts := 0
+	hosts := 2 // n1 and n2 are for the reboot, which must not meet what another fault has mounted
 	for name, fault := range faults {
 		hosts++
 		host := "n" + strconv.Itoa(hosts)
