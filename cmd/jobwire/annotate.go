@@ -44,7 +44,8 @@ func annotateAction(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	// Most jobs need a few megabytes. For the largest, stay under 1 GB while the data allows it.
+	// Most jobs need a few megabytes. For the largest, collect seldom, but stay under 1 GB while the data allows it.
+	debug.SetGCPercent(200)
 	debug.SetMemoryLimit(850 << 20)
 	a, err := annotator.New(cfg, logging.New("annotator", queue.Dir(cfg)))
 	switch {

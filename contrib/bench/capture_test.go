@@ -99,7 +99,7 @@ func BenchmarkPingPong(b *testing.B) {
 		b.Run(side.name, func(b *testing.B) {
 			var times [3][]float64
 			for b.Loop() {
-				for turn := range 3 * 11 {
+				for turn := range 3 * 21 {
 					wrapper := [3]string{"", "jobwire run -q --out r.json --", ""}[turn%3]
 					out := c.Run(b, "alice@n1", fmt.Sprintf("%s mpirun --bind-to none -H %s pingpong %s", wrapper, side.hosts, side.args))
 					nanoseconds, err := strconv.ParseFloat(out, 64)
