@@ -36,7 +36,7 @@ func TestNodeFaults(t *testing.T) {
 	}
 	c := Start(t, Options{Hooks: true, Nodes: len(faults) + 2, Settings: `node_wait = "3s"`, SlurmConf: "PrologEpilogTimeout=10"})
 	var all sync.WaitGroup // t.Parallel would run only one for each CPU, and these mostly wait
-	hosts := 2 // n1 and n2 are for the reboot, which must not meet what another fault has mounted
+	hosts := 2             // n1 and n2 are for the reboot, which must not meet what another fault has mounted
 	for name, fault := range faults {
 		hosts++
 		host := "n" + strconv.Itoa(hosts)
