@@ -81,17 +81,6 @@ func (s Set) Runs() iter.Seq2[int, int] {
 	}
 }
 
-// Covers reports whether every member of t is in s.
-func (s Set) Covers(t Set) bool {
-	for _, r := range t.runs {
-		i := sort.Search(len(s.runs), func(i int) bool { return s.runs[i].last >= r.last })
-		if i == len(s.runs) || s.runs[i].first > r.first {
-			return false
-		}
-	}
-	return true
-}
-
 func (s Set) String() string {
 	var room [64]byte
 	return string(s.appendTo(room[:0]))
