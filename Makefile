@@ -34,6 +34,9 @@ test:
 
 RUN ?= .
 
+# The commit chooses which half of the large tables runs, so that no cell is left out for long.
+test-lab test-slurm-%: export JOBWIRE_LAB_HALF ?= $(shell echo $$((0x0$$(git rev-parse --short=8 HEAD 2>/dev/null) % 2)))
+
 test-lab: build mpi-programs
 	contrib/lab/run.sh '$(RUN)' $(TESTFLAGS)
 

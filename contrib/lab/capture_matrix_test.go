@@ -4,7 +4,6 @@ package lab
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,23 +12,11 @@ import (
 	"jobwire/internal/record"
 )
 
-// everything adds the cases that would take CI past its time: the old versions of Open MPI, and more of the emulated RDMA jobs.
-var everything = os.Getenv("JOBWIRE_LAB_ALL") != ""
-
 func captureSeries() []string {
 	if everything {
 		return []string{"4.1", "5.0", "3.1", "4.0"}
 	}
 	return []string{"4.1", "5.0"}
-}
-
-// sampled reports whether a cell of a table runs, given its indexes. CI takes every other, as the black squares of a chessboard.
-func sampled(indexes ...int) bool {
-	sum := 0
-	for _, i := range indexes {
-		sum += i
-	}
-	return everything || sum%2 == 0
 }
 
 // captureMPI is UseMPI, less the barrier that ends MPI_Init in Open MPI 3.1. It follows the modex at once, and on a busy machine

@@ -8,8 +8,8 @@
 #   rdma           QEMU, the RDMA libraries and a guest kernel
 #   production     QEMU, a guest kernel, systemd and NFS
 #   tests          the tools that the lab tests and benchmarks call
-#   NAME-VERSION   a further MPI from conda-forge, through micromamba: openmpi-3.1.4, openmpi-4.0.5, openmpi-5.0.11,
-#                  mpich-5.0.2, mvapich-4.1 or impi_rt-2021.17
+#   NAME-VERSION   a program from conda-forge, through micromamba: apptainer-1.4.5, or a further MPI: openmpi-3.1.4,
+#                  openmpi-4.0.5, openmpi-5.0.11, mpich-5.0.2, mvapich-4.1 or impi_rt-2021.17
 #
 # What is not a Debian package goes under $JOBWIRE_LAB (/opt/jobwire-lab), which every user must be able to read.
 set -euo pipefail
@@ -21,8 +21,8 @@ declare -A packages=(
 		mariadb-server openmpi-bin libopenmpi-dev gcc libc6-dev iproute2 socat hostname"
 	[rdma]="$guests rdma-core ibverbs-providers ibverbs-utils ucx-utils"
 	[production]="$guests systemd dbus nfs-common nfs-ganesha nfs-ganesha-vfs bpftool"
-	[tests]="acl e2fsprogs ethtool fuse3 gfortran git jq man-db procps prometheus prometheus-node-exporter python3-mpi4py rpm
-		shellcheck strace ucx-utils valgrind"
+	[tests]="acl e2fsprogs ethtool fuse3 gfortran git jq lmod man-db procps prometheus prometheus-node-exporter
+		python3-mpi4py rpm shellcheck strace ucx-utils valgrind"
 )
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
@@ -57,6 +57,7 @@ debian=() conda=() kernel=
 for part; do
 	case $part in
 	openmpi-* | mpich-* | mvapich-* | impi_rt-*) [[ -x $lab/$part/bin/mpiexec ]] || conda+=("$part") ;;
+	apptainer-*) [[ -x $lab/$part/bin/apptainer ]] || conda+=("$part") ;;
 	rdma | production) [[ -e $lab/kernel/.complete ]] || kernel=$lab/kernel ;;
 	slurm | tests) ;;
 	*)

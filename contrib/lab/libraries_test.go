@@ -200,11 +200,11 @@ func TestLibraries(t *testing.T) {
 		wire[c] = libraryCount(t, c, "meta l4proto tcp")
 	}
 	// compare runs a launch bare and under both ways of capture, or in CI under one.
-	compare := func(t *testing.T, cell libraryCell, claims libraryClaims, launch string, inCI int) {
+	compare := func(t *testing.T, cell libraryCell, claims libraryClaims, launch string, index int) {
 		setup := func(c *Cluster) string { return c.UseLibrary(t, cell.mpi) + "export " + cell.settings }
 		_, dir, bare := libraryJob(t, plain, setup(plain), launch)
 		for i, c := range []*Cluster{plain, hooked} {
-			if !everything && i != inCI%2 {
+			if !sampled(i, index) {
 				continue
 			}
 			way := []string{"run", "hooks"}[i]

@@ -25,6 +25,9 @@ run() {
 }
 export -f run
 
+if [[ -z ${JOBWIRE_LAB_ALL:-} ]]; then
+	echo "One half of the large tables runs. JOBWIRE_LAB_HALF=${JOBWIRE_LAB_HALF:-0} repeats this choice."
+fi
 export binary=$PWD/../../build/lab.test
 go test -tags lab -vet=off -c -o "$binary" .
 tests=$("$binary" -test.list "${pattern%%/*}" | grep ^Test) || {
