@@ -20,6 +20,8 @@ type Record struct {
 	Seconds    *float64   `json:"seconds" jsonschema:"for how long the counters were watched: the median over the nodes"`
 	Traffic    Traffic    `json:"traffic" jsonschema:"the sum over the nodes"`
 	OwnTraffic OwnTraffic `json:"own_traffic" jsonschema:"the job's own part of traffic"`
+	Timeline   *Timeline  `json:"timeline" jsonschema:"null unless the job was watched"`
+	MPITime    *MPITime   `json:"mpi_time" jsonschema:"null unless every rank of a launch was sampled"`
 	Storage    []Storage  `json:"storage" jsonschema:"what file systems report of themselves; part of traffic, not an addition"`
 	Nodes      []Node     `json:"nodes"`
 	Launches   []Launch   `json:"launches"`
@@ -63,10 +65,11 @@ type Job struct {
 
 // Verdict is the answer: which wire the job used, and how well that is known.
 type Verdict struct {
-	Path       Path       `json:"path" jsonschema:"rdma, tcp, mixed, local or unknown"`
+	Path       Path       `json:"path" jsonschema:"rdma, nvlink, tcp, mixed, local or unknown"`
 	Witnesses  Witnesses  `json:"witnesses" jsonschema:"agree, disagree, log_only, counters_only or none"`
 	Confidence Confidence `json:"confidence" jsonschema:"certain or likely"`
 	AllClear   bool       `json:"all_clear" jsonschema:"the transport is not the job's problem"`
+	Failed     *bool      `json:"failed" jsonschema:"the job ended badly, for whatever reason"`
 	Summary    string     `json:"summary"`
 }
 
@@ -85,6 +88,7 @@ type Path string
 // The paths.
 const (
 	PathRDMA    Path = "rdma"
+	PathNVLink  Path = "nvlink"
 	PathTCP     Path = "tcp"
 	PathMixed   Path = "mixed"
 	PathLocal   Path = "local"
