@@ -24,6 +24,7 @@ type Report struct {
 	After      *Snapshot `json:"after,omitempty"`
 	OwnTCP     *Bytes    `json:"own_tcp,omitempty"` // counted on the job's cgroup
 	SharedJobs *int      `json:"shared_jobs,omitempty"`
+	Watch      *Watch    `json:"watch,omitempty"` // nil where no watcher ran
 	Launches   []Launch  `json:"launches,omitempty"`
 	Gaps       []Gap     `json:"gaps,omitempty"` // why captured evidence is missing
 }
@@ -56,7 +57,8 @@ type Launch struct {
 	Settings   []record.Setting `json:"settings,omitempty"`
 	Before     *Snapshot        `json:"before,omitempty"`
 	After      *Snapshot        `json:"after,omitempty"`
-	Overlapped bool             `json:"-"` // with a launch that was left out
+	Repeats    int              `json:"repeats,omitempty"` // how many later launches were like it, and were only counted
+	Overlapped bool             `json:"-"`                 // with a launch that was left out
 	Ranks      []Rank           `json:"ranks"`
 	Clues      []Clue           `json:"clues,omitempty"` // help messages in a pasted log, which no rank signs
 }
