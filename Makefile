@@ -14,7 +14,7 @@ NFPM_VERSION = 2.48.0
 GOLANGCI_LINT ?= build/tools/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
 NFPM ?= build/tools/nfpm-$(NFPM_VERSION)/nfpm
 
-.PHONY: build test test-lab test-slurm-24.11 soak bench lint demo demo-rdma mpi-programs install package clean
+.PHONY: build test test-lab test-slurm-24.11 test-slurm-26.05 soak bench lint demo demo-rdma mpi-programs install package clean
 .PRECIOUS: build/tools/nfpm-%/nfpm
 .DELETE_ON_ERROR:
 .NOTPARALLEL:
@@ -37,12 +37,12 @@ RUN ?= .
 # The commit chooses which half of the large tables runs, so that no cell is left out for long.
 test-lab test-slurm-%: export JOBWIRE_LAB_HALF ?= $(shell echo $$((0x0$$(git rev-parse --short=8 HEAD 2>/dev/null) % 2)))
 
-test-lab: build mpi-programs
+test-lab: build
 	contrib/lab/run.sh '$(RUN)' $(TESTFLAGS)
 
-test-slurm-24.11:
+test-slurm-24.11 test-slurm-26.05:
 	go mod download
-	contrib/lab/newer-slurm.sh make test-lab RUN='$(RUN)' TESTFLAGS='$(TESTFLAGS)'
+	contrib/lab/newer-slurm.sh $(@:test-slurm-%=%) make test-lab RUN='$(RUN)' TESTFLAGS='$(TESTFLAGS)'
 
 soak:
 	go test -tags lab,soak -count 1 -timeout 2h -run Soak -v ./contrib/lab
