@@ -7,21 +7,67 @@ import (
 	"jobwire/internal/record"
 )
 
-// allClear reports whether the transport is shown not to be the job's problem. Each condition is a line of docs/verdict.md.
-func allClear(r *record.Record, j *job, found *finding.Job, failed bool) bool {
-	v, hardware := r.Verdict, found.Hardware()
-	best := v.Path == record.PathRDMA || v.Path == record.PathLocal ||
-		v.Path == record.PathTCP && hardware.Absent && !hardware.Guessed
-	warned := slices.ContainsFunc(r.Findings, warns)
-	return best && v.Confidence == record.Certain && j.seen && !slices.Contains(r.Omitted, record.OmittedLaunches) && !failed &&
-		!found.Failed() && !found.GPUDirectInDoubt() && !warned
+// outcome is what the all-clear is decided from.
+type outcome struct {
+	*job
+	record *record.Record
+	found  *finding.Job
 }
 
-// failed reports whether the job is known to have ended badly, for whatever reason.
-func (in Input) failed() bool {
+// condition is one thing that the all-clear needs.
+type condition struct {
+	text  string // in the words of docs/verdict.md
+	holds func(outcome) bool
+}
+
+var allClear = []condition{
+	{"The path is `certain`.", func(o outcome) bool { return o.Confidence == record.Certain }},
+	{"It is the best that the nodes offer: `tcp` only on nodes known to have no fabric, and never `mixed`.", func(o outcome) bool {
+		hardware := o.found.Hardware()
+		return !classesOf(o.Path).has(tcp) || hardware.Absent && !hardware.Guessed
+	}},
+	{"A launch was seen to use a communication library.", func(o outcome) bool {
+		return slices.ContainsFunc(o.launches, (*launch).communicates)
+	}},
+	{"The path of all such ranks is known, or the counters leave no room for TCP.", func(o outcome) bool {
+		return o.accounted() || every(o.launches, (*launch).fullyKnown)
+	}},
+	{"No class outside the path could hide a launch, even if storage or a neighbour could be the reason.", func(o outcome) bool {
+		return o.stray.maybe == 0
+	}},
+	{"No launch of a very large job was left out.", func(o outcome) bool {
+		return !slices.Contains(o.record.Omitted, record.OmittedLaunches)
+	}},
+	{"Nothing failed: not the job, by Slurm's account, and no rank, by its output.", func(o outcome) bool {
+		return !record.Or(o.record.Verdict.Failed, false)
+	}},
+	{"If a rank sends without GPUDirect, as older GPUs do, another channel shows that GPUDirect works.", func(o outcome) bool {
+		return !o.found.GPUDirectInDoubt()
+	}},
+	{"No finding is a warning or an error. A library's error that no rule explains is one.", func(o outcome) bool {
+		return !slices.ContainsFunc(o.record.Findings, warns)
+	}},
+}
+
+func (o outcome) allClear() bool {
+	return every(allClear, func(c condition) bool { return c.holds(o) })
+}
+
+// fullyKnown reports whether no message of the launch can have left its node unseen.
+func (l *launch) fullyKnown() bool { return !l.communicates() || !l.partial && !l.uncheckedSpare() }
+
+// failed reports whether the job ended badly. It is nil while the job runs, and for a log that shows no failure.
+func (in Input) failed(found *finding.Job) *bool {
 	job := record.Or(in.Job, record.Job{})
-	return in.Status != 0 || record.Or(job.ExitCode, "0:0") != "0:0" ||
-		!slices.Contains([]string{"COMPLETED", "COMPLETING", "RUNNING"}, record.Or(job.State, "COMPLETED"))
+	state := record.Or(job.State, "")
+	switch {
+	case found.Failed(), in.Status != 0, record.Or(job.ExitCode, "0:0") != "0:0",
+		!slices.Contains([]string{"", "COMPLETED", "COMPLETING", "RUNNING"}, state):
+		return new(true)
+	case state == "COMPLETED", in.Mode == record.ModeRun && in.Final:
+		return new(false)
+	}
+	return nil
 }
 
 func warns(f record.Finding) bool { return f.Severity != record.Info }

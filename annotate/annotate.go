@@ -2,7 +2,6 @@
 package annotate
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -44,10 +43,7 @@ func Record(in Input) record.Record {
 	cgroup := cgroupTCP(reports, len(r.Nodes))
 	counted := count(r.Nodes, record.Or(r.Seconds, 0)).withOwn(record.OwnTraffic{TCP: cgroup}, len(r.Nodes))
 	launches := gather(reports, in, r.Nodes, counted)
-	verdict := judge(launches, counted, len(in.Allocated) == 1)
-	if slices.Contains(r.Omitted, record.OmittedEvidence) {
-		verdict.Verdict = decide(facts{})
-	}
+	verdict := judge(in, launches, counted)
 	r.Verdict, r.OwnTraffic = verdict.Verdict, ownTraffic(&r, launches, cgroup)
 
 	r.Launches = make([]record.Launch, len(launches))
@@ -57,10 +53,11 @@ func Record(in Input) record.Record {
 		judged[i] = finding.Launch{Launch: &r.Launches[i], Parts: l.parts, Order: l.order, UncheckedSpare: l.uncheckedSpare()}
 	}
 	job := finding.NewJob(&r, reports, judged, in.status())
-	job.Ports, job.Unexplained, job.Doubtful = ports, verdict.unexplained.path(), verdict.doubtful.path()
-	job.Accounted, job.RDMAInBulk, job.RolesSet = verdict.accounted(), counted.inBulk()&rdma != 0, len(in.FabricDevices) > 0
+	job.Ports, job.Unexplained, job.Doubtful = ports, verdict.stray.surely.path(), verdict.stray.maybe.path()
+	job.Accounted, job.RDMAInBulk, job.RolesSet = verdict.accounted(), counted.inBulk().has(rdma), len(in.FabricDevices) > 0
 	r.Findings, r.Fix = job.Findings(), job.Fix()
-	r.Verdict.AllClear = allClear(&r, &verdict, job, in.failed())
+	r.Verdict.Failed = in.failed(job)
+	r.Verdict.AllClear = outcome{verdict, &r, job}.allClear()
 	r.Verdict.Summary = summary(&r, &verdict.counted, job)
 	return r
 }

@@ -174,14 +174,22 @@ func TestOrderOfReportsDoesNotMatter(t *testing.T) {
 	}
 }
 
-func TestManualHasTheDecisionTable(t *testing.T) {
-	page, err := os.ReadFile("../docs/verdict.md")
-	var rows strings.Builder
+func manualRows[Facts any](table []row[Facts]) (text string) {
 	for _, r := range table {
-		fmt.Fprintf(&rows, "| %s | %s | `%s` |\n", r.when, r.then, r.witnesses)
+		text += fmt.Sprintf("| %s | %s |\n", r.when, r.then)
 	}
-	want := "|---|---|---|\n" + rows.String()
-	if err != nil || !strings.Contains(string(page), want+"\n") {
-		t.Errorf("the manual lacks this table (%v):\n%s", err, want)
+	return "|---|---|\n" + text + "| Otherwise | `unknown`, `none` |\n"
+}
+
+func TestManualHasTheDecisionTables(t *testing.T) {
+	page, err := os.ReadFile("../docs/verdict.md")
+	var conditions strings.Builder
+	for _, c := range allClear {
+		fmt.Fprintln(&conditions, "-", c.text)
+	}
+	for _, want := range []string{manualRows(launchTable), manualRows(jobTable), conditions.String()} {
+		if err != nil || !strings.Contains(string(page), "\n"+want+"\n") {
+			t.Errorf("the manual lacks this (%v):\n%s", err, want)
+		}
 	}
 }

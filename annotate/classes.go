@@ -28,6 +28,9 @@ func (c classes) path() record.Path {
 	return [...]record.Path{record.PathUnknown, record.PathRDMA, record.PathTCP, record.PathMixed}[c]
 }
 
+// has reports whether the set holds any of some classes.
+func (c classes) has(some classes) bool { return c&some != 0 }
+
 // where returns the classes that pass a test.
 func where(test func(classes) bool) (set classes) {
 	for _, class := range []classes{rdma, tcp} {

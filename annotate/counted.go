@@ -197,17 +197,32 @@ func (c *counted) dominant() classes {
 	return winners
 }
 
-// unexplained returns the classes outside a path in which the nodes surely exchanged much, and those in which they may have.
-func (c *counted) unexplained(path classes) (surely, maybe classes) {
-	inBulk := c.inBulk()
-	surely = where(func(class classes) bool {
-		return inBulk&class != 0 && (c.own.share(class) > 1-advice.NearlyAll || c.own[class].atLeast(advice.HugeBytes))
+// staged returns TCP if its bytes look like a file that sbcast or scp copied to the nodes.
+func (c *counted) staged() classes {
+	if v := c.own[tcp]; v.twoWay || v.atLeast(advice.StagingBytes) {
+		return 0
+	}
+	return tcp
+}
+
+// stray is the classes outside a path in which the nodes surely exchanged much, and those in which they may have.
+type stray struct{ surely, maybe classes }
+
+func (c *counted) outside(path classes) stray {
+	surely := c.inBulk() & where(func(class classes) bool {
+		return c.own.share(class) > 1-advice.NearlyAll || c.own[class].atLeast(advice.HugeBytes)
 	})
-	maybe = where(func(class classes) bool {
-		v := c.rest[class] // a small share proves little where the other class may be mostly others' bytes
-		return v.large() && (c.rest.share(class) > 1-advice.Most || c.shared(class) || v.balanced() && !c.rest[both&^class].balanced())
+	maybe := where(func(class classes) bool {
+		// A small share proves little where the other class may be mostly storage or other jobs.
+		onlyBalanced := c.rest[class].balanced() && !c.rest[both&^class].balanced()
+		return c.rest[class].large() && (c.rest.share(class) > 1-advice.Most || c.shared(class) || onlyBalanced)
 	})
-	return surely &^ path, (surely | maybe) &^ path
+	return stray{surely &^ path, (surely | maybe) &^ path}
+}
+
+// mayBeMessages reports whether bytes that cannot be put down to the job are in balance: on shared nodes, or in a broadcast.
+func (c *counted) mayBeMessages(class classes) bool {
+	return c.own[class].copied || c.shared(class) && c.rest[class].balanced()
 }
 
 func (c *counted) shared(class classes) bool { return c.own[class].nodes < c.rest[class].nodes }

@@ -17,17 +17,19 @@ import (
 type launch struct {
 	record.Launch
 	parts   []finding.Part
-	order   []int // see finding.Launch
+	order   []int // See finding.Launch.
 	running bool
-	whole   bool // every rank was captured
+	whole   bool // Every rank was captured.
 
-	logged, stated classes // by its ranks; stated are those that needed no inference
-	partial        bool    // the path of some ranks or windows is not known
-	fastSpare      bool    // a TCP lane beside an RDMA lane may get a share of large messages
-	stayed         bool    // a pasted log shows ranks of one host that talked only to each other
+	logged, stated classes // Its ranks were seen to use these, the stated ones without an inference.
+	local          bool    // No rank had to leave its node.
+	partial        bool    // The path of some ranks or windows is not known.
+	fastSpare      bool    // A TCP lane beside an RDMA lane may get a share of large messages.
+	stayed         bool    // A pasted log shows ranks of one host that talked only to each other.
 
 	counted  counted
-	measured bool // counted is its own, and not the job's
+	measured bool // The counted bytes are its own, and not the job's.
+	verdict  record.Verdict
 }
 
 // gather joins the parts of each launch, and orders the launches by their start.

@@ -64,8 +64,8 @@ func (l *launch) nameMPI() {
 	}
 }
 
-// awaitsNCCL reports whether NCCL is loaded and has yet to show its network. MPI may then be no more than its bootstrap.
-func (l *launch) awaitsNCCL() bool {
+// awaitsLanes reports whether NCCL is loaded and has yet to show its network. MPI may then be no more than its bootstrap.
+func (l *launch) awaitsLanes() bool {
 	return slices.ContainsFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.NCCL }) &&
 		!slices.ContainsFunc(l.Ranks, func(r record.Rank) bool {
 			return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool { return lane.Library == record.NCCL })

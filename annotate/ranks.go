@@ -59,13 +59,9 @@ func (l *launch) describeRanks(context rankContext) {
 		l.partial = l.partial || way.unknown && way.communicates
 		l.stayed = l.stayed && way.classes == 0 && !way.unknown
 	}
-	l.Path = l.logged.path()
-	if context.oneNode || allLocal {
-		l.Path = record.PathLocal
-		l.partial = l.partial || slices.ContainsFunc(sources, func(s source) bool { // and yet another node connected to a rank
-			return s.rank.Process != nil && s.rank.Process.Accepted != evidence.Bytes{}
-		})
-	}
+	l.local = context.oneNode || allLocal
+	acceptedPeer := func(s source) bool { return s.rank.Process != nil && s.rank.Process.Accepted != evidence.Bytes{} }
+	l.partial = l.partial || l.local && slices.ContainsFunc(sources, acceptedPeer)
 }
 
 // inBatches works on a large job with every core. A panic is passed to the caller, so that it costs only this job.

@@ -6,79 +6,79 @@ import (
 	"jobwire/internal/record"
 )
 
-// facts is what the path of a launch is decided from. Of a job in which no launch has one, likewise.
-type facts struct {
-	local         bool    // its ranks were all on one node, or are known to have talked to no other
-	logged        classes // that its ranks were seen to use
-	stated        bool    // with no inference
-	busy, quiet   classes // by the counters; a class that is neither has none
-	tcpExchanged  bool    // TCP carried more than housekeeping, in balance
-	spareBusy     bool    // the same, on a TCP lane beside an RDMA lane that is fast enough to get a share
-	contradicting classes // exchanged by the job's nodes in bulk, and neither by another launch nor as a copied file
-	dominant      classes // what the counters alone point to
-}
-
-// row is one line of the decision table, which docs/verdict.md repeats. The first row that applies decides.
-type row struct {
+// row is one line of a decision table, which docs/verdict.md repeats. The first row that applies decides, and nothing
+// changes its answer afterwards.
+type row[Facts any] struct {
 	when, then string // in the manual's words
-	applies    func(facts) bool
-	path       func(facts) record.Path
-	witnesses  record.Witnesses
-	certain    func(facts) bool
+	decide     func(Facts) (v record.Verdict, applies bool)
 }
 
-var table = []row{
-	{
-		"No rank had to leave its node", "`local`",
-		func(f facts) bool { return f.local }, is(record.PathLocal), record.LogOnly, always,
-	},
-	{
-		"Both classes are logged, RDMA is quiet and TCP was exchanged", "`tcp`",
-		func(f facts) bool { return f.logged == both && f.quiet&rdma != 0 && f.tcpExchanged }, is(record.PathTCP), record.Agree, always,
-	},
-	{
-		"RDMA is logged and busy, and so is a spare TCP lane",
-		"`mixed`",
-		func(f facts) bool { return f.logged&f.busy&rdma != 0 && f.logged != both && f.spareBusy },
-		is(record.PathMixed),
-		record.Agree,
-		never,
-	},
-	{
-		"A logged class is busy", "The logged classes",
-		func(f facts) bool { return f.logged&f.busy != 0 }, logged, record.Agree, always,
-	},
-	{
-		"The logged class is quiet, and the other contradicts it", "The other class",
-		func(f facts) bool { return f.logged != 0 && f.logged&^f.quiet == 0 && f.contradicting&^f.logged != 0 },
-		func(f facts) record.Path { return (both &^ f.logged).path() }, record.Disagree, never,
-	},
-	{
-		"A class is logged", "The logged classes",
-		func(f facts) bool { return f.logged != 0 }, logged, record.LogOnly, func(f facts) bool { return f.stated },
-	},
-	{
-		"A class is dominant",
-		"That class",
-		func(f facts) bool { return f.dominant != 0 },
-		func(f facts) record.Path { return f.dominant.path() },
-		record.CountersOnly,
-		never,
-	},
-	{"Otherwise", "`unknown`", always, is(record.PathUnknown), record.NoWitness, never},
+var launchTable = []row[launchFacts]{
+	{"No rank had to leave its node", "`local`, `log_only`", func(f launchFacts) (record.Verdict, bool) {
+		return says(record.PathLocal, record.LogOnly, !f.provisional), f.local
+	}},
+	{"Both classes are logged, RDMA is quiet and TCP was exchanged", "`tcp`, `agree`", func(f launchFacts) (record.Verdict, bool) {
+		return says(record.PathTCP, record.Agree, !f.provisional), f.logged == both && f.quiet.has(rdma) && f.tcpExchanged
+	}},
+	{"RDMA is logged and busy, and so is a spare TCP lane", "`mixed`, `agree`", func(f launchFacts) (record.Verdict, bool) {
+		return says(record.PathMixed, record.Agree, false), f.logged == rdma && f.busy.has(rdma) && f.spareBusy
+	}},
+	{"A logged class is busy", "The logged classes, `agree`", func(f launchFacts) (record.Verdict, bool) {
+		return says(f.logged.path(), record.Agree, !f.provisional), f.busy.has(f.logged)
+	}},
+	{"The logged class is quiet, and the other contradicts it", "The other, `disagree`", func(f launchFacts) (record.Verdict, bool) {
+		other := both &^ f.logged
+		return says(other.path(), record.Disagree, false), f.quiet.has(f.logged) && f.contradicting.has(other)
+	}},
+	{"A class is logged", "The logged classes, `log_only`", func(f launchFacts) (record.Verdict, bool) {
+		return says(f.logged.path(), record.LogOnly, f.stated && !f.provisional), f.logged != 0
+	}},
+	{"A class is dominant, and the bytes are the launch's", "That class, `counters_only`", func(f launchFacts) (record.Verdict, bool) {
+		return says(f.dominant.path(), record.CountersOnly, false), f.dominant != 0 && f.ownsBytes
+	}},
 }
 
-func always(facts) bool          { return true }
-func never(facts) bool           { return false }
-func logged(f facts) record.Path { return f.logged.path() }
+var jobTable = []row[jobFacts]{
+	{"Evidence of a very large job was left out", "`unknown`, `none`", func(f jobFacts) (record.Verdict, bool) {
+		return undecided, f.evidenceOmitted
+	}},
+	{"A launch left its node", "The launches' paths, joined", func(f jobFacts) (record.Verdict, bool) {
+		return f.joined, classesOf(f.joined.Path) != 0
+	}},
+	{"Every launch is local, and no bytes look like messages", "`local`, `log_only`", func(f jobFacts) (record.Verdict, bool) {
+		return says(record.PathLocal, record.LogOnly, f.stray.maybe == 0), f.allLocal && !f.strayMessages
+	}},
+	{"The job has one node", "`local`, `none`", func(f jobFacts) (record.Verdict, bool) {
+		return says(record.PathLocal, record.NoWitness, true), f.oneNode
+	}},
+	{"A class is dominant, and is no copied file", "That class, `counters_only`", func(f jobFacts) (record.Verdict, bool) {
+		return says(f.dominant.path(), record.CountersOnly, false), f.dominant != 0
+	}},
+}
 
-func is(path record.Path) func(facts) record.Path { return func(facts) record.Path { return path } }
+// undecided is the verdict where no row applies.
+var undecided = says(record.PathUnknown, record.NoWitness, false)
 
-func decide(f facts) record.Verdict {
-	r := table[slices.IndexFunc(table, func(r row) bool { return r.applies(f) })]
-	v := record.Verdict{Path: r.path(f), Witnesses: r.witnesses, Confidence: record.Likely}
-	if r.certain(f) {
+func says(path record.Path, witnesses record.Witnesses, certain bool) record.Verdict {
+	v := record.Verdict{Path: path, Witnesses: witnesses, Confidence: record.Likely}
+	if certain {
 		v.Confidence = record.Certain
 	}
 	return v
+}
+
+func decide[Facts any](table []row[Facts], f Facts) record.Verdict {
+	for _, row := range table {
+		if v, applies := row.decide(f); applies {
+			return v
+		}
+	}
+	return undecided
+}
+
+// join returns the verdict on two launches that left their nodes. It is as certain as the less certain one.
+func join(a, b record.Verdict) record.Verdict {
+	telling := []record.Witnesses{record.NoWitness, record.CountersOnly, record.LogOnly, record.Agree, record.Disagree}
+	witnesses := telling[max(slices.Index(telling, a.Witnesses), slices.Index(telling, b.Witnesses))]
+	return says((classesOf(a.Path) | classesOf(b.Path)).path(), witnesses, a.Confidence == record.Certain && b.Confidence == record.Certain)
 }

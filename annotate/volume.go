@@ -67,9 +67,6 @@ func (v volume) exchanged() bool {
 	return v.balanced() && v.atLeast(advice.ExchangedBytes+advice.HousekeepingRate*v.seconds)
 }
 
-// staging reports whether the bytes look like a file that sbcast or scp copied to the nodes.
-func (v volume) staging() bool { return !v.twoWay && !v.atLeast(advice.StagingBytes) }
-
 // broadcast reports whether one node only sent, and each of several others received the same amount. So does a file of any
 // size that sbcast passes down its tree.
 func (v volume) broadcast() bool {
