@@ -37,7 +37,11 @@ func annotateAction(c *cli.Context) error {
 	if c.NArg()+c.Count("pending")+c.Count("all") != 1 {
 		return usageError(c, "annotate takes one of JOB, --pending and --all")
 	}
-	id, err := slurm.ParseJobID(c.Args().First())
+	query, err := jobQuery(c, c.Args().First())
+	if err != nil {
+		return err
+	}
+	id, err := slurm.ParseJobID(query.ID)
 	if c.Args().Present() && err != nil {
 		return usageError(c, "%v", err)
 	}
@@ -60,7 +64,7 @@ func annotateAction(c *cli.Context) error {
 		fmt.Fprintln(c.App.ErrWriter, "Records rebuilt:", n)
 		return err
 	}
-	paths, err := a.Job(c.Context, c.String("cluster"), id, rebuildProgress(c.App.ErrWriter))
+	paths, err := a.Job(c.Context, query.Cluster, id, rebuildProgress(c.App.ErrWriter))
 	for _, path := range paths {
 		_, printErr := fmt.Fprintln(c.App.Writer, path)
 		err = errors.Join(err, printErr)

@@ -11,7 +11,8 @@ import (
 	"jobwire/internal/store"
 )
 
-var startsLikeJobID = regexp.MustCompile(`^[0-9]`)
+// A job id starts with its number or with a SLUID.
+var startsLikeJobID = regexp.MustCompile(`^([0-9]|s[0-9A-Za-z]{13}\b)`)
 
 // arrange rewrites a command line into the one order that urfave/cli reads: command, flags, "--", arguments.
 // It also makes `jobwire JOB` mean `jobwire show JOB`.

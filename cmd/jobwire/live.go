@@ -15,12 +15,17 @@ import (
 
 // showLive reports on a running job. One that has ended meanwhile gets its stored record.
 func showLive(c *cli.Context, name string) error {
-	id, err := slurm.ParseJobID(name)
+	query, err := jobQuery(c, name)
+	if err != nil {
+		return err
+	}
+	id, err := slurm.ParseJobID(query.ID)
 	if err != nil {
 		return err
 	}
 	r, err := live.Record(c.Context, id, c.String("cluster"))
-	if errors.Is(err, live.ErrEnded) {
+	requeued := err == nil && query.Attempt != nil && *query.Attempt != r.Job.Attempt
+	if errors.Is(err, live.ErrEnded) || requeued {
 		if err := showJob(c, name); err != nil {
 			return fmt.Errorf("job %s is not running, and %w", id, err)
 		}

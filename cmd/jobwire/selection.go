@@ -109,6 +109,13 @@ func parseSelection(c *cli.Context) (*fleet.Query, error) {
 		}
 	}
 	ids := commas(append(c.Args().Slice(), c.StringSlice("jobs")...))
+	for i, id := range ids {
+		job, err := jobQuery(c, id)
+		if err != nil {
+			return nil, err
+		}
+		ids[i] = job.ID
+	}
 	return q, errors.Join(q.SetIDs(ids), q.SetNodes(c.StringSlice("nodelist")), q.SetStates(commas(c.StringSlice("state"))),
 		q.SetPeriod(c.String("starttime"), c.String("endtime"), time.Now()))
 }

@@ -11,7 +11,6 @@ import (
 	"jobwire/internal/command/show"
 	"jobwire/internal/record"
 	"jobwire/internal/report"
-	"jobwire/internal/store"
 	"jobwire/internal/store/index"
 )
 
@@ -43,9 +42,9 @@ func clusterFlag() cli.Flag {
 }
 
 func find(c *cli.Context, name string) (*show.Target, error) {
-	query := store.Query{Cluster: c.String("cluster"), ID: name}
-	if c.IsSet("attempt") {
-		query.Attempt = new(int(c.Uint("attempt")))
+	query, err := jobQuery(c, name)
+	if err != nil {
+		return nil, err
 	}
 	return show.Find(query)
 }

@@ -33,7 +33,7 @@ make_sid_a_cluster() {
 	"${inside[@]}" ldconfig
 	sed -i /^btl_tcp_if_include/d "$system/etc/openmpi/openmpi-mca-params.conf" # it is "lo", which reaches no other node
 	# The nodes claim more processors than the machine has, and this mpirun refuses to bind two ranks to one.
-	echo 'hwloc_default_binding_policy = none' >>"$system/etc/prrte/prte-mca-params.conf"
+	echo 'bindto = none' >>"$system/etc/prrte/prte-mca-params.conf"
 }
 
 # shellcheck disable=SC2016 # apt expands it

@@ -125,10 +125,14 @@ func (i Install) Version() string {
 		if !strings.HasPrefix(filepath.Base(i.Library), s.file) {
 			continue
 		}
-		// The library holds its repository revision, "v4.1.4". The last number of the file's name is not the release's.
-		after := textAfter(i.Library, "\x00v"+s.version+".")
-		if release := after[:len(after)-len(strings.TrimLeft(after, "0123456789"))]; release != "" {
-			return s.version + "." + release
+		// The last number of the file's name is not the release's. The library holds its version and its revision, and
+		// a revision such as "v4.1.5-176-g6d9519e" names only the last tag before it.
+		for _, start := range []string{"\x00", "\x00v"} {
+			after := textAfter(i.Library, start+s.version+".")
+			rest := strings.TrimLeft(after, "0123456789")
+			if len(rest) < len(after) && !strings.Contains(strings.Split(rest, "\x00")[0], "-") {
+				return s.version + "." + strings.TrimSuffix(after, rest)
+			}
 		}
 		return s.version
 	}

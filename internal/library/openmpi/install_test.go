@@ -35,6 +35,16 @@ func TestInstall(t *testing.T) {
 	}
 }
 
+func TestVersionIsNotTheLastTag(t *testing.T) {
+	const revision, library = "\x00v4.1.5-176-g6d9519e4c3\x00", "libmpi.so.40.30.6"
+	for text, want := range map[string]string{revision + "4.1.7rc1\x00": "4.1.7", revision: "4.1"} {
+		inFiles(t, map[string]string{library: text})
+		if got := (Install{library}).Version(); got != want {
+			t.Errorf("%q: got %s, want %s", text, got, want)
+		}
+	}
+}
+
 func TestMapped(t *testing.T) {
 	const library = "/usr/lib/x86_64-linux-gnu/libmpi.so.40.30.4"
 	others := "7f00-7f01 r--p 00000000 fe:00 12 /usr/lib/libmpi_cxx.so.40\n7f01-7f02 r--p 00000000 fe:00 13 /opt/mpich/libmpi.so.12\n"
