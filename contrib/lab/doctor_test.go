@@ -30,8 +30,13 @@ func TestDoctorPredictsRuns(t *testing.T) {
 			doctorUpstream, doctorUpstream + "OMPI_MCA_pml=ob1 OMPI_MCA_btl=^ofi", "OMPI_MCA_osc=absent",
 		},
 		"5.0": {"", doctorAnyUCX, "OMPI_MCA_btl=self,vader,tcp", "OMPI_MCA_btl=self,tcp,openib", "OMPI_MCA_mtl_ofi_provider_include=tcp"},
+		"6.0": {
+			"", doctorAnyUCX, "OMPI_MCA_btl=self,vader,tcp", "OMPI_MCA_pml=ucx", "OMPI_MCA_mtl_ofi_provider_include=tcp",
+			"OMPI_MCA_btl_tcp_if_include=lo", "OMPI_MCA_pml=ob1 OMPI_MCA_btl_ofi_provider_include=tcp",
+			"OMPI_MCA_pml=ucx UCX_NET_DEVICES=eth[0-1] " + doctorAnyUCX, "OMPI_MCA_pml=ucx UCX_NET_DEVICES=^eth0 " + doctorAnyUCX,
+		},
 	} {
-		if series < "4.1" && !everything {
+		if installed := series == SystemMPI || series == "5.0" || everything && series < "4.1"; !installed {
 			continue
 		}
 		for i, settings := range cases {

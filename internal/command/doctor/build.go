@@ -46,8 +46,8 @@ func parseBuild(text string) (Build, error) {
 	switch {
 	case b.Version == "" || len(b.components["pml"]) == 0:
 		return b, errors.New("ompi_info named no version or no PML")
-	case !b.atLeast(3, 0) || b.atLeast(6):
-		return b, fmt.Errorf("this is Open MPI %s, and doctor knows the rules of 3.0 to 5.0", b.Version)
+	case !b.atLeast(3, 0) || b.atLeast(7):
+		return b, fmt.Errorf("this is Open MPI %s, and doctor knows the rules of 3.0 to 6.0", b.Version)
 	}
 	return b, nil
 }

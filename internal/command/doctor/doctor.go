@@ -1,6 +1,6 @@
 // Package doctor predicts what an MPI will choose between nodes like a given one, without running an MPI program.
 //
-// Examine asks the installation about itself; Predict replays Open MPI's selection (3.1 to 5.0) on the answers, and is pure.
+// Examine asks the installation about itself; Predict replays Open MPI's selection (3.0 to 6.0) on the answers, and is pure.
 package doctor
 
 import (
@@ -69,8 +69,9 @@ func Predict(f *Facts, level record.ThreadLevel) Prediction {
 
 // prediction holds what every MPI has.
 func (s *selection) prediction(mpi record.Library, summary string, findings []advice.Finding) Prediction {
+	settings := slices.Concat(s.Settings, s.UCXFiles)
 	p := Prediction{
-		Schema: 1, Host: record.Known(s.Node.Host), ThreadLevel: s.level, Settings: append([]record.Setting{}, s.Settings...),
+		Schema: 1, Host: record.Known(s.Node.Host), ThreadLevel: s.level, Settings: append([]record.Setting{}, settings...),
 		MPI: record.MPI{Name: mpi.Name, Version: mpi.Version}, Libraries: []record.Library{mpi},
 		Path: s.pml.path(), RDMA: s.pml.rdma(), OSCPath: record.PathUnknown, Confidence: record.Likely, pointToPoint: s.pml,
 		Summary: summary, Findings: advice.Records(findings), Fix: advice.Fix(findings), Ports: []Port{},

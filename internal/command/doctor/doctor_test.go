@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -35,7 +36,7 @@ func contents(t *testing.T, path ...string) string {
 func factsOf(t *testing.T, version, settings string, node *evidence.Snapshot) *Facts {
 	t.Helper()
 	text := contents(t, "../../../testdata/doctor/ompi_info-"+version+".txt")
-	f := &Facts{Node: node, Libfabric: map[string]string{"4.1.4": "libfabric.so.1.20.0", "5.0.11": "libfabric.so.1.32.0"}[version]}
+	f := &Facts{Node: node, Libfabric: map[string]string{"4.1.4": "libfabric.so.1.20.0", "5.0.11": "libfabric.so.1.32.0", "6.0.0rc2": "libfabric.so.1.27.0"}[version]}
 	for word := range strings.FieldsSeq(settings) {
 		name, value, isSetting := strings.Cut(word, "=")
 		if !isSetting {
@@ -116,6 +117,10 @@ func TestPredictions(t *testing.T) {
 		{"5.0.11", "", nodeWith("efa_0:1", "efa", "unknown"), record.Single, "rdma cm rdma/rdma"},
 		{"4.1.4", debian + "osc=pt2pt", nodeWith("hfi1_0:1", "hfi1", "infiniband"), record.Single, "rdma cm pt2pt/rdma (osc-pt2pt)"},
 		{"4.1.4", debian + "osc=pt2pt", nodeWith("cxi0", "cxi", ""), record.Single, "tcp ob1 pt2pt/tcp component-excluded tcp-fallback"},
+		{"6.0.0rc2", "", none, record.Single, "tcp ob1 rdma/tcp"},
+		{"6.0.0rc2", "", mlx5, record.Single, "rdma ucx ucx/rdma"},
+		{"6.0.0rc2", "btl_tcp_if_include=lo", none, record.Single, "none ob1 ?/none peer-unreachable"},
+		{"6.0.0rc2", "pml=cm mtl_ofi_provider_include=lnx", nodeWith("cxi0", "cxi", ""), record.Single, "none ? ?/none fabric-unavailable"},
 
 		// A list of connection managers that suits the RoCE nodes turns an old InfiniBand adapter off.
 		{"4.1.4", openib + "btl_openib_allow_ib=true btl_openib_cpc_include=rdmacm", mthca, record.Single, "tcp ob1 pt2pt/tcp openib-no-cpc component-excluded tcp-fallback"},
@@ -159,13 +164,64 @@ func TestThisNodesOwnLimits(t *testing.T) {
 		"rdma ucx ucx/rdma (memlock-low)":            func(f *Facts) { f.Memlock = new(uint64(64 << 20)) },
 		"unknown ucx ucx/unknown memlock-low":        func(f *Facts) { f.Memlock = new(uint64(64 << 10)) },
 		"tcp ob1 rdma/tcp ucx-declined tcp-fallback": func(f *Facts) { f.UCX = parseUCX(found) },
-		"tcp ob1 rdma/tcp ucx-over-tcp tcp-fallback": func(f *Facts) { f.UCX.tls = "^ib" },
+		"tcp ob1 rdma/tcp ucx-over-tcp tcp-fallback": func(f *Facts) { f.UCX.settings["UCX_TLS"] = "^ib" },
 	} {
 		f := factsOf(t, "5.0.11", "mtl=^ofi btl=^ofi,uct", nodeWith("mlx5_0:1", "mlx5_core", "infiniband"))
 		f.Live, f.UCX = true, parseUCX(found+"#      Transport: dc_mlx5\n#         Device: mlx5_0:1\nUCX_TLS=all\n")
 		change(f)
 		if got := brief(Predict(f, record.Single)); got != want {
 			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+// The answers follow ucp_is_resource_in_device_list of each release.
+func TestUCXNetDevices(t *testing.T) {
+	versions := []string{"# Version 1.13.1", "# Library version: 1.21.0", "# Library version: 1.22.0", ""}
+	for devices, want := range map[string]string{
+		"mlx5_2:1":          "rdma rdma rdma rdma",
+		"mlx5_2":            "none rdma rdma unknown",
+		"mlx5_[0-3]:1":      "none none rdma unknown",
+		"mlx5_[2-11]":       "none none rdma unknown",
+		"mlx5_[3-9]:1,eth0": "tcp tcp tcp tcp",
+		"^mlx5_2":           "none tcp tcp unknown",
+		"^eth0":             "none rdma rdma unknown",
+	} {
+		var got []string
+		for _, version := range versions {
+			f := factsOf(t, "5.0.11", anyUCX+"pml=ucx UCX_NET_DEVICES="+devices, nodeWith("mlx5_2:1", "mlx5_core", "infiniband"))
+			f.Live = true
+			f.UCX = parseUCX(version + "\n# Transport: tcp\n# Device: eth0\n# Transport: rc_mlx5\n# Device: mlx5_2:1\n")
+			got = append(got, string(Predict(f, record.Single).Path))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: got %v, want %s", devices, got, want)
+		}
+	}
+}
+
+func TestUCXConfOfThePrefix(t *testing.T) {
+	prefix := t.TempDir()
+	conf := filepath.Join(prefix, "etc/ucx/ucx.conf")
+	if err := errors.Join(os.MkdirAll(filepath.Dir(conf), 0o755), os.WriteFile(conf, []byte("# site\nUCX_TLS=tcp,sm\n"), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	f := factsOf(t, "5.0.11", "mtl=^ofi btl=^ofi,uct", nodeWith("mlx5_0:1", "mlx5_core", "infiniband"))
+	f.examineUCX(t.Context(), nil, prefix+"/bin")
+	p := Predict(f, record.Single)
+	if p.Path != record.PathTCP || p.Findings[0].Evidence[0].Text != "UCX_TLS=tcp,sm ("+conf+":2)" ||
+		!strings.Contains(*p.Fix.User, "UCX_TLS=all") {
+		t.Errorf("got %s with %+v and %s", p.Path, p.Findings, *p.Fix.User)
+	}
+}
+
+func TestLnxFollowsItsLinks(t *testing.T) {
+	for links, want := range map[string]record.Path{
+		"shm+cxi:cxi0,cxi1|shm+cxi:cxi2": record.PathRDMA, "shm+tcp": record.PathUnknown, "shm+cxi|shm+tcp": record.PathUnknown, "shm": fails,
+	} {
+		f := factsOf(t, "6.0.0rc2", "pml=cm mtl_ofi_provider_include=lnx FI_LNX_PROV_LINKS="+links, nodeWith("cxi0", "cxi", ""))
+		if p := Predict(f, record.Single); p.Path != want {
+			t.Errorf("%s: got %s, want %s", links, brief(p), want)
 		}
 	}
 }

@@ -25,11 +25,12 @@ type Facts struct {
 	MPICH         *MPICH // nil for Open MPI
 	Settings      []record.Setting
 	Node          *evidence.Snapshot
-	FabricDevices []string // the setting
-	Live          bool     // Node is the one that this runs on, so UCX's devices and the limits here are its own
-	UCX           *UCX     // nil without ucx_info
-	Libfabric     string   // the library's file name, which tells its release
-	Memlock       *uint64  // in bytes; nil when it is unlimited or does not apply
+	FabricDevices []string         // the setting
+	Live          bool             // Node is the one that this runs on, so UCX's devices and the limits here are its own
+	UCX           *UCX             // nil without ucx_info
+	UCXFiles      []record.Setting // what its ucx.conf files set
+	Libfabric     string           // the library's file name, which tells its release
+	Memlock       *uint64          // in bytes; nil when it is unlimited or does not apply
 }
 
 // Examine asks the MPI on env's PATH about itself.
@@ -66,9 +67,11 @@ func Examine(ctx context.Context, env environ.Env, node *evidence.Snapshot, live
 func (f *Facts) examineUCX(ctx context.Context, env environ.Env, bin string) {
 	ucxInfo := environ.Which("ucx_info", slices.Concat([]string{bin}, env.Dirs("PATH")))
 	if ucxInfo == "" {
+		f.UCXFiles = ucxFiles(env, filepath.Dir(bin))
 		return
 	}
-	flags := []string{"-b", "-c"}
+	f.UCXFiles = ucxFiles(env, filepath.Dir(filepath.Dir(ucxInfo)))
+	flags := []string{"-v", "-b", "-c"}
 	if f.Live {
 		flags = append(flags, "-d")
 	}

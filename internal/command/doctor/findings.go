@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"slices"
 
 	"jobwire/internal/advice"
@@ -101,7 +102,8 @@ func (s *selection) effect() *obstacle {
 		return &obstacle{message: advice.NoPML.With(fix), settings: []string{"pml", "mtl"}}
 	}
 	return &obstacle{
-		message: advice.NothingCrosses.With(fix), subject: s.pml[0].name, settings: []string{"btl", "UCX_TLS", "UCX_NET_DEVICES"},
+		message: advice.NothingCrosses.With(fix), subject: s.pml[0].name,
+		settings: []string{"btl", "btl_tcp_if_include", "UCX_TLS", "UCX_NET_DEVICES"},
 	}
 }
 
@@ -132,7 +134,7 @@ func (s *selection) finding(o obstacle, severity record.Severity) advice.Finding
 	)
 	f.Hosts, f.CausedBy = record.Known(s.Node.Host), append(f.CausedBy, o.causes...)
 	for _, name := range o.settings {
-		if setting := s.setup.Setting(name); setting != nil {
+		if setting := cmp.Or(s.setup.Setting(name), s.ucxFile(name)); setting != nil {
 			f.Evidence = append(f.Evidence, advice.Quote(setting))
 		}
 	}

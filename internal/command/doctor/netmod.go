@@ -113,6 +113,8 @@ func (s *selection) providerPath(name string) record.Path {
 		return slices.Contains(d.Providers, core) || core == fabric.Verbs && d.Providers == nil && d.MTL == "" && !d.Is(fabric.OFIFails)
 	}
 	switch path := fabric.PathOf(core); {
+	case core == lnx:
+		return s.linkedPath()
 	case path == record.PathTCP:
 		return path
 	case name == "" && s.active == nil && !s.blind():

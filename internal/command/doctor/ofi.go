@@ -42,10 +42,34 @@ func (s *selection) providers(framework string) []provider {
 	}
 	all = append(all, provider{name: "tcp", path: record.PathTCP, layered: true},
 		provider{name: fabric.Sockets, path: record.PathTCP, maybe: true})
+	if s.setup.Value(lnxLinks) != "" {
+		path := s.linkedPath() // over TCP it does not start in libfabric 2.1
+		all = append(all, provider{name: lnx, path: path, maybe: path != record.PathRDMA})
+	}
 	return slices.DeleteFunc(all, func(p provider) bool {
 		return !fabric.Admits(wanted, p.name) || !s.Build.passes(framework+"_ofi_provider", p.name, p.name+";ofi_rxm") ||
 			framework == "btl" && p.layered
 	})
+}
+
+// The provider lnx joins others, and exists only when its variable names them, as in "shm+cxi:cxi0|shm+cxi:cxi1" (fi_lnx(7)).
+const (
+	lnx      = "lnx"
+	lnxLinks = "FI_LNX_PROV_LINKS"
+)
+
+// linkedPath returns where the providers under lnx lead between nodes.
+func (s *selection) linkedPath() record.Path {
+	var offers outcome
+	for _, link := range strings.FieldsFunc(s.setup.Value(lnxLinks), func(r rune) bool { return r == '|' || r == '+' }) {
+		if name, _, _ := strings.Cut(link, ":"); !fabric.StaysOnNode(name) && name != lnx {
+			offers = append(offers, offer{path: s.providerPath(name)})
+		}
+	}
+	if offers == nil {
+		return fails
+	}
+	return offers.path()
 }
 
 // ofiOffers returns the bids of mtl ofi or btl ofi.

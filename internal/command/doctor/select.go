@@ -19,11 +19,18 @@ func (s *selection) selectBTL() outcome {
 	}
 	add(offer{name: fabric.UCT, priority: fabric.NativeExclusivity, path: record.PathRDMA, maybe: true}, s.uctHasDomain())
 	add(offer{name: "openib", priority: fabric.VerbsExclusivity, path: record.PathRDMA}, s.openib)
-	add(offer{name: "tcp", priority: fabric.TCPExclusivity, path: record.PathTCP}, true)
+	add(offer{name: "tcp", priority: fabric.TCPExclusivity, path: record.PathTCP}, !s.tcpOnLoopback())
 	if mode := s.Build.value("btl_ofi_mode"); mode != "" && mode != "0" { // by default it serves only windows
 		offers = append(offers, s.ofiOffers("btl", fabric.OFIExclusivity)...)
 	}
 	return choose(offers)
+}
+
+// tcpOnLoopback reports whether btl tcp is kept to the loopback interface, as in the parameter file of Debian's Open MPI 6.
+func (s *selection) tcpOnLoopback() bool {
+	interfaces := fabric.Split(s.Build.value("btl_tcp_if_include"))
+	leavesNode := func(name string) bool { return name != "lo" && !strings.HasPrefix(name, "127.") }
+	return len(interfaces) > 0 && !slices.ContainsFunc(interfaces, leavesNode)
 }
 
 func (s *selection) uctHasDomain() bool {

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -12,12 +13,13 @@ import (
 	"jobwire/internal/record"
 )
 
-// UCX is what `ucx_info -b -c -d` says.
+// UCX is what `ucx_info -v -b -c -d` says.
 type UCX struct {
-	resources    []resource
-	tls, devices string // UCX_TLS and UCX_NET_DEVICES, also from ucx.conf
-	noVerbs      bool
-	noThreads    bool
+	release   int // 21 for 1.21; 0 if unknown
+	resources []resource
+	settings  map[string]string // also from ucx.conf
+	noVerbs   bool
+	noThreads bool
 }
 
 // resource is a transport on a device, such as rc_mlx5 on mlx5_0:1.
@@ -27,13 +29,13 @@ type resource struct {
 }
 
 func parseUCX(text string) *UCX {
-	u, transport := &UCX{}, ""
+	u, transport := &UCX{settings: map[string]string{}}, ""
 	for line := range strings.Lines(text) {
 		switch f := strings.Fields(strings.Replace(line, "=", " ", 1)); {
-		case len(f) == 2 && f[0] == "UCX_TLS":
-			u.tls = f[1]
-		case len(f) == 2 && f[0] == "UCX_NET_DEVICES":
-			u.devices = f[1]
+		case len(f) == 2 && strings.HasPrefix(f[0], "UCX_"):
+			u.settings[f[0]] = f[1]
+		case strings.HasPrefix(line, "# Library version:"), strings.HasPrefix(line, "# Version"):
+			_, _ = fmt.Sscanf(f[len(f)-1], "1.%d", &u.release) // it stays unknown
 		case len(f) != 3:
 		case f[1] == "Transport:":
 			transport = f[2]
@@ -87,19 +89,22 @@ const (
 )
 
 func (s *selection) probeUCX() ucxSupport {
-	var own UCX
-	if s.UCX != nil {
-		own = *s.UCX
-	}
-	tls, devices := cmp.Or(s.setup.Value("UCX_TLS"), own.tls), cmp.Or(s.setup.Value("UCX_NET_DEVICES"), own.devices)
+	tls, devices := s.ucxValue("UCX_TLS"), s.ucxValue("UCX_NET_DEVICES")
 	all := s.resources()
-	usable := slices.DeleteFunc(slices.Clone(all), func(r resource) bool {
-		// Another node's TCP has no device here; any name that is not a port's may be one of its interfaces.
-		onDevice := fabric.Admits(devices, r.device) || r.device == "" &&
-			slices.ContainsFunc(fabric.Split(devices), func(d string) bool { return !strings.Contains(d, ":") })
-		network := r.rdma() || r.transport == "tcp"
-		return !fabric.UCXAdmits(tls, r.transport) || network && !onDevice
-	})
+	var usable []resource
+	for _, r := range all {
+		taken := new(true)
+		switch {
+		case r.device == "": // another node's TCP; any name that is not a port's may be one of its interfaces
+			*taken = devices == "" || strings.HasPrefix(devices, "^") || slices.ContainsFunc(fabric.Split(devices), s.mayNameInterface)
+		case r.rdma() || r.transport == "tcp":
+			taken = s.ucxTakes(devices, r.device)
+		}
+		if fabric.UCXAdmits(tls, r.transport) && record.Or(taken, true) {
+			r.maybe = r.maybe || taken == nil
+			usable = append(usable, r)
+		}
+	}
 
 	var support ucxSupport
 	var offers []offer
@@ -109,7 +114,7 @@ func (s *selection) probeUCX() ucxSupport {
 		case r.rdma():
 			offers = append(offers, offer{r.device, 1, record.PathRDMA, "", r.maybe})
 		case r.transport == "tcp" && r.device != "lo":
-			offers = append(offers, offer{name: "tcp", path: record.PathTCP})
+			offers = append(offers, offer{name: "tcp", path: record.PathTCP, maybe: r.maybe})
 		}
 	}
 	support.lanes = choose(offers)
@@ -117,6 +122,11 @@ func (s *selection) probeUCX() ucxSupport {
 		s.explainUCX(support, slices.ContainsFunc(all, resource.rdma), devices)
 	}
 	return support
+}
+
+func (s *selection) mayNameInterface(name string) bool {
+	isAdapter := func(port evidence.Device) bool { return deviceListed(ucxRanges, name, port.Name) }
+	return name == "all" || !strings.Contains(name, ":") && !slices.ContainsFunc(s.ports, isAdapter)
 }
 
 // supportFor applies pml_ucx_tls and pml_ucx_devices, which exist from 4.0.6 and 4.1.1.
@@ -144,7 +154,7 @@ func (s *selection) supportFor(r resource) supportLevel {
 // explainUCX notes why UCX will not carry the job over RDMA.
 func (s *selection) explainUCX(support ucxSupport, foundRDMA bool, devices string) {
 	noRDMA := !record.Or(support.lanes.rdma(), true)
-	portListed := slices.ContainsFunc(s.active, func(d evidence.Device) bool { return fabric.Admits(devices, d.Name) })
+	portListed := slices.ContainsFunc(s.active, func(d evidence.Device) bool { return record.Or(s.ucxTakes(devices, d.Name), true) })
 	switch {
 	case !foundRDMA:
 		s.note(obstacle{message: advice.Declined["transports"]})
