@@ -29,9 +29,13 @@ func Diff(before, after *evidence.Snapshot) Usage {
 	}
 	separate(meters)
 
+	seconds := 0.0
+	if before != nil && after != nil && !before.Time.IsZero() {
+		seconds = after.Time.Sub(before.Time).Seconds()
+	}
 	usage := Usage{Devices: make([]record.Device, len(meters))}
 	for i, m := range meters {
-		usage.Devices[i] = m.describe()
+		usage.Devices[i] = m.describe(seconds)
 	}
 	flow := func(class record.Class) record.Flow {
 		unseen := func(s *evidence.Snapshot) bool { return s != nil && slices.Contains(s.Unseen, class) }

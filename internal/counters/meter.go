@@ -129,12 +129,12 @@ func (m *meter) flow() record.Flow {
 }
 
 // describe returns the device as the record shows it.
-func (m *meter) describe() record.Device {
+func (m *meter) describe(seconds float64) record.Device {
 	earlier := cmp.Or(m.before, m.after)
 	d := record.Device{
 		Name: m.Name, Class: m.Class, Driver: record.Known(m.driver()), Traffic: m.flow(), Counters: []record.Counter{},
 		State: record.Known(cmp.Or(m.State, earlier.State)), LinkLayer: record.Known(cmp.Or(m.LinkLayer, earlier.LinkLayer)),
-		RateBits: record.Known(m.RateBits),
+		RateBits: record.Known(m.RateBits), Model: record.Known(m.Model), Bond: record.Known(m.Bond), PCIe: m.PCIe,
 	}
 	add := func(names []string, unit *int) {
 		for _, name := range names {
@@ -149,7 +149,7 @@ func (m *meter) describe() record.Device {
 	}
 	add(slices.Concat(m.packets(), linkPackets[:]), nil)
 	if m.before != nil && m.after != nil && !m.restarted {
-		d.Errors = risenErrors(m.before, m.after)
+		m.describeErrors(&d, seconds)
 	}
 	return d
 }

@@ -168,6 +168,7 @@ func readNetdev(t Tree, netdev evidence.Device) evidence.Device {
 	netdev.ID = t.Read(dir + "/ifindex")
 	netdev.Driver = module(t, dir)
 	netdev.State = netdevState(t, netdev.Name)
+	netdev.Bond = bondOf(t, netdev.Name)
 	netdev.Counters = map[string]uint64{}
 	readInto(netdev.Counters, t, dir+"/"+fabric.NetBytes.Dir, fabric.NetBytes.Names)
 	return netdev

@@ -17,7 +17,7 @@ func separate(meters []*meter) {
 	ports := where(meters, func(m *meter) bool { return m.Class == record.ClassRDMA })
 	for _, m := range meters {
 		switch {
-		case m.InNetdev:
+		case m.InNetdev || mirrored(m, meters):
 			links := linksOf(m, meters)
 			if m.packets()[tx] != "" && m.source == nil {
 				estimateFromPackets(m, links)
@@ -27,6 +27,25 @@ func separate(meters []*meter) {
 			deduct(m, portsThatCount(m, ports))
 		}
 	}
+}
+
+// mirrored reports whether the interfaces of a port repeat its bytes. An uplink in switchdev mode counts the whole port, and
+// without representors nothing else in sysfs tells that mode.
+func mirrored(port *meter, meters []*meter) bool {
+	if port.LinkLayer != evidence.Ethernet || port.Netdevs == nil || !fabric.Named(port.Driver).Is(fabric.UplinkCountsPort) {
+		return false
+	}
+	const least, framing = 1 << 30, 1.05
+	for dir, bytes := range port.bytes {
+		var linkBytes uint64
+		for _, link := range linksOf(port, meters) {
+			linkBytes += link.bytes[dir]
+		}
+		if bytes < least || linkBytes < bytes || float64(linkBytes) > framing*float64(bytes) {
+			return false
+		}
+	}
+	return true
 }
 
 // linksOf returns the Ethernet interfaces that may carry a port. A paste seldom shows which, and then all may.

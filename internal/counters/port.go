@@ -43,7 +43,11 @@ func readPort(t Tree, device, number string, publish func(evidence.Device)) {
 	port.Counters = readBytes(t, portDir, &port)
 	publish(port)
 
-	readErrors(t, portDir, &port)
+	port.Model, port.PCIe = t.Read(dir+"/hca_type"), readPCIe(t, dir)
+	readBond(t, &port)
+	publish(port)
+
+	readErrors(t, portDir, "hw_counters", &port)
 	publish(port)
 }
 
@@ -64,6 +68,9 @@ func readAdapter(t Tree, driver, device string, publish func(evidence.Device)) {
 	}
 	publish(port)
 	port.Counters = readBytes(t, dir, &port)
+	publish(port)
+	port.PCIe = readPCIe(t, dir)
+	readErrors(t, dir, fabric.Named(driver).Sources[0].Dir, &port)
 	publish(port)
 }
 

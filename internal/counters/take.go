@@ -153,6 +153,9 @@ func (r *reading) netdevs() {
 			r.publish(netdev)
 			if netdev.State == record.Active { // asks the driver, which may hang
 				netdev.RateBits = netdevRate(r.tree, netdev.Name)
+				if netdev.Class == record.ClassEthernet {
+					netdev.PCIe = readPCIe(r.tree, "class/net/"+netdev.Name)
+				}
 				r.publish(netdev)
 			}
 		})

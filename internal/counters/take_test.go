@@ -164,3 +164,53 @@ func BenchmarkTake(b *testing.B) {
 		counters.Take(counters.Source{})
 	}
 }
+
+func TestLossAndPausesAreShares(t *testing.T) {
+	const mlx5 = "IB/mlx5_0/P/counters/port_xmit_data 0..1024000\nIB/mlx5_0/P/counters/port_rcv_data 0..1024\n" // 1,000 full packets
+	const cxi = "class/cxi/cxi0/device/telemetry/"
+	for tree, want := range map[string]string{
+		mlx5 + "IB/mlx5_0/P/counters/port_xmit_discards 0":                                                                                       "? ?",
+		mlx5 + "IB/mlx5_0/P/hw_counters/packet_seq_err 0":                                                                                        "0 ?",
+		mlx5 + "IB/mlx5_0/P/hw_counters/packet_seq_err 5..35\nIB/mlx5_0/P/hw_counters/out_of_sequence 0..20":                                     "0.03 ?",
+		mlx5 + "IB/mlx5_0/P/hw_counters/packet_seq_err 0..30\nIB/mlx5_0/P/counters/port_xmit_packets 0..60000":                                   "0.0005 ?",
+		mlx5 + "IB/mlx5_0/P/hw_counters/packet_seq_err 0\nIB/mlx5_0/P/hw_counters/np_cnp_sent 0..900":                                            "0 ?",
+		cxi + "hni_tx_paused_1 0@1.5..2000000000@9.5\n" + cxi + "hni_pkts_sent_by_tc_0 0@1.5..400@9.5\n" + cxi + "pct_spt_timeouts 0@1.5..4@9.5": "0.01 0.25",
+	} {
+		before, after := counters.Take(counters.Source{Sysfs: plant(t, tree, 0)}), counters.Take(counters.Source{Sysfs: plant(t, tree, 1)})
+		after.Time = before.Time.Add(8 * time.Second)
+		d := counters.Diff(&before, &after).Devices[0]
+		if got := strings.ReplaceAll(fmt.Sprint(record.Or(d.LostShare, -1), record.Or(d.PausedShare, -1)), "-1", "?"); got != want {
+			t.Errorf("%s\ngot %s, want %s", tree, got, want)
+		}
+	}
+}
+
+func TestABondedPortHasTheRateOfItsWorkingMembers(t *testing.T) {
+	for _, c := range []struct {
+		bond, second string
+		want         uint64
+	}{{"200000", "up", 200e9}, {"200000", "down", 100e9}, {"100000", "up", 100e9}} { // in the last, one member stands by
+		member := func(name, state string) string {
+			return netdev(name, "0", "0", hardware, "speed 100000", "operstate "+state, "master -> ../bond0")
+		}
+		u := usageOf(t, port("mlx5_bond_0/P", "0", "0")+member("p0", "up")+member("p1", c.second)+
+			netdev("bond0", "0", "0", "bonding/mode 4", "lower_p0 -> ../p0", "lower_p1 -> ../p1", "speed "+c.bond)+`
+			IB/mlx5_bond_0/P/state 4: ACTIVE
+			IB/mlx5_bond_0/P/link_layer Ethernet
+			IB/mlx5_bond_0/P/rate 100 Gb/sec (4X EDR)
+			IB/mlx5_bond_0/P/gid_attrs/ndevs/0 bond0`, counters.Source{})
+		if port := u.Devices[0]; *port.RateBits != c.want || record.Or(port.Bond, "") != "bond0" || record.Or(u.Devices[2].Bond, "") != "bond0" {
+			t.Errorf("%+v: got %d bits a second on %v", c, *port.RateBits, port.Bond)
+		}
+	}
+}
+
+func TestAnUplinkThatRepeatsItsPortCountsOnce(t *testing.T) {
+	const roce = "IB/mlx5_0/P/link_layer Ethernet\nIB/mlx5_0/P/gid_attrs/ndevs/0 p0\n"
+	for bytes, want := range map[string]uint64{"0..8008000000": 8e6, "0..12000000000": 12e9, "0..7000000000": 7e9} {
+		u := usageOf(t, roce+port("mlx5_0/P", "0..2000000000", "0..2000000000")+netdev("p0", bytes, bytes, hardware), counters.Source{})
+		if got := *u.Traffic.Ethernet.TxBytes; got != want {
+			t.Errorf("%s: Ethernet sent %d, want %d", bytes, got, want)
+		}
+	}
+}

@@ -26,13 +26,19 @@ type Device struct {
 	State     string       `json:"state,omitempty"`
 	LinkLayer string       `json:"link_layer,omitempty"`
 	RateBits  uint64       `json:"rate_bits,omitempty"` // of an active link
-	Parent    string       `json:"parent,omitempty"`    // of an IPoIB partition
+	Model     string       `json:"model,omitempty"`     // hca_type
+	Bond      string       `json:"bond,omitempty"`      // that an interface is a member of, or that a port runs on
+	PCIe      *record.PCIe `json:"pcie,omitempty"`
+	Parent    string       `json:"parent,omitempty"` // of an IPoIB partition
 	IWARP     bool         `json:"iwarp,omitempty"`
 	Netdevs   []string     `json:"netdevs,omitempty"`   // the interfaces that share a port's link
 	InNetdev  bool         `json:"in_netdev,omitempty"` // those interfaces count the port's RDMA bytes too
 	// Counters holds the raw values of the byte source, by file name.
 	Counters map[string]uint64 `json:"counters,omitempty"`
-	// Errors leaves out zeros, which nearly all are. Checked is how many were read, zeros included.
+	// Packets is how many a port has sent.
+	Packets *uint64 `json:"packets,omitempty"`
+	// Errors leaves out zeros, which nearly all are, unless they show that nothing was lost or paused.
+	// Checked is how many were read, zeros included.
 	Errors  map[string]uint64 `json:"errors,omitempty"`
 	Checked int               `json:"checked,omitempty"`
 }

@@ -21,6 +21,8 @@ type Driver struct {
 	Sources []Source  // the best first
 	Packets [2]string // in hw_counters, for kernels that count no bytes
 	Errors  []ErrorCounter
+	Pauses  []ErrorCounter // in `ethtool -S` of a RoCE port's interfaces
+	Sent    []string       // the files below a port whose sum is the packets that it sent; nil for counters/port_xmit_packets
 
 	// What uses them.
 	MTL       string   // under pml cm; "" where pml ucx serves the fabric
@@ -66,7 +68,7 @@ var Drivers = []Driver{
 	{
 		Name: "mlx5_core", Modules: []string{"mlx5_core", "mlx5_core.sf"}, Prefixes: []string{"mlx5_"},
 		Marks: []string{"hw_counters/rnr_nak_retry_err"}, Models: []string{"MT41"},
-		Sources: []Source{PortData, VportBytes}, Errors: mlx5Errors,
+		Sources: []Source{PortData, VportBytes}, Errors: mlx5Errors, Pauses: mlx5Pauses,
 		UCX: []string{"rc_verbs", "ud_verbs", "rc_mlx5", "ud_mlx5", "dc_mlx5"}, Traits: InfiniBand | Mellanox | UplinkCountsPort,
 	},
 	{
@@ -90,17 +92,18 @@ var Drivers = []Driver{
 	{
 		Name: "bnxt_re", Modules: []string{"bnxt_en"}, Prefixes: []string{"bnxt_re"},
 		Marks:   []string{"hw_counters/to_retransmits", "hw_counters/active_qps"},
-		Sources: []Source{hwBytes, PortData}, Errors: bnxtErrors, Traits: PerPeerQueue,
+		Sources: []Source{hwBytes, PortData}, Errors: bnxtErrors, Sent: hwPackets, Traits: PerPeerQueue,
 	},
 	{
 		Name: "irdma", Modules: []string{"ice", "i40e", "idpf"}, Prefixes: []string{"irdma", "i40iw"},
 		Marks: []string{"hw_counters/ip4InOctets"}, Models: []string{"I40IW"},
 		Sources: []Source{{"hw_counters", [2][]string{{"ip4OutOctets", "ip6OutOctets"}, {"ip4InOctets", "ip6InOctets"}}, 1, Wide}},
-		Errors:  irdmaErrors, Providers: []string{PSM3, Verbs},
+		Errors:  irdmaErrors, Sent: []string{"hw_counters/ip4OutPkts", "hw_counters/ip6OutPkts"},
+		Providers: []string{PSM3, Verbs},
 	},
 	{
 		Name: "efa", Modules: []string{"efa"}, Prefixes: []string{"efa"}, Marks: []string{"hw_counters/rdma_read_resp_bytes"},
-		Sources: []Source{hwBytes}, Errors: efaErrors, MTL: OFI, Providers: []string{"efa"}, Traits: NoRC,
+		Sources: []Source{hwBytes}, Errors: efaErrors, Sent: hwPackets, MTL: OFI, Providers: []string{"efa"}, Traits: NoRC,
 	},
 	{
 		Name: "erdma", Modules: []string{"erdma"}, Prefixes: []string{"erdma"}, Marks: []string{"hw_counters/tx_bytes_cnt"},
@@ -114,6 +117,7 @@ var Drivers = []Driver{
 		// Linux 6.18, hw/ionic. The adapter's firmware names the counters, as in struct ionic_lif_stats.
 		Name: "ionic", Modules: []string{"ionic"}, Prefixes: []string{"ionic_"}, Marks: []string{"hw_counters/tx_rdma_ucast_bytes"},
 		Sources: []Source{{"hw_counters", [2][]string{{"tx_rdma_ucast_bytes"}, {"rx_rdma_ucast_bytes"}}, 1, Wide}},
+		Errors:  ionicErrors, Sent: []string{"hw_counters/tx_rdma_ucast_pkts"},
 	},
 	{Name: "mana", Modules: []string{"mana"}, Prefixes: []string{"mana"}, Sources: []Source{hwBytes}},
 	{Name: "qedr", Modules: []string{"qede"}, Prefixes: []string{"qedr"}, Sources: standard, Traits: PerPeerQueue},
@@ -129,12 +133,14 @@ var Drivers = []Driver{
 	{
 		Name: "rxe", Prefixes: []string{"rxe"}, Description: "rxe", Marks: []string{"hw_counters/sent_pkts"},
 		Sources: []Source{{"hw_counters", [2][]string{{"sent_bytes"}, {"rcvd_bytes"}}, 1, Wide}, PortData},
-		Packets: [2]string{"sent_pkts", "rcvd_pkts"}, Errors: rxeErrors, UCX: UCXVerbs, Traits: Software | OFIFails,
+		Packets: [2]string{"sent_pkts", "rcvd_pkts"}, Errors: rxeErrors, Sent: []string{"hw_counters/sent_pkts"},
+		UCX: UCXVerbs, Traits: Software | OFIFails,
 	},
 	{Name: "siw", Prefixes: []string{"siw"}, Description: "Software iWARP", Traits: Software | IWARP | NoUCX | PerPeerQueue},
 	{
 		Name: "cxi", Prefixes: []string{"cxi"}, MTL: OFI, Providers: []string{"cxi"}, Traits: NoVerbs | NoUCX | NoRC,
 		Sources: []Source{{"device/telemetry", [2][]string{{"hni_sts_tx_ok_octets"}, {"hni_sts_rx_ok_octets"}}, 1, Wide}},
+		Errors:  cxiErrors, Sent: []string{"device/telemetry/hni_pkts_sent_by_tc_0", "device/telemetry/hni_pkts_sent_by_tc_1"},
 	},
 }
 
