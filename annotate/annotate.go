@@ -2,6 +2,7 @@
 package annotate
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,18 +34,20 @@ func Record(in Input) record.Record {
 		Generated: in.Generated.UTC().Truncate(time.Second),
 		Final:     in.Final,
 		Job:       in.Job,
-		Omitted:   append([]record.Omission{}, in.Omitted...),
+		Omitted:   in.omissions(),
 	}
 	reports := inNodeOrder(in.Reports)
 	ports := survey(reports, in.FabricDevices)
 	r.Nodes, r.Seconds = nodes(reports, in.Allocated, ports), watched(reports)
 	r.Traffic, r.Storage = totals(r.Nodes)
 
+	history := newHistory(reports, len(r.Nodes))
 	cgroup := cgroupTCP(reports, len(r.Nodes))
-	counted := count(r.Nodes, record.Or(r.Seconds, 0)).withOwn(record.OwnTraffic{TCP: cgroup}, len(r.Nodes))
+	counted := count(r.Nodes, record.Or(r.Seconds, 0)).withHistory(history).withOwn(record.OwnTraffic{TCP: cgroup}, len(r.Nodes))
 	launches := gather(reports, in, r.Nodes, counted)
 	verdict := judge(in, launches, counted)
 	r.Verdict, r.OwnTraffic = verdict.Verdict, ownTraffic(&r, launches, cgroup)
+	r.Timeline, r.MPITime = history.timeline(r.Verdict.Path), mpiTime(verdict.launches)
 
 	r.Launches = make([]record.Launch, len(launches))
 	judged := make([]finding.Launch, len(launches))
@@ -60,6 +63,18 @@ func Record(in Input) record.Record {
 	r.Verdict.AllClear = outcome{verdict, &r, job}.allClear()
 	r.Verdict.Summary = summary(&r, &verdict.counted, job)
 	return r
+}
+
+// omissions adds the launches that a watcher only counted to what the caller left out.
+func (in Input) omissions() []record.Omission {
+	omitted := append([]record.Omission{}, in.Omitted...)
+	repeats := func(r evidence.Report) bool {
+		return slices.ContainsFunc(r.Launches, func(l evidence.Launch) bool { return l.Repeats > 0 })
+	}
+	if !slices.Contains(omitted, record.OmittedLaunches) && slices.ContainsFunc(in.Reports, repeats) {
+		omitted = append(omitted, record.OmittedLaunches)
+	}
+	return omitted
 }
 
 func (in Input) status() int {

@@ -14,7 +14,8 @@ type counted struct {
 	rest volumes // less storage's payload: the most that may have been the job's
 	own  volumes // less storage, on unshared nodes or from the job's own sockets: may contradict a log, or stand in for one
 
-	split bool // some nodes have a working port of the fabric and some have none, so RDMA cannot have served them all
+	tcpSeconds float64 // for how long TCP must have kept the busiest interface busy, at its full speed
+	split      bool    // some nodes have a working port of the fabric and some have none, so RDMA cannot have served them all
 }
 
 // count sums the nodes that were measured.
@@ -29,6 +30,7 @@ func count(nodes []record.Node, seconds float64) (c counted) {
 			continue
 		}
 		connected[slices.ContainsFunc(n.Devices, workingPort)] = true
+		c.tcpSeconds = max(c.tcpSeconds, interfaceSeconds(n))
 		all := volumes{rdma: volumeOf(fabricFlow(n)), tcp: volumeOf(n.Traffic.Ethernet, n.Traffic.IPoIB)}
 		apart := lessOverlap(all, n.Traffic)
 		rest, own := lessStorage(apart, n.Storage, volume.less), lessStorage(apart, n.Storage, volume.lessWire)
@@ -74,6 +76,28 @@ func paired(nodes []record.Node, class classes) (sum float64) {
 		}
 	}
 	return sum
+}
+
+// interfaceSeconds returns how long the busiest of a node's interfaces needed for its bytes. One of unknown speed needs for ever.
+func interfaceSeconds(n *record.Node) (seconds float64) {
+	for _, d := range n.Devices {
+		if d.Class != record.ClassRDMA && d.Traffic.Fuller() >= advice.QuietBytes {
+			seconds = max(seconds, 8*d.Traffic.Fuller()/float64(record.Or(d.RateBits, 0)))
+		}
+	}
+	return seconds
+}
+
+// withHistory takes off the bytes that the timeline shows to be no messages, as far as file systems have not owned up to them.
+func (c counted) withHistory(h *history) counted {
+	apart := [both]float64{rdma: h.apart(record.ClassRDMA), tcp: h.apart(record.ClassEthernet, record.ClassIPoIB)}
+	for _, class := range []classes{rdma, tcp} {
+		all := c.all[class].matched()
+		for _, v := range []*volume{&c.rest[class], &c.own[class]} {
+			v.apart = max(0, apart[class]-(all-v.matched()))
+		}
+	}
+	return c
 }
 
 func workingPort(d record.Device) bool {
@@ -179,22 +203,44 @@ func (c *counted) inBulk() classes {
 
 // dominant returns the class that the counters alone point to, or none.
 func (c *counted) dominant() classes {
-	winners := where(func(class classes) bool {
-		mine, other, share := c.own[class], c.own[both&^class], c.own.share(class)
-		switch {
-		case !mine.balanced(), class == tcp && (!mine.exchanged() || !other.complete):
-			return false // busy Ethernet proves nothing beside an RDMA port without counters
-		case !other.balanced():
-			return share >= 1-advice.Most
-		case class == tcp:
-			return false // storage often runs over TCP, and RDMA has no housekeeping
-		}
-		return share >= advice.Most && !other.large() || share >= advice.NearlyAll
-	})
-	if winners == both || c.split && !c.all[rdma].quiet() {
+	switch {
+	case c.split && !c.rdmaIsChatter():
 		return 0
+	case c.rdmaDominates():
+		return rdma
+	case c.tcpDominates():
+		return tcp
 	}
-	return winners
+	return 0
+}
+
+func (c *counted) rdmaDominates() bool {
+	share, other := c.own.share(rdma), c.own[tcp]
+	switch {
+	case !c.own[rdma].balanced():
+		return false
+	case !other.balanced():
+		return share >= 1-advice.Most
+	}
+	return share >= advice.NearlyAll || share >= advice.Most && !other.large() || c.tcpIsSideline()
+}
+
+// tcpDominates asks more than rdmaDominates, since storage often runs over TCP. Beside a port without counters it proves nothing.
+func (c *counted) tcpDominates() bool {
+	other := c.own[rdma]
+	mayBeMessages := other.balanced() && !c.rdmaIsChatter()
+	return c.own[tcp].exchanged() && other.complete && !mayBeMessages && c.own.share(tcp) >= 1-advice.Most
+}
+
+// rdmaIsChatter reports whether the ports moved no more than an idle fabric does, which grows with time, or a trace beside TCP.
+func (c *counted) rdmaIsChatter() bool {
+	share, idle := c.rest.share(rdma), advice.QuietBytes+advice.ChatterRate*c.all[tcp].seconds
+	return c.all[rdma].quiet() || share < advice.Trace || share < 1-advice.NearlyAll && !c.rest[rdma].atLeast(idle)
+}
+
+// tcpIsSideline reports whether TCP had a small share of the bytes, and can have taken only a small part of the time.
+func (c *counted) tcpIsSideline() bool {
+	return c.own.share(tcp) < advice.SideShare && c.tcpSeconds < advice.SideTime*c.own[tcp].seconds
 }
 
 // staged returns TCP if its bytes look like a file that sbcast or scp copied to the nodes.
@@ -210,7 +256,8 @@ type stray struct{ surely, maybe classes }
 
 func (c *counted) outside(path classes) stray {
 	surely := c.inBulk() & where(func(class classes) bool {
-		return c.own.share(class) > 1-advice.NearlyAll || c.own[class].atLeast(advice.HugeBytes)
+		sideline := class == tcp && c.tcpIsSideline()
+		return !sideline && (c.own.share(class) > 1-advice.NearlyAll || c.own[class].atLeast(advice.HugeBytes))
 	})
 	maybe := where(func(class classes) bool {
 		// A small share proves little where the other class may be mostly storage or other jobs.

@@ -69,7 +69,7 @@ func gather(reports []*evidence.Report, in Input, nodes []record.Node, job count
 			oneHost: in.Mode == record.ModeExplain && len(l.parts) < 2,
 			oneNode: len(in.Allocated) == 1 || l.whole && len(l.parts) == 1,
 		})
-		l.OwnTraffic = l.ownTraffic(alone)
+		l.OwnTraffic = l.ownTraffic(alone, job.all[tcp])
 		l.counted = l.counted.withOwn(l.OwnTraffic, len(l.parts))
 		l.measured = l.measured || l.OwnTraffic.TCP.TxBytes != nil && l.OwnTraffic.RDMA == record.ShareNone
 	}

@@ -71,3 +71,8 @@ func (l *launch) awaitsLanes() bool {
 			return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool { return lane.Library == record.NCCL })
 		})
 }
+
+// hasCollectives reports whether a library beside MPI may carry the launch's data, so that time in MPI is not its waiting.
+func (l *launch) hasCollectives() bool {
+	return slices.ContainsFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.NCCL })
+}

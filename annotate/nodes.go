@@ -60,6 +60,8 @@ func measure(report *evidence.Report, ports fabric.Ports) record.Node {
 			}
 		}
 	}
+	addPeaks(&n, report.Watch)
+	addTCPLoss(&n, report)
 	if shared(&n) {
 		n.Traffic = n.Traffic.With(record.SharedNode)
 	}

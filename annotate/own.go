@@ -3,6 +3,7 @@ package annotate
 import (
 	"slices"
 
+	"jobwire/annotate/finding"
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/process"
@@ -21,7 +22,7 @@ func portShare(flow record.Flow, alone bool) record.Share {
 }
 
 // ownTraffic sums what the processes of a launch showed, if all of them did.
-func (l *launch) ownTraffic(alone bool) record.OwnTraffic {
+func (l *launch) ownTraffic(alone bool, wire volume) record.OwnTraffic {
 	own := record.OwnTraffic{TCP: record.UnknownFlow(), RDMA: portShare(l.Traffic.RDMA, alone)}
 	if !l.whole {
 		return own
@@ -38,13 +39,31 @@ func (l *launch) ownTraffic(alone bool) record.OwnTraffic {
 			neverOpened = neverOpened && !record.Or(rank.Process.OpenedRDMA, true)
 		}
 	}
-	if total := process.TotalTCP(processes); total != nil {
+	if total := process.TotalTCP(processes); total != nil && !wire.contradicts(*total) {
 		own.TCP = record.NewFlow(total.Tx, total.Rx, record.Measured).With(record.Sampled)
 	}
 	if neverOpened && l.logged&rdma == 0 {
 		own.RDMA = record.ShareNone
 	}
 	return own
+}
+
+// contradicts reports whether some payload is more than all of the job's nodes put on the wire.
+func (v volume) contradicts(own evidence.Bytes) bool {
+	return v.whole && v.complete && (float64(own.Tx) > v.tx || float64(own.Rx) > v.rx)
+}
+
+// addTCPLoss gives the share of its segments that a node's ranks sent again to the interface that carried most.
+func addTCPLoss(n *record.Node, report *evidence.Report) {
+	var busiest *record.Device
+	for i := range n.Devices {
+		if d := &n.Devices[i]; d.Class != record.ClassRDMA && (busiest == nil || d.Traffic.Fuller() > busiest.Traffic.Fuller()) {
+			busiest = d
+		}
+	}
+	if segments := finding.Segments(report); segments.Sent > 0 && busiest != nil {
+		busiest.LostShare = new(min(1, float64(segments.Retransmitted)/float64(segments.Sent)))
+	}
 }
 
 // cgroupTCP sums the bytes that the hooks counted on the job's cgroup, if every node has them.

@@ -3,6 +3,7 @@ package annotate
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
@@ -54,6 +55,8 @@ func (c *rankContext) describe(from *evidence.Rank, node *rankNode) (record.Rank
 		Rank: from.Rank, Host: node.name, PID: record.Known(from.PID), PML: record.Known(f.PML),
 		BTL: c.btls(f), Lanes: c.lanes(f, node), Inferred: []string{},
 	}
+	r.Threads, r.CPUs = record.Known(process.Threads), knownRanges(process.CPUs)
+	r.MPIShare, r.MPIBasis = mpiShare(process.Time)
 	if i := slices.Index(record.ThreadLevels, process.ThreadLevel); i >= 0 {
 		r.ThreadLevel = &record.ThreadLevels[i]
 	}
@@ -107,6 +110,14 @@ var unwatched = &evidence.Process{}
 func unusedByNCCL(l evidence.Lane) bool { return ofNCCL(l) && l.Inferred }
 
 func ofNCCL(l evidence.Lane) bool { return l.Library == record.NCCL }
+
+// knownRanges returns nil for text that is no list of ranges.
+func knownRanges(text string) *string {
+	if text == "" || strings.Trim(text, "0123456789,-") != "" {
+		return nil
+	}
+	return &text
+}
 
 func orEmpty(list []string) []string {
 	if list == nil {

@@ -16,6 +16,7 @@ type volume struct {
 	served   float64 // the most that a node sent which received next to nothing
 	paired   float64 // what passed between the nodes on those links that are in balance by themselves
 	copied   bool    // see broadcast
+	apart    float64 // what was both sent and received, but at other times
 }
 
 func (v *volume) add(tx, rx float64, complete bool) {
@@ -31,7 +32,7 @@ func (v *volume) add(tx, rx float64, complete bool) {
 // matched returns how much of what was sent can have been received by another of the nodes.
 func (v volume) matched() float64 {
 	if v.whole && v.complete {
-		return min(v.tx, v.rx, v.tx+v.rx-v.busiest)
+		return max(0, min(v.tx-v.apart, v.rx-v.apart, v.tx+v.rx-v.busiest))
 	}
 	return min(v.tx, v.rx)
 }

@@ -97,7 +97,7 @@ type Rank struct {
 	Threads      *int         `json:"threads" jsonschema:"of its process"`
 	CPUs         *string      `json:"cpus" jsonschema:"ranges of the CPUs that it may run on"`
 	MPIShare     *float64     `json:"mpi_share" jsonschema:"the part of its time that it spent in MPI, from 0 to 1"`
-	MPIBasis     *ShareBasis  `json:"mpi_share_basis" jsonschema:"measured, or at_most for an upper bound"`
+	MPIBasis     *ShareBasis  `json:"mpi_share_basis" jsonschema:"measured, or at_most or at_least for a bound"`
 	PML          *string      `json:"pml"`
 	MTL          *string      `json:"mtl" jsonschema:"under pml cm only"`
 	BTL          []BTL        `json:"btl" jsonschema:"what carries point-to-point traffic; empty under pml ucx or cm"`

@@ -8,7 +8,8 @@ type ShareBasis string
 // The bases of a share.
 const (
 	ShareMeasured ShareBasis = "measured"
-	UpperBound    ShareBasis = "at_most" // it includes time that could not be sampled, such as the kernel's
+	UpperBound    ShareBasis = "at_most"  // it includes time that could not be sampled, such as the kernel's
+	LowerBound    ShareBasis = "at_least" // the rank also slept, perhaps in MPI
 )
 
 // MPITime is how much of their time a job's ranks spent in MPI. The shares are those of the launch that ran longest.
@@ -16,7 +17,7 @@ type MPITime struct {
 	LeastShare  float64    `json:"least_share" jsonschema:"of the rank that waited least, which sets the pace"`
 	MedianShare float64    `json:"median_share"`
 	MostShare   float64    `json:"most_share"`
-	Basis       ShareBasis `json:"basis" jsonschema:"measured, or at_most for upper bounds"`
+	Basis       ShareBasis `json:"basis" jsonschema:"of the least share: measured, at_most or at_least"`
 	// SavableSeconds sums each launch's least share of its time.
 	SavableSeconds float64 `json:"savable_seconds" jsonschema:"the most that a faster network could take off the job's time"`
 }

@@ -69,6 +69,9 @@ func UnknownFlow() Flow { return Flow{Basis: Unknown, Caveats: []Caveat{}} }
 // UnknownTraffic returns the traffic of a node that was not measured.
 func UnknownTraffic() Traffic { return Traffic{UnknownFlow(), UnknownFlow(), UnknownFlow()} }
 
+// Fuller returns the bytes of the direction that carried more.
+func (f Flow) Fuller() float64 { return float64(max(Or(f.TxBytes, 0), Or(f.RxBytes, 0))) }
+
 // Plus sums two flows. The sum takes the weaker basis and all caveats, and is unknown in a direction where either part is.
 func (f Flow) Plus(g Flow) Flow {
 	sum := Flow{TxBytes: plus(f.TxBytes, g.TxBytes), RxBytes: plus(f.RxBytes, g.RxBytes), Basis: f.Basis, Caveats: f.Caveats}
