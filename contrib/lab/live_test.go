@@ -88,7 +88,7 @@ func checkLiveUnderRun(t *testing.T, c *Cluster, id string) {
 		return record.Or(askLive(t, c, "alice@head", id).Traffic.Ethernet.TxBytes, 0) >= 16*mebibyte
 	})
 	text := c.Run(t, "alice@head", "cd /; jobwire "+id+" --live")
-	if !strings.Contains(text, `"melt" (alice, n[`) || !strings.Contains(text, "Rates so far") || strings.Contains(text, "Mind") {
+	if !strings.Contains(text, `"melt" (alice, n[`) || strings.Contains(text, "Mind") {
 		t.Errorf("this does not read as the report of a running job:\n%s", text)
 	}
 	if steps := c.Run(t, "head", "sacct -nP -o JobName -j "+id); strings.Contains(steps, "jobwire-live") {

@@ -8,7 +8,8 @@ const (
 	SideShare     = 0.25 // Up to this share of the bytes, TCP beside RDMA may be a checkpoint,
 	SideTime      = 0.05 // if it kept its links busy for no more than this part of the time.
 
-	RecentSeconds = 5 // Recent rates are those of at least this many seconds.
+	RecentSeconds     = 5  // Recent rates are those of at least this many seconds.
+	StandstillSeconds = 15 // After so long without a message, a job whose ranks wait in MPI is said to hang.
 
 	FewestSamples = 20   // With fewer, a rank has no share of time in MPI.
 	Unaccounted   = 0.1  // With more of its time asleep or unsampled, a rank's share is only a bound.

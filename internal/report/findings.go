@@ -16,7 +16,7 @@ const (
 )
 
 // deferred is what the first cause had to say and did not fit above the fix.
-type deferred struct{ text, evidence string }
+type deferred struct{ text, evidence, cost string }
 
 // writeAnswer writes the answer, the first cause, the one block to paste and what to ask the administrator.
 func (s *story) writeAnswer(p *screen.Page) (rest deferred) {
@@ -28,12 +28,16 @@ func (s *story) writeAnswer(p *screen.Page) (rest deferred) {
 		style = screen.Yellow
 	}
 	room := aboveFix - p.Say(style, join(" ", s.answer, tag(s.restated)))
-	p.Say(screen.Green, s.allClear())
+	p.Say(screen.Green, allClear(s.Record))
 	if !s.hasFix() {
 		room = screen.Unlimited
 	}
 	if s.cause() != nil {
-		rest = s.writeCause(p, room)
+		rest, room = s.writeCause(p, room)
+	}
+	if rest.cost = cost(s.Record); screen.EntryHeight(rest.cost) <= room {
+		p.Entry(screen.Bold, "Cost", rest.cost)
+		rest.cost = ""
 	}
 	p.Paste(screen.Green, "Fix", record.Or(s.fix.User, ""))
 	label := "Admin"
@@ -44,23 +48,23 @@ func (s *story) writeAnswer(p *screen.Page) (rest deferred) {
 	return rest
 }
 
-// writeCause fits the first cause into some lines: what happened, then why, then the evidence.
-func (s *story) writeCause(p *screen.Page, room int) (rest deferred) {
+// writeCause fits the first cause into some lines: what happened, then why, then the evidence. It returns the lines left.
+func (s *story) writeCause(p *screen.Page, room int) (rest deferred, left int) {
 	f := s.cause()
 	text := s.describe(f)
 	if screen.EntryHeight(text) > room && f != s.restated {
 		text, rest.text = s.divide(f, room)
 	}
 	if text == "" {
-		return rest
+		return rest, room
 	}
 	room -= p.Entry(s.problems[0].style(), s.label(0), text)
 	if room > 0 {
-		p.Quote(firstEvidence(f), min(room, evidenceLines))
+		room -= p.Quote(firstEvidence(f), min(room, evidenceLines))
 	} else {
 		rest.evidence = firstEvidence(f)
 	}
-	return rest
+	return rest, room
 }
 
 // divide keeps as many sentences of a finding as fit some lines, but at least its summary, and returns the others as the rest.
@@ -92,6 +96,7 @@ func (s *story) writeProblems(p *screen.Page, rest deferred) {
 	} else {
 		p.Entry(screen.Bold, "Seen", screen.Clip(rest.evidence, 2*screen.Width-20))
 	}
+	p.Entry(screen.Bold, "Cost", rest.cost)
 	hidden := len(s.Findings) - len(s.notes)
 	for _, problem := range first(s.problems, maxProblems) {
 		effects := 0

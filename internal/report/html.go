@@ -38,6 +38,9 @@ type page struct {
 	Totals                     []total
 	TrafficNotes               []string
 	Chart                      []nodeBar
+	OverTime                   *timeChart
+	InMPI                      *shareChart
+	Cost                       string
 	Notes                      []*record.Finding
 	Series                     []launchView
 	MoreLaunches               int
@@ -84,9 +87,10 @@ func newPage(r *record.Record, step string) page {
 	s := newStory(r, step)
 	launches, aside := setAside(s.Launches)
 	p := page{
-		Record: r, Path: s.path, Title: title(r), Answer: s.answer, AllClear: s.allClear(), WholeJob: s.wholeJob,
-		Witnesses: witnesses(r), Rates: ratesSoFar(r), Aside: aside, Omissions: omissions(r), Facts: jobFacts(r), Fix: s.fix,
+		Record: r, Path: s.path, Title: title(r), Answer: s.answer, AllClear: allClear(s.Record), WholeJob: s.wholeJob,
+		Witnesses: witnesses(r), Rates: recentRates(r), Aside: aside, Omissions: omissions(r), Facts: jobFacts(r), Fix: s.fix,
 		Totals: totals(r), TrafficNotes: trafficNotes(r), Chart: newChart(r), Notes: flatten(s.notes), MoreLaunches: len(launches),
+		OverTime: newTimeChart(r), InMPI: newShareChart(launches), Cost: cost(r),
 	}
 	for i, c := range s.problems {
 		p.Problems = append(p.Problems, problem{s.label(i), flatten(c.causes), flatten(c.effects)})

@@ -92,7 +92,9 @@ func foldLaunches(launches []*record.Launch, abridged bool) []*series {
 
 func slow(path record.Path) bool { return path == record.PathTCP || path == record.PathMixed }
 
-func leavesNode(path record.Path) bool { return path == record.PathRDMA || slow(path) }
+func leavesNode(path record.Path) bool {
+	return path == record.PathRDMA || path == record.PathNVLink || slow(path)
+}
 
 // slowFirst is the order in which a cap keeps things. A path that is not listed counts as 0.
 func slowFirst(a, b record.Path) int {

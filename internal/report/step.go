@@ -16,7 +16,7 @@ func Step(r record.Record, step string) record.Record {
 		return r
 	}
 	job := r
-	r.Launches, r.Findings = []record.Launch{}, []record.Finding{}
+	r.Launches, r.Findings, r.MPITime = []record.Launch{}, []record.Finding{}, nil
 	for _, l := range job.Launches {
 		if StepOf(&l) == step {
 			r.Launches = append(r.Launches, l)

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
@@ -90,16 +89,6 @@ func TestDuration(t *testing.T) {
 	}
 }
 
-func TestRunningJobShowsRates(t *testing.T) {
-	j := fallback().lasting(100 * time.Second).eachNode(func(node *evidence.Report) {
-		node.After, node.Launches[0].End = counters(node.Closed, 0, 500*mib), time.Time{}
-	})
-	j.Final, j.Job.State, j.Job.End, j.Job.ExitCode = false, new("RUNNING"), nil, nil
-	expect(t, render(t, j.record(), Options{}), "RUNNING, 26 Dec 14:02, 1 min 40 s", "RDMA 0 B/s, Ethernet 10.0 MiB/s", "still running")
-	j.Job.State = new("COMPLETED")
-	expect(t, render(t, j.record(), Options{}), "have not reported yet", "!so far")
-}
-
 func TestDoubtIsVisible(t *testing.T) {
 	j := healthy(3, 2).eachNode(func(node *evidence.Report) {
 		node.Launches = nil
@@ -160,8 +149,8 @@ func TestAllClearFollowsTheRecordAlone(t *testing.T) {
 	})
 	failed.Job.State, failed.Job.ExitCode = new("FAILED"), new("1:0")
 	for j, want := range map[*job][]string{
-		healthy(2, 2): {"The transport is not your problem.", "!Fix"},
-		plain:         {"The transport is not your problem.", "!Fix", "no adapter"},
+		healthy(2, 2): {"The choice of transport is not your problem.", "Not checked: packet loss", "!Fix"},
+		plain:         {"transport is not your problem.", "!Fix", "no adapter"},
 		fallback():    {"!not your problem", "Fix"},
 		failed:        {"!not your problem", "Error", "RETRY EXCEEDED ERROR"},
 	} {

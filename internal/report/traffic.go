@@ -100,35 +100,12 @@ func writeTraffic(p *screen.Page, r *record.Record) {
 		}
 		table.Add(t.Name, bar, t.Size, t.Remark)
 	}
+	if row := overTime(r); row != nil {
+		table.Add(row...)
+	}
 	p.Table(table)
-	p.Say(screen.Plain, ratesSoFar(r))
+	p.Say(screen.Plain, recentRates(r))
 	p.Say(screen.Dim, strings.Join(trafficNotes(r), " "))
-}
-
-// ratesSoFar is for a running job, whose bytes mean little without their time.
-func ratesSoFar(r *record.Record) string {
-	seconds := record.Or(watched(r), 0)
-	if !running(r) || seconds <= 0 {
-		return ""
-	}
-	var rates []string
-	for _, c := range classes(r.Traffic) {
-		if c.TxBytes != nil {
-			rates = append(rates, c.Name+" "+rate(float64(c.sent())/seconds))
-		}
-	}
-	took := record.Or(elapsed(r), 0)
-	if showsOwn(r) && took > 0 {
-		rates = append(rates, "own TCP "+rate(float64(*r.OwnTraffic.TCP.TxBytes)/took))
-	}
-	if rates == nil {
-		return ""
-	}
-	text := "Rates so far: " + strings.Join(rates, ", ") + "."
-	if seconds < 0.8*took {
-		text += " The links were counted for only " + duration(seconds) + " of the job's " + duration(took) + "."
-	}
-	return text
 }
 
 var caveatNotes = map[record.Caveat]string{

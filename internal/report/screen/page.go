@@ -88,8 +88,8 @@ func EntryHeight(text string) int { return len(Wrap(text, itemWidth)) }
 const Unlimited = math.MaxInt
 
 // Quote writes a piece of evidence below an item, cut to some lines. Pasted by mistake, "|" does nothing, where ">" would
-// empty a file.
-func (p *Page) Quote(text string, most int) {
+// empty a file. It returns the number of its lines.
+func (p *Page) Quote(text string, most int) int {
 	lines := Wrap(text, itemWidth-2)
 	if len(lines) > most {
 		lines = append(lines[:most-1], lines[most-1]+" "+lines[most])
@@ -100,6 +100,7 @@ func (p *Page) Quote(text string, most int) {
 		}
 		p.put(p.lead(Plain, ""), Dim, "| "+line)
 	}
+	return len(lines)
 }
 
 // Paste writes shell lines beside a label. They are never wrapped, so that they can be pasted.
