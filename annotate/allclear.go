@@ -58,16 +58,21 @@ func (l *launch) fullyKnown() bool { return !l.communicates() || !l.partial && !
 
 // failed reports whether the job ended badly. It is nil while the job runs, and for a log that shows no failure.
 func (in Input) failed(found *finding.Job) *bool {
-	job := record.Or(in.Job, record.Job{})
-	state := record.Or(job.State, "")
 	switch {
-	case found.Failed(), in.Status != 0, record.Or(job.ExitCode, "0:0") != "0:0",
-		!slices.Contains([]string{"", "COMPLETED", "COMPLETING", "RUNNING"}, state):
+	case found.Failed(), in.endedBadly():
 		return new(true)
-	case state == "COMPLETED", in.Mode == record.ModeRun && in.Final:
+	case in.state() == "COMPLETED", in.Mode == record.ModeRun && in.Final:
 		return new(false)
 	}
 	return nil
 }
+
+// endedBadly reports whether Slurm, or the status of `jobwire run`, tells of a bad end.
+func (in Input) endedBadly() bool {
+	return in.Status != 0 || record.Or(record.Or(in.Job, record.Job{}).ExitCode, "0:0") != "0:0" ||
+		!slices.Contains([]string{"", "COMPLETED", "COMPLETING", "RUNNING"}, in.state())
+}
+
+func (in Input) state() string { return record.Or(record.Or(in.Job, record.Job{}).State, "") }
 
 func warns(f record.Finding) bool { return f.Severity != record.Info }

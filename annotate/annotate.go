@@ -77,6 +77,9 @@ func (in Input) omissions() []record.Omission {
 	return omitted
 }
 
+// oneNode reports whether the job had no second node. A component of a heterogeneous job has those of the others.
+func (in Input) oneNode() bool { return len(in.Allocated) == 1 && !in.Job.IsComponent() }
+
 func (in Input) status() int {
 	if in.Job == nil || in.Job.ExitCode == nil {
 		return in.Status

@@ -36,7 +36,7 @@ func measured(name string, m moved) evidence.Report {
 func ran(id string, rank int, lines ...string) evidence.Launch {
 	var folded library.Rank
 	for _, line := range lines {
-		folded.Line(fmt.Appendf(nil, "[n%d:7] %s", rank+1, line))
+		folded.Line(fmt.Appendf(nil, "[n%d:7] %s", rank+1, strings.ReplaceAll(line, "RANK]", fmt.Sprint(rank, "]"))))
 	}
 	return evidence.Launch{ID: id, Size: 2, MPI: "4.1.4", Ranks: []evidence.Rank{{Rank: &rank, PID: 7, Facts: folded.Facts()}}}
 }
@@ -60,8 +60,10 @@ func pair(m moved, logs ...[]string) Input {
 	return in
 }
 
-func (in Input) with(change func(*Input)) Input {
-	change(&in)
+func (in Input) with(changes ...func(*Input)) Input {
+	for _, change := range changes {
+		change(&in)
+	}
 	return in
 }
 

@@ -6,9 +6,10 @@ import "jobwire/internal/record"
 type classes uint8
 
 const (
-	rdma classes = 1 << iota
-	tcp          // over Ethernet or IPoIB
-	both = rdma | tcp
+	rdma   classes = 1 << iota
+	tcp            // over Ethernet or IPoIB
+	nvlink         // No counter shows it.
+	both   = rdma | tcp
 )
 
 func classesOf(p record.Path) classes {
@@ -17,6 +18,8 @@ func classesOf(p record.Path) classes {
 		return rdma
 	case record.PathTCP:
 		return tcp
+	case record.PathNVLink:
+		return nvlink
 	case record.PathMixed:
 		return both
 	default:
@@ -24,8 +27,15 @@ func classesOf(p record.Path) classes {
 	}
 }
 
+// path names a set. NVLink beside RDMA is RDMA, which sets the pace.
 func (c classes) path() record.Path {
-	return [...]record.Path{record.PathUnknown, record.PathRDMA, record.PathTCP, record.PathMixed}[c]
+	switch {
+	case c == nvlink:
+		return record.PathNVLink
+	case c == nvlink|tcp:
+		return record.PathMixed
+	}
+	return [...]record.Path{record.PathUnknown, record.PathRDMA, record.PathTCP, record.PathMixed}[c&both]
 }
 
 // has reports whether the set holds any of some classes.

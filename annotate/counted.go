@@ -222,7 +222,7 @@ func (c *counted) rdmaDominates() bool {
 	case !other.balanced():
 		return share >= 1-advice.Most
 	}
-	return share >= advice.NearlyAll || share >= advice.Most && !other.large() || c.tcpIsSideline()
+	return share >= advice.NearlyAll || share >= advice.Most && !other.large() || c.tcpIsSideline(rdma)
 }
 
 // tcpDominates asks more than rdmaDominates, since storage often runs over TCP. Beside a port without counters it proves nothing.
@@ -239,8 +239,9 @@ func (c *counted) rdmaIsChatter() bool {
 }
 
 // tcpIsSideline reports whether TCP had a small share of the bytes, and can have taken only a small part of the time.
-func (c *counted) tcpIsSideline() bool {
-	return c.own.share(tcp) < advice.SideShare && c.tcpSeconds < advice.SideTime*c.own[tcp].seconds
+// Beside NVLink its share is not known.
+func (c *counted) tcpIsSideline(beside classes) bool {
+	return (c.own.share(tcp) < advice.SideShare || beside.has(nvlink)) && c.tcpSeconds < advice.SideTime*c.own[tcp].seconds
 }
 
 // staged returns TCP if its bytes look like a file that sbcast or scp copied to the nodes.
@@ -256,7 +257,7 @@ type stray struct{ surely, maybe classes }
 
 func (c *counted) outside(path classes) stray {
 	surely := c.inBulk() & where(func(class classes) bool {
-		sideline := class == tcp && c.tcpIsSideline()
+		sideline := class == tcp && c.tcpIsSideline(path)
 		return !sideline && (c.own.share(class) > 1-advice.NearlyAll || c.own[class].atLeast(advice.HugeBytes))
 	})
 	maybe := where(func(class classes) bool {

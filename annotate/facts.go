@@ -12,6 +12,7 @@ type launchFacts struct {
 	local         bool    // Its ranks were all on one node, or are known to have talked to no other.
 	logged        classes // Its ranks were seen to use these.
 	stated        bool    // No logged class was inferred.
+	carrying      classes // Where its libraries logged different classes, these carried the bytes. Otherwise it is empty.
 	provisional   bool    // It still runs, and one of its libraries has yet to choose a network.
 	busy, quiet   classes // A class that is neither has no counter.
 	tcpExchanged  bool    // TCP carried more than housekeeping, in balance.
@@ -23,18 +24,35 @@ type launchFacts struct {
 
 func (j *job) factsOf(l *launch) launchFacts {
 	c := &l.counted
-	others := j.logged // Without counters of its own, a launch is judged by those of the job.
-	if l.measured {
-		others = 0
-	}
+	others := l.othersOf(j.logged)
 	inBulk := c.inBulk() &^ c.staged()
 	return launchFacts{
 		local: l.local, logged: l.logged, stated: l.stated == l.logged, provisional: l.running && l.awaitsLanes(),
 		busy: c.all.busy(), quiet: c.all.quiet(), tcpExchanged: c.all[tcp].exchanged(),
 		spareBusy:     l.fastSpare && inBulk.has(tcp) && c.own.share(tcp) >= 1-advice.Most,
+		carrying:      l.carrying(),
 		contradicting: inBulk &^ others, dominant: c.dominant() &^ others,
 		ownsBytes: l.unlogged() && (l.measured || j.unlogged == 1),
 	}
+}
+
+// carrying tells which of a launch's libraries moved its data, since one often serves only to start the other. Unless the
+// counters show otherwise, that is the one that the program hands its data to.
+func (l *launch) carrying() classes {
+	beside := l.logged &^ l.collective
+	if l.collective == 0 || beside == 0 {
+		return 0
+	}
+	c := &l.counted
+	carries := where(func(class classes) bool {
+		small := c.rest.share(class) < 1-advice.NearlyAll || class == tcp && c.tcpIsSideline(l.logged)
+		return c.rest[class].exchanged() && !small
+	})
+	unused := where(func(class classes) bool { return c.rest[class].complete && !carries.has(class) })
+	if !carries.has(beside) {
+		return l.collective
+	}
+	return l.logged &^ unused
 }
 
 // jobFacts is what the path of a job is decided from.
@@ -50,7 +68,7 @@ type jobFacts struct {
 
 func (j *job) facts(in Input) jobFacts {
 	f := jobFacts{
-		evidenceOmitted: slices.Contains(in.Omitted, record.OmittedEvidence), joined: undecided, oneNode: len(in.Allocated) == 1,
+		evidenceOmitted: slices.Contains(in.Omitted, record.OmittedEvidence), joined: undecided, oneNode: in.oneNode(),
 		allLocal: len(j.launches) > 0 && every(j.launches, func(l *launch) bool { return l.local }),
 	}
 	for _, l := range j.launches {

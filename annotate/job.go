@@ -52,13 +52,22 @@ func markNegligible(launches []*launch, c *counted) {
 		idle := cmp.Or(l.logged, both)&^l.counted.all.quiet() == 0
 		wasBrief := l.Start != nil && l.End != nil && l.End.Sub(*l.Start) < brief
 		switch {
-		case l.running:
+		case l.running, l.failed:
 		case l.communicates():
-			l.Negligible = idle && busy != 0 && !l.local && !l.counted.inBulk().has(both&^logged)
+			l.Negligible = idle && busy != 0 && !l.local && l.counted.inBulk()&^l.othersOf(logged) == 0
 		default:
 			l.Negligible = idle || wasBrief && !l.measured && allExplained
 		}
 	}
+}
+
+// othersOf returns the classes, of those that a job logged, in which the launch's bytes may be another's. One that was not
+// measured is judged by the bytes of the job.
+func (l *launch) othersOf(logged classes) classes {
+	if l.measured {
+		return 0
+	}
+	return logged
 }
 
 // communicates reports whether the launch was seen to use a communication library.

@@ -22,6 +22,8 @@ type launch struct {
 	whole   bool // Every rank was captured.
 
 	logged, stated classes // Its ranks were seen to use these, the stated ones without an inference.
+	collective     classes // These are the logged ones of the library that the program hands its data to beside MPI.
+	failed         bool    // It ended badly.
 	local          bool    // No rank had to leave its node.
 	partial        bool    // The path of some ranks or windows is not known.
 	fastSpare      bool    // A TCP lane beside an RDMA lane may get a share of large messages.
@@ -59,23 +61,24 @@ func gather(reports []*evidence.Report, in Input, nodes []record.Node, job count
 			}
 		}
 	}
-	for _, l := range launches {
+	slices.SortStableFunc(launches, func(a, b *launch) int {
+		return record.Or(a.Start, time.Time{}).Compare(record.Or(b.Start, time.Time{}))
+	})
+	for i, l := range launches {
 		l.nameMPI()
+		l.failed = l.showsFailure() || i == len(launches)-1 && in.endedBadly() && l.communicates()
 		l.running = !in.Final && l.End == nil
 		l.whole = in.Mode != record.ModeExplain && finding.Captured(l.parts) >= record.Or(l.Size, math.MaxInt)
 		alone := l.count(job, overlapped)
 		l.describeRanks(rankContext{
 			pasted: in.Mode == record.ModeExplain, worlds: worlds, nodes: measured, busy: l.counted.all.busy(),
 			oneHost: in.Mode == record.ModeExplain && len(l.parts) < 2,
-			oneNode: len(in.Allocated) == 1 || l.whole && len(l.parts) == 1,
+			oneNode: in.oneNode() || l.whole && len(l.parts) == 1,
 		})
 		l.OwnTraffic = l.ownTraffic(alone, job.all[tcp])
 		l.counted = l.counted.withOwn(l.OwnTraffic, len(l.parts))
 		l.measured = l.measured || l.OwnTraffic.TCP.TxBytes != nil && l.OwnTraffic.RDMA == record.ShareNone
 	}
-	slices.SortStableFunc(launches, func(a, b *launch) int {
-		return record.Or(a.Start, time.Time{}).Compare(record.Or(b.Start, time.Time{}))
-	})
 	return launches
 }
 
@@ -95,6 +98,15 @@ func (l *launch) join(report *evidence.Report, part *evidence.Launch) {
 	if l.Settings == nil {
 		l.Settings = openmpi.WithoutSecrets(part.Settings)
 	}
+}
+
+// showsFailure reports whether a rank or the launcher printed that something failed.
+func (l *launch) showsFailure() bool {
+	failure := func(c evidence.Clue) bool { return c.Order != 0 }
+	return slices.ContainsFunc(l.parts, func(part finding.Part) bool {
+		return slices.ContainsFunc(part.Clues, failure) ||
+			slices.ContainsFunc(part.Ranks, func(r evidence.Rank) bool { return slices.ContainsFunc(r.Facts.Clues, failure) })
+	})
 }
 
 // count sums the snapshots that were taken around the launch, and reports whether it had its nodes to itself.

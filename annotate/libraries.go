@@ -72,7 +72,10 @@ func (l *launch) awaitsLanes() bool {
 		})
 }
 
-// hasCollectives reports whether a library beside MPI may carry the launch's data, so that time in MPI is not its waiting.
-func (l *launch) hasCollectives() bool {
-	return slices.ContainsFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.NCCL })
+// collectives returns the library beside MPI that the program hands its data to, or "".
+func (l *launch) collectives() string {
+	if slices.ContainsFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.NCCL }) {
+		return record.NCCL
+	}
+	return ""
 }

@@ -14,7 +14,10 @@ import (
 type rankContext struct {
 	pasted       bool // the log may be a fragment, so silence means nothing
 	oneNode      bool
-	oneHost      bool // a pasted log shows no second one
+	oneHost      bool   // a pasted log shows no second one
+	solitary     bool   // a pasted log shows one process, and no counters
+	failed       bool   // the launch may have ended before it reached its peers
+	collectives  string // the library beside MPI that the program hands its data to
 	otherMPI     bool
 	namesWindows bool               // from 5.0, every window is logged with its component
 	worlds       map[string]*string // launch ids by Open MPI's names
@@ -25,7 +28,8 @@ type rankContext struct {
 // offNode is where a rank's bytes of one kind go when they leave its node.
 type offNode struct {
 	classes      classes
-	unknown      bool // some leave by a way that cannot be classified
+	collective   classes // those of the library that the program hands its data to, where that is not MPI
+	unknown      bool    // some leave by a way that cannot be classified
 	inferred     bool
 	fastSpare    bool // see launch
 	communicates bool // the rank showed a library, and is not just a process that printed something
@@ -43,7 +47,7 @@ func (w *offNode) add(p record.Path) {
 }
 
 func (c *rankContext) path(w offNode) record.Path {
-	if c.oneNode || w.classes == 0 && !w.unknown && !c.pasted {
+	if c.oneNode || w.classes == 0 && !w.unknown && !c.pasted && !c.failed {
 		return record.PathLocal
 	}
 	return w.classes.path()
@@ -86,6 +90,11 @@ func (c *rankContext) describe(from *evidence.Rank, node *rankNode) (record.Rank
 		all = node.over(f.Lanes, func(l evidence.Lane) bool { return l.Use == evidence.Tag })
 		all.unknown = all.unknown || all.classes == 0 && !c.oneNode
 	}
+	all.collective = node.over(f.Lanes, c.ofCollectives).classes
+	all.classes |= all.collective
+	if c.solitary && all.classes == rdma && f.PML != "" && !namesPeer(f) {
+		all = offNode{unknown: true}
+	}
 	all.communicates = !c.pasted || f.PML != "" || len(f.Lanes) > 0
 	r.Path = c.path(all)
 
@@ -103,6 +112,14 @@ func (c *rankContext) describe(from *evidence.Rank, node *rankNode) (record.Rank
 	}
 	return r, all
 }
+
+// namesPeer reports whether a rank showed that there is another. Without one it still chooses a network, and reaches itself by it.
+func namesPeer(f *evidence.Facts) bool {
+	return slices.ContainsFunc(f.Routes, func(r evidence.Route) bool { return r.Remote }) ||
+		slices.ContainsFunc(f.Lanes, func(l evidence.Lane) bool { return l.Scope != "" && l.Scope != evidence.Self })
+}
+
+func (c *rankContext) ofCollectives(l evidence.Lane) bool { return l.Library == c.collectives }
 
 var unwatched = &evidence.Process{}
 

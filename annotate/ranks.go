@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sourcegraph/conc"
-
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
@@ -30,6 +28,8 @@ func (l *launch) describeRanks(context rankContext) {
 	}
 	number := func(i int) int { return record.Or(sources[i].rank.Rank, math.MaxInt) }
 	slices.SortFunc(l.order, func(a, b int) int { return cmp.Or(cmp.Compare(number(a), number(b)), a-b) })
+	context.failed, context.collectives = l.failed, l.collectives()
+	context.solitary = context.pasted && len(sources) == 1 && record.Or(sources[0].rank.Rank, 0) == 0 && context.busy == 0 && !l.failed
 	if l.MPI != nil {
 		context.otherMPI = l.MPI.Name != record.OpenMPI
 		context.namesWindows = !context.otherMPI && advice.Setup{Version: record.Or(l.MPI.Version, "")}.Major() >= 5
@@ -51,9 +51,11 @@ func (l *launch) describeRanks(context rankContext) {
 	l.partial, l.stayed = !l.whole && !context.pasted, context.oneHost && len(ways) > 1
 	for i, way := range ways {
 		path := l.Ranks[i].Path
-		l.logged |= classesOf(path)
-		if !way.inferred {
-			l.stated |= classesOf(path)
+		if path != record.PathLocal {
+			l.logged, l.collective = l.logged|way.classes, l.collective|way.collective
+		}
+		if path != record.PathLocal && !way.inferred {
+			l.stated |= way.classes
 		}
 		allLocal, l.fastSpare = allLocal && path == record.PathLocal, l.fastSpare || way.fastSpare
 		l.partial = l.partial || way.unknown && way.communicates
@@ -63,33 +65,3 @@ func (l *launch) describeRanks(context rankContext) {
 	acceptedPeer := func(s source) bool { return s.rank.Process != nil && s.rank.Process.Accepted != evidence.Bytes{} }
 	l.partial = l.partial || l.local && slices.ContainsFunc(sources, acceptedPeer)
 }
-
-// inBatches works on a large job with every core. A panic is passed to the caller, so that it costs only this job.
-func inBatches(n int, work func(start, end int)) {
-	const batch = 8192
-	if n <= batch {
-		work(0, n)
-		return
-	}
-	var batches conc.WaitGroup
-	for start := 0; start < n; start += batch {
-		batches.Go(func() { work(start, min(start+batch, n)) })
-	}
-	batches.Wait()
-}
-
-// shareEqual lets a rank share what it has in common with its neighbour, which is most of a large record's memory.
-func shareEqual(r, last *record.Rank) {
-	if samePointee(r.PML, last.PML) {
-		r.PML = last.PML
-	}
-	if r.Lanes != nil && last.Lanes != nil && slices.EqualFunc(r.Lanes, last.Lanes, func(a, b record.Lane) bool {
-		same := samePointee(a.Device, b.Device) && samePointee(a.Scope, b.Scope)
-		a.Device, a.Scope = b.Device, b.Scope
-		return same && a == b
-	}) {
-		r.Lanes = last.Lanes
-	}
-}
-
-func samePointee(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }

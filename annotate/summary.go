@@ -25,6 +25,8 @@ func summary(r *record.Record, c *counted, job *finding.Job) string {
 		return "Unknown: " + whyUnknown(r, c, job) + "."
 	case record.PathMixed:
 		return "Mixed: some messages went over RDMA and some over TCP."
+	case record.PathNVLink:
+		return "NVLink: " + who(r, "NVLink") + " between the nodes."
 	case record.PathRDMA:
 		return "RDMA: " + who(r, "RDMA") + end
 	default:

@@ -17,6 +17,12 @@ var launchTable = []row[launchFacts]{
 	{"No rank had to leave its node", "`local`, `log_only`", func(f launchFacts) (record.Verdict, bool) {
 		return says(record.PathLocal, record.LogOnly, !f.provisional), f.local
 	}},
+	{"Its libraries logged different classes", "Those that carry bytes", func(f launchFacts) (record.Verdict, bool) {
+		if f.busy.has(f.carrying) {
+			return says(f.carrying.path(), record.Agree, true), true
+		}
+		return says(f.carrying.path(), record.LogOnly, false), f.carrying != 0
+	}},
 	{"Both classes are logged, RDMA is quiet and TCP was exchanged", "`tcp`, `agree`", func(f launchFacts) (record.Verdict, bool) {
 		return says(record.PathTCP, record.Agree, !f.provisional), f.logged == both && f.quiet.has(rdma) && f.tcpExchanged
 	}},
@@ -28,7 +34,7 @@ var launchTable = []row[launchFacts]{
 	}},
 	{"The logged class is quiet, and the other contradicts it", "The other, `disagree`", func(f launchFacts) (record.Verdict, bool) {
 		other := both &^ f.logged
-		return says(other.path(), record.Disagree, false), f.quiet.has(f.logged) && f.contradicting.has(other)
+		return says(other.path(), record.Disagree, false), f.logged&^f.quiet == 0 && f.logged != 0 && f.contradicting.has(other)
 	}},
 	{"A class is logged", "The logged classes, `log_only`", func(f launchFacts) (record.Verdict, bool) {
 		return says(f.logged.path(), record.LogOnly, f.stated && !f.provisional), f.logged != 0

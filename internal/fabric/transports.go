@@ -29,6 +29,7 @@ var carriers = []struct {
 		"shm", "sm2", // libfabric
 		"p2p", "nvls", // NCCL
 	}},
+	{record.PathNVLink, []string{"mnnvl"}}, // NCCL
 	{record.PathTCP, []string{
 		"tcp", "sctp", "net", "sockets", "udp",
 		"socket", "gpudirecttcpx", "fastrak", "tcpx", // NCCL

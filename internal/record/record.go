@@ -4,7 +4,10 @@
 // "known to be none". Keys may be added, never renamed or removed.
 package record
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Version is the value of a record's "schema" key.
 const Version = 1
@@ -62,6 +65,9 @@ type Job struct {
 	Start     *time.Time `json:"start"`
 	End       *time.Time `json:"end"`
 }
+
+// IsComponent reports whether a job is part of a heterogeneous one, whose launches may span all its components.
+func (j *Job) IsComponent() bool { return j != nil && strings.Contains(j.ID, "+") }
 
 // Verdict is the answer: which wire the job used, and how well that is known.
 type Verdict struct {
