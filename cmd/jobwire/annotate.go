@@ -53,7 +53,11 @@ func annotateAction(c *cli.Context) error {
 	debug.SetGCPercent(300)
 	debug.SetMemoryLimit(annotator.MemoryLimit)
 	store.DieOnSignals()
-	a, err := annotator.New(cfg, logging.New("annotator", queue.Dir(cfg)))
+	days := annotator.AllDays
+	if c.Bool("pending") {
+		days = annotator.RecentDays
+	}
+	a, err := annotator.New(cfg, logging.New("annotator", queue.Dir(cfg)), days)
 	switch {
 	case err != nil:
 		return err

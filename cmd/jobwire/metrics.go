@@ -40,7 +40,9 @@ func metrics(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	o := fleet.MetricsOptions{Config: cfg, Cluster: c.String("cluster"), Users: c.Bool("users"), Now: time.Now()}
+	o := fleet.MetricsOptions{
+		Config: cfg, Cluster: c.String("cluster"), Users: c.Bool("users"), Now: time.Now(), Notes: c.App.ErrWriter,
+	}
 	index := func(yield func([]byte, error) bool) { // a store that does not open is a metric too
 		s, err := show.OpenStore()
 		if err != nil {

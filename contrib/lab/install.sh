@@ -21,7 +21,7 @@ declare -A packages=(
 		mariadb-server openmpi-bin libopenmpi-dev gcc libc6-dev iproute2 socat hostname"
 	[rdma]="$guests rdma-core ibverbs-providers ibverbs-utils ucx-utils"
 	[production]="$guests systemd dbus nfs-common nfs-ganesha nfs-ganesha-vfs bpftool"
-	[tests]="acl e2fsprogs ethtool fuse3 gfortran git jq lmod man-db procps prometheus prometheus-node-exporter
+	[tests]="acl bindfs e2fsprogs ethtool fuse3 gfortran git jq lmod man-db procps prometheus prometheus-node-exporter
 		python3-mpi4py rpm shellcheck strace ucx-utils valgrind"
 )
 

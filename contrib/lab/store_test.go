@@ -39,57 +39,8 @@ func restartController(t *testing.T, c *Cluster, between string, options ...stri
 func TestStore(t *testing.T) {
 	t.Parallel() // it mostly waits for Slurm
 	c := Start(t, Options{Hooks: true, Settings: storeSettings})
-	settings := func(t *testing.T, more string) {
-		t.Helper()
-		annotatorIdle(t, c)
-		c.Run(t, "head", "echo "+Quote(storeSettings+more)+" >/etc/jobwire.toml")
-	}
 
-	t.Run("privacy", func(t *testing.T) {
-		// What a user can read of the files about alice's jobs, by kind.
-		readable := func(user string) string {
-			return c.Run(t, user+"@n1", `cd /var/lib/jobwire/clusters/lab
-				find days incoming -type f -readable 2>/dev/null | sed -E 's,days/[^/]*/([a-z]*)/.*\.,\1.,' | sort -u | xargs`)
-		}
-		const all = "index.jsonl jobs.json jobs.txt jobs.zip logs.zip"
-		before := c.Batch(t, "-N2 -n2", "jobwire run --quiet -- mpirun probe")
-		c.Record(t, before)
-		if got := readable("bob"); got != all {
-			t.Errorf("in an open store bob reads only %q", got)
-		}
-
-		settings(t, "privacy = 'owner'")
-		c.Run(t, "head", "jobwire annotate --all")
-		after := c.Batch(t, "-N2 -n2", "jobwire run --quiet -- mpirun probe")
-		c.Record(t, after)
-		if alice, bob := readable("alice"), readable("bob"); alice != all || bob != "" {
-			t.Errorf("alice reads %q, and bob %q", alice, bob)
-		}
-		for _, id := range []string{before, after} {
-			c.Run(t, "alice@n1", "jobwire show --log 0 "+id+"; jobwire list --format json | grep -q '\"id\":\""+id+"\"'")
-			if r := c.Try(t, "bob@n1", "jobwire show "+id); r.Status != 1 || !strings.Contains(r.Stderr, "private") {
-				t.Errorf("bob's look at job %s: %+v", id, r)
-			}
-		}
-		if list := c.Run(t, "bob@n1", "jobwire list -u alice --format json"); list != "" {
-			t.Errorf("bob lists %s", list)
-		}
-
-		settings(t, "privacy = 'owner'\nadmin_group = 'bob'")
-		c.Run(t, "head", "jobwire annotate --all")
-		if got := readable("bob"); got != all {
-			t.Errorf("as an administrator bob reads only %q", got)
-		}
-
-		// ramfs has no ACLs.
-		r := c.Try(t, "head", `cp -r /var/lib/jobwire /var/tmp/copy; mount -t ramfs none /var/lib/jobwire; trap 'umount /var/lib/jobwire' EXIT
-			cp -r /var/tmp/copy/. /var/lib/jobwire; chmod -R a+rX /var/lib/jobwire; chown -R slurm /var/lib/jobwire
-			! jobwire init && ! jobwire annotate --all && find /var/lib/jobwire/clusters/lab/days -type f -printf '%m\n' | sort -u`)
-		if r.Stdout != "600\n" || !strings.Contains(r.Stderr, "POSIX ACL") {
-			t.Errorf("without ACLs: %+v", r)
-		}
-		settings(t, "")
-	})
+	c.Record(t, c.Batch(t, "-N2 -n2", "jobwire run --quiet -- mpirun probe"))
 
 	t.Run("Ctrl-C ends a lookup even where the asking process cannot die", func(t *testing.T) {
 		thaw := hang(t, c, "n3", "/var/lib/jobwire")

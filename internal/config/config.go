@@ -21,6 +21,7 @@ type Config struct {
 	StoreUser      string        `toml:"store_user"`
 	Deadline       time.Duration `toml:"deadline"`
 	Capture        string        `toml:"capture"`
+	Watch          bool          `toml:"watch"`
 	MinNodes       int           `toml:"min_nodes"`
 	Partitions     []string      `toml:"partitions"`
 	ExcludeDevices []string      `toml:"exclude_devices"`
@@ -48,10 +49,11 @@ func Default() Config {
 		StoreUser:   "slurm",
 		Deadline:    5 * time.Second,
 		Capture:     "request",
+		Watch:       true,
 		MinNodes:    1,
 		NodeWait:    2 * time.Minute,
 		SacctField:  "SystemComment",
-		Privacy:     "open",
+		Privacy:     "slurm",
 		KeepRecords: 180,
 		KeepLogs:    14,
 		Sysfs:       "/sys",
@@ -98,7 +100,7 @@ func (c Config) check(unknown []toml.Key) error {
 		{c.ReportCommand == "" || filepath.IsAbs(c.ReportCommand), "report_command", "the absolute path of a program"},
 		{oneOf(c.Capture, "request", "all", "off"), "capture", `"request", "all" or "off"`},
 		{oneOf(c.SacctField, "SystemComment", "AdminComment", "off"), "sacct_field", `"SystemComment", "AdminComment" or "off"`},
-		{oneOf(c.Privacy, "open", "owner"), "privacy", `"open" or "owner"`},
+		{oneOf(c.Privacy, "slurm", "open", "owner"), "privacy", `"slurm", "open" or "owner"`},
 		{!slices.ContainsFunc(c.ExcludeDevices, badPattern), "exclude_devices", "names or shell patterns"},
 		{!slices.ContainsFunc(c.FabricDevices, badPattern), "fabric_devices", "names or shell patterns"},
 		{c.MinNodes >= 1, "min_nodes", "1 or more"},

@@ -28,7 +28,11 @@ func (h *Hook) Deliver(w spool.Window) error {
 }
 
 func (h *Hook) put(w spool.Window) error {
+	admitErr := store.Admit(h.Config, w.Job.Cluster, w.Job.UID) // before there is a record to read
 	err := WithStore(h.Config, func(s *store.Store) error { return s.PutReport(w.Job, w.Node, w.Opened, w.Report, w.Logs) })
+	if err == nil && admitErr != nil {
+		h.Log.Error("a job is closed to its owner", supervise.Cause(admitErr))
+	}
 	if err == nil {
 		h.Log.Info("handed over a node report", supervise.Value("of", w.Job.RawID), supervise.Value("attempt", w.Job.Attempt))
 	}

@@ -9,3 +9,6 @@ const (
 	// OmittedEvidence: some of what was left out is unlike all that was kept, so there is no verdict.
 	OmittedEvidence Omission = "evidence"
 )
+
+// OmittedPrivate marks the copy of a record that other users get. It lacks all text that came from the job.
+const OmittedPrivate Omission = "private"

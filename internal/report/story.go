@@ -148,16 +148,21 @@ var omissionNotes = map[record.Omission]string{
 	record.OmittedEvidence: "not all of its evidence could be judged",
 }
 
-// omissions says what the record of a very large job leaves out.
+// omissions says what the record leaves out.
 func omissions(r *record.Record) string {
 	var parts []string
+	private := ""
 	for _, omitted := range r.Omitted {
-		parts = append(parts, cmp.Or(omissionNotes[omitted], "the record leaves out "+string(omitted)))
+		if omitted == record.OmittedPrivate {
+			private = "The program, its settings, its messages and the fix are private to the job's owner and the administrators."
+		} else {
+			parts = append(parts, cmp.Or(omissionNotes[omitted], "the record leaves out "+string(omitted)))
+		}
 	}
 	if parts == nil {
-		return ""
+		return private
 	}
-	return "This job is very large: " + strings.Join(parts, "; ") + "."
+	return join(" ", "This job is very large: "+strings.Join(parts, "; ")+".", private)
 }
 
 // abridged reports whether a listed rank stands for others too, so that ranks cannot be counted.

@@ -4,15 +4,21 @@ import (
 	"archive/zip"
 	"cmp"
 	"io"
+	"os"
+	"path/filepath"
 
 	"github.com/goccy/go-json"
 	"github.com/sourcegraph/conc"
+
+	"jobwire/internal/record"
+	"jobwire/internal/store/index"
+	"jobwire/internal/store/public"
 )
 
 // Output is what is derived from an attempt's archive.
 type Output struct {
-	Record, Text func(io.Writer) error
-	Entry        any // a struct, for the index
+	Record *record.Record
+	Text   func(io.Writer) error
 	// Edits changes the entries of some nodes on their way into the archives. All others are copied as they are.
 	Edits map[string]Edit
 }
@@ -30,25 +36,35 @@ func (d *Draft) Stage(m Manifest, out Output) error {
 	if err != nil {
 		return err
 	}
-	if d.line, err = indexLine(k, out.Entry); err != nil {
-		return err
-	}
-	d.job, d.access = m.Job, s.readers(*m.Job.UID)
 	// For a large job, each of these takes a core or the disk for a while.
 	var wg conc.WaitGroup // which passes a panic on to the caller
 	var errs [3]error
-	wg.Go(func() { d.record, errs[0] = s.stage(k.Cluster, s.RecordPath(k), d.access, out.Record) })
+	wg.Go(func() { errs[0] = d.stageRecords(out.Record) })
 	wg.Go(func() { errs[1] = d.stageArchives(manifest, out.Edits) })
-	d.text, errs[2] = s.stage(k.Cluster, s.TextPath(k), d.access, out.Text)
+	d.text, errs[2] = s.stage(k.Cluster, k.text(d.folder), readable, out.Text)
 	wg.Wait()
+	return cmp.Or(errs[:]...)
+}
+
+// stageRecords is the only way by which anything about a job gets to where other users can read it.
+func (d *Draft) stageRecords(whole *record.Record) error {
+	s, k, visible := d.store, d.key, public.Record(whole)
+	d.Public = index.NewEntry(visible)
+	var errs [4]error
+	d.line, errs[0] = indexLine(k, index.NewEntry(whole))
+	d.publicLine, errs[1] = indexLine(k, d.Public)
+	d.record, errs[2] = s.stage(k.Cluster, k.record(d.folder), readable, func(w io.Writer) error { return record.Encode(w, whole) })
+	d.publicRecord, errs[3] = s.stage(k.Cluster, s.publicRecordPath(k), readable, func(w io.Writer) error {
+		return record.Encode(w, visible)
+	})
 	return cmp.Or(errs[:]...)
 }
 
 func (d *Draft) stageArchives(manifest []byte, edits map[string]Edit) (err error) {
 	s, k := d.store, d.key
-	d.reports, err = s.stage(k.Cluster, s.reportsPath(k), d.access, func(w io.Writer) (err error) {
+	d.reports, err = s.stage(k.Cluster, s.reportsPath(k), closed, func(w io.Writer) (err error) {
 		reports := zip.NewWriter(w)
-		d.logs, err = s.stage(k.Cluster, s.logsPath(k), d.access, func(w io.Writer) error {
+		d.logs, err = s.stage(k.Cluster, k.logs(d.folder), readable, func(w io.Writer) error {
 			return d.copyNodes(reports, zip.NewWriter(w), edits)
 		})
 		return cmp.Or(err, addEntry(reports, manifestEntry, zip.Store, manifest), reports.Close())
@@ -104,23 +120,46 @@ func copyEntry(z *zip.Writer, f *zip.File, edit func(io.Writer, io.Reader) error
 }
 
 // Commit publishes a staged attempt. The archive of reports comes last, and until it has, the annotator repeats everything.
-// An error that wraps ErrClosed means that all was written.
 func (w *Writer) Commit(d *Draft) error {
-	for _, f := range []*staged{d.record, d.text, d.logs} {
+	if d.old == nil {
+		if err := w.noteFiled(d.key); err != nil {
+			return err
+		}
+	}
+	if d.logs.file != nil {
+		_ = os.Remove(filepath.Join(w.dayOf(d.key), logsGone)) // it is seldom there
+	}
+	for _, f := range []*staged{d.text, d.logs} {
 		if err := f.publish(); err != nil {
 			return err
 		}
 	}
-	path := w.indexPath(d.key, *d.job.UID)
-	index, err := w.open(path, false)
-	if err == nil {
-		err = w.append(d.key.Cluster, path, index, d.line, d.access)
+	if err := w.publishRecords(d); err != nil {
+		return err
 	}
-	if err == nil {
-		err = w.link(d.key, d.job.ID)
+	if day := w.dayOf(d.key); d.old != nil { // 0.2.0 left these where everyone could read them
+		if err := cmp.Or(unlessAbsent(os.Remove(d.key.text(day))), unlessAbsent(os.Remove(d.key.logs(day)))); err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		err = d.reports.publish()
+	return d.reports.publish()
+}
+
+// publishRecords goes in an order in which no reader is led to a file that is not there yet.
+func (w *Writer) publishRecords(d *Draft) error {
+	k, uid := d.key, *d.Public.UID
+	w.offerKey(uid)
+	for _, step := range []func() error{
+		d.record.publish,
+		d.publicRecord.publish,
+		func() error { return w.appendIndex(k.Cluster, privateIndex(d.folder), d.line) },
+		func() error { return w.appendIndex(k.Cluster, publicIndex(w.dayOf(k), uid), d.publicLine) },
+		func() error { return w.link(d.folder, k, d.Public.ID) },
+		func() error { return w.link(w.clusterPath(k.Cluster), k, d.Public.ID) },
+	} {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	return cmp.Or(err, d.access.failure())
+	return nil
 }

@@ -5,22 +5,20 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 )
 
 // ErrPrivate says that some jobs were left out, as the site wants it.
 var ErrPrivate = errors.New("other users' jobs are private")
 
-// isPrivate reports whether an index file is closed to the caller on purpose.
-func (s *Store) isPrivate(path string) bool {
-	if filepath.Base(path) == indexName(uint32(os.Geteuid())) || s.maySeeAll() {
-		return false
-	} else if s.cfg.Privacy == "owner" {
-		return true
-	}
-	info, err := os.Stat(path) // the setting may have been another when the file was made
-	return err == nil && info.Mode().Perm() == 0o640 && hasACL(path)
+// isPrivate reports whether an error comes of a cluster's jobs being closed to the caller on purpose.
+func (s *Store) isPrivate(cluster string, err error) bool {
+	return errors.Is(err, fs.ErrPermission) && s.hides(cluster)
+}
+
+// hides reports whether the caller is meant to see only their own jobs of a cluster.
+func (s *Store) hides(cluster string) bool {
+	return !s.maySeeAll() && (s.cfg.Privacy == "owner" || !s.Public(cluster))
 }
 
 func (s *Store) maySeeAll() bool {

@@ -8,25 +8,26 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
-	"jobwire/internal/record"
+	"jobwire/internal/store/index"
 )
 
 // Draft is an attempt's files while they are being rewritten. Close must be called.
 type Draft struct {
-	store *Store
-	key   Key
-	nodes []*node // by name
-	old   []*file // the archives so far
+	store  *Store
+	key    Key
+	folder string  // its owner's private one
+	nodes  []*node // by name
+	old    []*file // the archives so far
 
 	// Stage fills in the rest.
-	job                         record.Job
-	access                      access
-	line                        []byte
-	record, text, logs, reports *staged
+	Public                                    index.Entry // what other users may know of the job
+	line, publicLine                          []byte
+	record, publicRecord, text, logs, reports *staged
 }
 
 // node is where a node's report and logs are.
@@ -39,14 +40,28 @@ type node struct {
 
 type entries struct{ report, logs *zip.File }
 
-// Begin merges deliveries with what an attempt has archived already.
-func (s *Store) Begin(k Key, deliveries []Delivery) (*Draft, error) {
-	d := &Draft{store: s, key: k}
+func (s *Store) newDraft(k Key, uid uint32) (*Draft, error) {
+	if err := s.prepareKeys(); err != nil {
+		return nil, err
+	}
+	folder, err := s.privateFolder(k.Cluster, k.day(), uid)
+	return &Draft{store: s, key: k, folder: folder}, err
+}
+
+// Begin merges deliveries with what an attempt of a user's has archived already.
+func (s *Store) Begin(k Key, uid uint32, deliveries []Delivery) (*Draft, error) {
+	d, err := s.newDraft(k, uid)
+	if err != nil {
+		return nil, err
+	}
 	old, nodes := map[string]*zip.File{}, map[string]*node{}
-	for _, path := range []string{s.reportsPath(k), s.logsPath(k)} {
+	// Up to 0.2.0, the logs were beside the reports.
+	for _, path := range []string{s.reportsPath(k), k.logs(s.dayOf(k)), k.logs(d.folder)} {
 		f, z, err := openArchive(path)
-		if errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) && d.old == nil {
 			break
+		} else if errors.Is(err, fs.ErrNotExist) {
+			continue
 		} else if err != nil {
 			d.Close()
 			return nil, err
@@ -69,6 +84,22 @@ func (s *Store) Begin(k Key, deliveries []Delivery) (*Draft, error) {
 		d.nodes = append(d.nodes, nodes[name])
 	}
 	return d, nil
+}
+
+// AddLive takes, for each wanted node that has not reported, the last report that it published while the job ran.
+func (d *Draft) AddLive(uid uint32, wanted map[string]bool) error {
+	folder, err := d.store.liveFolder(d.key.Cluster, d.key.RawID, d.key.Attempt, uid)
+	if err != nil {
+		return err
+	}
+	nodes, err := liveNodes(folder)
+	for _, n := range nodes {
+		at, reported := slices.BinarySearchFunc(d.nodes, n, func(a, b *node) int { return strings.Compare(a.name, b.name) })
+		if !reported && wanted[n.name] {
+			d.nodes = slices.Insert(d.nodes, at, n)
+		}
+	}
+	return err
 }
 
 // Nodes returns the names of the nodes that have reported, sorted.
@@ -169,7 +200,7 @@ func (d *Draft) Close() {
 	for _, f := range d.old {
 		_ = f.Close()
 	}
-	for _, f := range []*staged{d.record, d.text, d.logs, d.reports} {
+	for _, f := range []*staged{d.record, d.publicRecord, d.text, d.logs, d.reports} {
 		f.discard()
 	}
 }

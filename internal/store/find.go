@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/goccy/go-json"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
@@ -58,7 +61,7 @@ func (s *Store) Find(q Query) ([]Ref, error) {
 			return nil, fmt.Errorf("%w of attempt %d of job %s: its newest is %d", ErrNoRecord, *q.Attempt, id, refs[0].Attempt)
 		}
 	}
-	return nil, fmt.Errorf("%w of job %s: %s", ErrNoRecord, id, s.whyNoRecord())
+	return nil, fmt.Errorf("%w of job %s: %s", ErrNoRecord, id, s.whyNoRecord(clusters))
 }
 
 // Select returns the named cluster, or all of them if the name is empty.
@@ -73,8 +76,11 @@ func (s *Store) Select(cluster string) ([]string, error) {
 	return nil, fmt.Errorf("the store has no cluster %q, only %s", cluster, strings.Join(clusters, ", "))
 }
 
-func (s *Store) whyNoRecord() string {
+func (s *Store) whyNoRecord(clusters []string) string {
 	why := "it may be pending or running, have ended only moments ago, have been cancelled before it started"
+	if slices.ContainsFunc(clusters, s.hides) {
+		why += ", be private to another user"
+	}
 	if len(s.cfg.Partitions) > 0 {
 		why += ", have run outside the partitions " + strings.Join(s.cfg.Partitions, ",")
 	}
@@ -84,24 +90,55 @@ func (s *Store) whyNoRecord() string {
 	return fmt.Sprintf("%s, or be older than jobwire's hooks or the %d days that records are kept", why, s.cfg.KeepRecords)
 }
 
-// Read returns an attempt's record.
+// Read returns an attempt's record: whole if the caller may see that, and otherwise its public part.
 func (s *Store) Read(ref Ref) (record.Record, error) {
-	path := s.RecordPath(ref.Key)
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrPermission) && !s.maySeeAll() {
-		return record.Record{}, fmt.Errorf("the record of job %s is private to its owner and the administrators: %w", ref.ID, err)
-	} else if err != nil {
-		return record.Record{}, fmt.Errorf("cannot read the record of job %s: %w", ref.ID, s.hint(err))
+	uid, path := uint32(os.Geteuid()), s.publicRecordPath(ref.Key)
+	if _, err := s.readKey(s.masterPath()); err == nil {
+		uid = ownerOf(path)
+	} else if !errors.Is(err, errNoKey) {
+		return record.Record{}, err
 	}
-	defer f.Close()
-	r, err := record.Record{}, record.CheckSize(f)
-	if err == nil {
-		r, err = record.Read(f)
-	}
-	if err != nil && !FromSystem(err) {
-		return r, fmt.Errorf("%s: %w; an administrator can rebuild it with `jobwire annotate %s`", path, err, ref.ID)
+	path, _ = s.Paths(ref.Key, uid)
+	r, err := readRecord(path)
+	switch {
+	case s.isPrivate(ref.Cluster, err):
+		err = fmt.Errorf("the record of job %s is private to its owner and the administrators: %w", ref.ID, err)
+	case FromSystem(err):
+		err = fmt.Errorf("cannot read the record of job %s: %w", ref.ID, s.hint(err))
+	case err != nil:
+		err = fmt.Errorf("%s: %w; an administrator can rebuild it with `jobwire annotate %s`", path, err, ref.ID)
 	}
 	return r, err
+}
+
+func readRecord(path string) (record.Record, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return record.Record{}, err
+	}
+	defer f.Close()
+	if err := record.CheckSize(f); err != nil {
+		return record.Record{}, err
+	}
+	return record.Read(f)
+}
+
+// ownerOf reads no more of a record than the user of its job. It returns nobody's id if that fails.
+func ownerOf(path string) uint32 {
+	const nobody = 1<<32 - 1
+	f, err := os.Open(path)
+	if err != nil {
+		return nobody
+	}
+	defer f.Close()
+	decoder := json.NewDecoder(io.LimitReader(f, 1<<20))
+	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+		var job record.Job
+		if token == "job" && decoder.Decode(&job) == nil {
+			return record.Or(job.UID, nobody)
+		}
+	}
+	return nobody
 }
 
 // Logs returns the raw output that the ranks of a stored job left on one node.
@@ -116,8 +153,15 @@ func (s *Store) Logs(job record.Job, host string) ([]evidence.Log, error) {
 	}
 	end := record.Or(job.End, refs[len(refs)-1].Filed)
 	ref := slices.MinFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Filed.Sub(end).Abs(), b.Filed.Sub(end).Abs()) })
-	path := s.logsPath(ref.Key)
+	path := ref.logs(s.dayOf(ref.Key)) // where 0.2.0 wrote them
+	folder, keyErr := s.privateFolder(ref.Cluster, ref.day(), record.Or(job.UID, 0))
+	if _, err := os.Stat(ref.logs(folder)); err == nil && keyErr == nil {
+		path = ref.logs(folder)
+	}
 	z, err := zip.OpenReader(path)
+	if err != nil && errors.Is(keyErr, errNoKey) {
+		return nil, s.hint(fmt.Errorf("the logs of job %s are private to its owner and the administrators: %w", job.ID, fs.ErrPermission))
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("job %s has no logs: it was not captured, or is older than the %d days that logs are kept",
 			job.ID, s.cfg.KeepLogs)

@@ -128,7 +128,7 @@ func TestFindAmongClusters(t *testing.T) {
 
 func TestADamagedRecordIsNamed(t *testing.T) {
 	s, _ := storetest.New(t)
-	path := s.RecordPath(storetest.Put(t, s, newRecord("1", 1, 0, noon)))
+	path, _ := s.Paths(storetest.Put(t, s, newRecord("1", 1, 0, noon)), 1000)
 	check(t, os.Truncate(path, 20))
 	if got := find(s, store.Query{ID: "1"}); !strings.Contains(got, path+": damaged record") || !strings.Contains(got, "annotate 1") {
 		t.Error(got)
@@ -144,7 +144,8 @@ func check(t *testing.T, err error) {
 
 func TestARecordPastTheLimitIsNotRead(t *testing.T) {
 	s, _ := storetest.New(t)
-	check(t, os.Truncate(s.RecordPath(storetest.Put(t, s, newRecord("1", 1, 0, noon))), record.MaxSize+1))
+	path, _ := s.Paths(storetest.Put(t, s, newRecord("1", 1, 0, noon)), 1000)
+	check(t, os.Truncate(path, record.MaxSize+1))
 	if got := find(s, store.Query{ID: "1"}); !strings.Contains(got, "up to 512 MiB") || !strings.Contains(got, "annotate 1") {
 		t.Error(got)
 	}

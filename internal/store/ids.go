@@ -2,8 +2,10 @@ package store
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"iter"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -52,29 +54,59 @@ func bucket(id uint32) string { return strconv.Itoa(int(id / idsPerBucket)) }
 
 func (k Key) day() string { return k.Filed.UTC().Format(time.DateOnly) }
 
-// file is relative to the store.
-func (k Key) file(folder, extension string) string {
-	return filepath.Join("clusters", k.Cluster, "days", k.day(), folder, bucket(k.RawID), k.String()+extension)
+// The files of an attempt, in a folder of its day: the cluster's, or its owner's private one.
+func (k Key) record(day string) string { return k.file(day, "jobs", ".json") }
+func (k Key) text(day string) string   { return k.file(day, "jobs", ".txt") }
+func (k Key) logs(day string) string   { return k.file(day, "logs", ".zip") }
+
+func (k Key) file(day, folder, extension string) string {
+	return filepath.Join(day, folder, bucket(k.RawID), k.String()+extension)
 }
 
-// RecordPath returns where an attempt's record is.
-func (s *Store) RecordPath(k Key) string { return s.path(k.file("jobs", ".json")) }
+func (s *Store) dayOf(k Key) string            { return s.clusterPath(k.Cluster, "days", k.day()) }
+func (s *Store) publicRecordPath(k Key) string { return k.record(s.dayOf(k)) }
+func (s *Store) reportsPath(k Key) string      { return k.file(s.dayOf(k), "jobs", ".zip") }
 
-// TextPath returns where an attempt's text report is.
-func (s *Store) TextPath(k Key) string { return s.path(k.file("jobs", ".txt")) }
+// Paths returns where an attempt's whole record and its text report are.
+func (s *Store) Paths(k Key, uid uint32) (record, text string) {
+	if folder, err := s.privateFolder(k.Cluster, k.day(), uid); err == nil {
+		if _, err := os.Stat(k.record(folder)); err == nil {
+			return k.record(folder), k.text(folder)
+		}
+	}
+	return k.record(s.dayOf(k)), k.text(s.dayOf(k)) // where 0.2.0 wrote them
+}
 
-func (s *Store) reportsPath(k Key) string { return s.path(k.file("jobs", ".zip")) }
-func (s *Store) logsPath(k Key) string    { return s.path(k.file("logs", ".zip")) }
+func idsFile(folder string, id uint32) string { return filepath.Join(folder, "ids", bucket(id)+".txt") }
 
 func (s *Store) idsPath(cluster string, id uint32) string {
-	return s.clusterPath(cluster, "ids", bucket(id)+".txt")
+	return idsFile(s.clusterPath(cluster), id)
 }
 
 // Attempts returns, oldest first, the attempts whose raw id, or whose array or heterogeneous job's id, is number.
-// It reads one small file however large the store is.
+// It reads one small file however large the store is or, where jobs are private, one for each day of the caller's.
 func (s *Store) Attempts(cluster string, number uint32) ([]Ref, error) {
 	data, err := readLines(s.idsPath(cluster, number))
+	if s.isPrivate(cluster, err) {
+		data, err = s.ownIDs(cluster, number)
+	}
 	return attempts(cluster, number, bytes.Lines(data)), s.unreadable(err)
+}
+
+func (s *Store) ownIDs(cluster string, number uint32) (lines []byte, err error) {
+	days, err := s.daysIn(s.path("private", cluster))
+	for i := 0; i < len(days) && err == nil; i++ {
+		var folder string
+		var more []byte
+		if folder, err = s.privateFolder(cluster, days[i].Format(time.DateOnly), uint32(os.Geteuid())); err == nil {
+			more, err = readLines(idsFile(folder, number))
+		}
+		lines = append(lines, more...)
+	}
+	if errors.Is(err, errNoKey) {
+		return nil, nil
+	}
+	return lines, err
 }
 
 func attempts(cluster string, number uint32, lines iter.Seq[[]byte]) []Ref {

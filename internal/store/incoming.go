@@ -44,7 +44,18 @@ func (s *Store) PutReport(job evidence.Job, nodeName string, opened time.Time, r
 	if err := errors.Join(CheckName("cluster", job.Cluster), CheckName("node", nodeName)); err != nil {
 		return err
 	}
-	// The node compresses, so that the annotator can copy the entries of thousands of nodes as they are.
+	packed, err := pack(nodeName, report, logs)
+	if err != nil {
+		return err
+	}
+	return s.replace(job.Cluster, s.deliveryPath(Delivery{
+		Cluster: job.Cluster, RawID: job.RawID, Attempt: job.Attempt, UID: job.UID,
+		Opened: opened, Checksum: crc32.ChecksumIEEE(report), Node: nodeName,
+	}), packed, closed)
+}
+
+// pack compresses on the node, so that the annotator can copy the entries of thousands of nodes as they are.
+func pack(nodeName string, report, logs []byte) ([]byte, error) {
 	var buf bytes.Buffer
 	z := zip.NewWriter(&buf)
 	z.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.BestSpeed) })
@@ -52,13 +63,8 @@ func (s *Store) PutReport(job evidence.Job, nodeName string, opened time.Time, r
 	if len(logs) > 0 {
 		err = errors.Join(err, addEntry(z, logsEntry(nodeName), zip.Store, logs))
 	}
-	if err := errors.Join(err, z.Close()); err != nil {
-		return err
-	}
-	return s.replace(job.Cluster, s.deliveryPath(Delivery{
-		Cluster: job.Cluster, RawID: job.RawID, Attempt: job.Attempt, UID: job.UID,
-		Opened: opened, Checksum: crc32.ChecksumIEEE(report), Node: nodeName,
-	}), buf.Bytes(), storeUser)
+	err = errors.Join(err, z.Close())
+	return buf.Bytes(), err
 }
 
 // Incoming returns the node reports that are in no record yet, by raw job id. It costs one directory listing.

@@ -4,28 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"iter"
 	"os"
 	"path/filepath"
-	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
+
+	"jobwire/internal/store/index"
 )
 
 // An index line is a JSON object that starts with the path of its record, which is also what identifies it.
 const linePrefix = `{"record":`
 
-func indexName(uid uint32) string { return fmt.Sprintf("%d.jsonl", uid) }
-
-// indexPath gives each user a file of their own, because a file is the smallest thing that can be private.
-func (s *Store) indexPath(k Key, uid uint32) string {
-	return s.clusterPath(k.Cluster, "days", k.day(), "index", indexName(uid))
+func publicIndex(day string, uid uint32) string {
+	return filepath.Join(day, "index", uidName(uid)+".jsonl")
 }
+func privateIndex(folder string) string { return filepath.Join(folder, "index.jsonl") }
 
-func indexLine(k Key, entry any) ([]byte, error) {
-	path, _ := json.Marshal(k.file("jobs", ".json"))
+func indexLine(k Key, entry index.Entry) ([]byte, error) {
+	path, _ := json.Marshal(k.record(filepath.Join("clusters", k.Cluster, "days", k.day())))
 	object, err := json.Marshal(entry)
 	if err != nil {
 		return nil, err
@@ -33,81 +33,136 @@ func indexLine(k Key, entry any) ([]byte, error) {
 	return fmt.Appendf(nil, "%s%s,%s\n", linePrefix, path, object[1:]), nil
 }
 
+// ErrDamagedLine stands for a line of the index that is not whole.
+var ErrDamagedLine = errors.New("a damaged line of the index")
+
 var errStop = errors.New("the caller has had enough")
 
-// Index yields one JSON object for each attempt that ended between from and to. It holds until the next is asked for. Index
-// works in whole days, so it also yields some outside the range. An empty cluster means all; a zero time, no bound.
-// Days come in order, but the attempts within a day do not.
+// Index yields one JSON object for each attempt that ended between from and to: whole if the caller may see that, and otherwise
+// its public part. It holds until the next is asked for. Index works in whole days, so it also yields some outside the range.
+// An empty cluster means all; a zero time, no bound. Days come in order, but the attempts within a day do not.
 //
-// If other users' jobs are private, it yields ErrPrivate once, and the caller can go on.
+// After ErrDamagedLine the caller can go on, and also after ErrPrivate, which says that other users' jobs are left out.
 func (s *Store) Index(cluster string, from, to time.Time) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
-		var lines indexReader
-		told := false
-		for path, err := range s.indexFiles(cluster, from, to) {
-			if err == nil {
-				err = lines.current(path, func(line []byte) error {
-					if !yield(line, nil) {
-						return errStop
-					}
-					return nil
-				})
-			}
-			switch {
-			case errors.Is(err, errStop):
-				return
-			case unlessAbsent(err) == nil: // retention has just removed it
-			case path != "" && errors.Is(err, fs.ErrPermission) && s.isPrivate(path):
-				if !told && !yield(nil, ErrPrivate) {
-					return
-				}
-				told = true
-			case !yield(nil, s.unreadable(err)):
-				return
-			}
-		}
-	}
-}
-
-func (s *Store) indexFiles(cluster string, from, to time.Time) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
 		clusters, err := s.Select(cluster)
-		if err != nil {
-			yield("", err)
-			return
+		r := &indexScan{Store: s, from: from, to: to, lines: newIndexReader(), yield: func(line []byte, err error) error {
+			if !yield(line, err) {
+				return errStop
+			}
+			return nil
+		}}
+		for i := 0; i < len(clusters) && err == nil; i++ {
+			err = r.cluster(clusters[i])
 		}
-		for _, cluster := range clusters {
-			days, err := s.Days(cluster)
-			if err != nil && !yield("", err) {
-				return
-			}
-			for _, day := range days {
-				// An attempt is filed when its end is heard of, which can be just after midnight.
-				outside := day.AddDate(0, 0, 1).Before(from) || !to.IsZero() && day.After(to.Add(time.Hour))
-				if !outside && !eachFile(s.dayPath(cluster, day, "index"), yield) {
-					return
-				}
-			}
+		if err != nil && !errors.Is(err, errStop) {
+			yield(nil, s.unreadable(err))
 		}
 	}
 }
 
-func eachFile(dir string, yield func(string, error) bool) bool {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return yield("", err)
-	}
-	return !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return !yield(filepath.Join(dir, e.Name()), nil) })
+// indexScan is one pass over the index.
+type indexScan struct {
+	*Store
+	from, to time.Time
+	lines    *indexReader
+	yield    func([]byte, error) error
 }
 
-// CompactIndex drops the outdated lines from one user's index of the day of k, and applies today's privacy to it.
-func (w *Writer) CompactIndex(k Key, uid uint32) error {
+func (r *indexScan) cluster(name string) error {
+	days, err := r.Days(name)
+	hidden := r.isPrivate(name, err)
+	if hidden {
+		if err = r.yield(nil, ErrPrivate); err == nil {
+			days, err = r.daysIn(r.path("private", name))
+		}
+	}
+	for i := 0; i < len(days) && err == nil; i++ {
+		// An attempt is filed when its end is heard of, which can be just after midnight.
+		if days[i].AddDate(0, 0, 1).Before(r.from) || !r.to.IsZero() && days[i].After(r.to.Add(time.Hour)) {
+			continue
+		}
+		uids := []uint32{uint32(os.Geteuid())}
+		if !hidden {
+			uids, err = r.Users(name, days[i])
+		}
+		for j := 0; j < len(uids) && err == nil; j++ {
+			err = r.user(name, days[i], uids[j], hidden)
+		}
+	}
+	return err
+}
+
+// user reads a user's private lines of a day, and then the public lines of the attempts that have none. A file that is absent
+// was never written, or retention has just removed it.
+func (r *indexScan) user(cluster string, day time.Time, uid uint32, hidden bool) error {
+	damaged := func() error { return r.yield(nil, ErrDamagedLine) }
+	var whole []place
+	folder, err := r.privateFolder(cluster, day.Format(time.DateOnly), uid)
+	if err == nil {
+		err = r.lines.current(privateIndex(folder), func(_ uint64, line []byte) error { return r.yield(line, nil) }, damaged)
+		whole = r.lines.takeNames()
+	}
+	if err = unlessAbsent(err); err != nil && !errors.Is(err, errNoKey) {
+		return err
+	} else if hidden {
+		return nil
+	}
+	err = r.lines.current(publicIndex(r.dayPath(cluster, day), uid), func(name uint64, line []byte) error {
+		if _, seen := findName(whole, name); seen {
+			return nil
+		}
+		return r.yield(line, nil)
+	}, damaged)
+	if r.isPrivate(cluster, err) { // 0.2.0 closed each file by itself
+		return r.yield(nil, ErrPrivate)
+	}
+	return unlessAbsent(err)
+}
+
+// Users returns the users who have jobs in the index of a day.
+func (s *Store) Users(cluster string, day time.Time) (uids []uint32, err error) {
+	entries, err := os.ReadDir(s.dayPath(cluster, day, "index"))
+	for _, e := range entries {
+		digits, isIndex := strings.CutSuffix(e.Name(), ".jsonl")
+		if uid, err := strconv.ParseUint(digits, 10, 32); err == nil && isIndex {
+			uids = append(uids, uint32(uid))
+		}
+	}
+	return uids, unlessAbsent(err)
+}
+
+// CompactIndex drops the outdated and the damaged lines from one user's index of a day. After a rebuild of the whole day it also
+// drops the public lines that have no private one: those are 0.2.0's, with a job's own text, and their record is lost.
+func (w *Writer) CompactIndex(cluster string, day time.Time, uid uint32, wholeDay bool) error {
 	w.Close()
-	path := w.indexPath(k, uid)
-	return w.write(k.Cluster, path, w.readers(uid), func(to io.Writer) error {
-		return new(indexReader).current(path, func(line []byte) error {
-			_, err := to.Write(line)
-			return err
+	folder, err := w.privateFolder(cluster, day.Format(time.DateOnly), uid)
+	if err != nil {
+		return err
+	}
+	lines := newIndexReader()
+	compact := func(path string, keep func(name uint64) bool) error {
+		kept := false
+		err := w.write(cluster, path, readable, func(to io.Writer) error {
+			return lines.current(path, func(name uint64, line []byte) (err error) {
+				if keep(name) {
+					kept = true
+					_, err = to.Write(line)
+				}
+				return err
+			}, func() error { return nil })
 		})
+		if err == nil && !kept {
+			err = os.Remove(path)
+		}
+		return unlessAbsent(err)
+	}
+	if err := compact(privateIndex(folder), func(uint64) bool { return true }); err != nil {
+		return err
+	}
+	whole := lines.takeNames()
+	return compact(publicIndex(w.dayPath(cluster, day), uid), func(name uint64) bool {
+		_, found := findName(whole, name)
+		return found || !wholeDay
 	})
 }

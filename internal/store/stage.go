@@ -8,8 +8,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
+)
+
+// The modes of files. One that is readable is still out of other users' reach if it is in a private folder.
+const (
+	readable = 0o644
+	closed   = 0o600
 )
 
 // staged is a file that appears at its path when it is published. Until then it lies in the cluster's incoming folder,
@@ -17,14 +24,14 @@ import (
 type staged struct {
 	store           *Store
 	path, temporary string
-	access          access
+	mode            uint32
 	file            *file // nil until there is something to write
 	buffer          []byte
 }
 
 // stage writes a file through to the disk. One that stays empty is never made, and publishing it does nothing.
-func (s *Store) stage(cluster, path string, a access, fill func(io.Writer) error) (*staged, error) {
-	f := &staged{store: s, path: path, temporary: filepath.Join(s.incoming(cluster), "."+rand.Text()), access: a}
+func (s *Store) stage(cluster, path string, mode uint32, fill func(io.Writer) error) (*staged, error) {
+	f := &staged{store: s, path: path, temporary: filepath.Join(s.incoming(cluster), "."+rand.Text()), mode: mode}
 	err := fill(f)
 	if err == nil && f.file != nil {
 		err = cmp.Or(f.flush(0), f.file.sync())
@@ -53,12 +60,12 @@ func (f *staged) Write(p []byte) (int, error) {
 
 func (f *staged) flush(flags int) error {
 	if f.file == nil {
-		err := f.store.inFolder(filepath.Dir(f.temporary), 0o700, func() (err error) {
-			f.file, err = openFile(f.temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|flags, f.access.mode)
+		err := f.store.inFolder(filepath.Dir(f.temporary), func() (err error) {
+			f.file, err = openFile(f.temporary, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|flags, f.mode)
 			return err
 		})
 		if err == nil {
-			err = f.store.allowNew(f.file, f.access)
+			err = f.undoUmask()
 		}
 		if err != nil {
 			return err
@@ -69,17 +76,29 @@ func (f *staged) flush(flags int) error {
 	return err
 }
 
+// undoUmask gives a new file its mode. Once one has come out readable, no umask is in the way.
+func (f *staged) undoUmask() error {
+	if f.mode == closed || f.store.modesHold.Load() {
+		return nil
+	}
+	info, err := f.file.stat()
+	f.store.modesHold.Store(err == nil && info.Mode&0o777 == f.mode)
+	return f.file.chmod(f.mode)
+}
+
 func (f *staged) publish() error {
 	if f.file == nil {
 		return nil
 	}
-	err := f.store.inFolder(filepath.Dir(f.path), 0o755, func() error {
-		return call("rename", f.path, func() error { return unix.Rename(f.temporary, f.path) })
-	})
+	err := f.store.rename(f.temporary, f.path)
 	if err == nil {
 		f.file = nil
 	}
 	return err
+}
+
+func (s *Store) rename(from, to string) error {
+	return s.inFolder(filepath.Dir(to), func() error { return call("rename", to, func() error { return unix.Rename(from, to) }) })
 }
 
 // discard removes a file unless it was published. Expire removes what this cannot.
@@ -91,8 +110,8 @@ func (f *staged) discard() {
 }
 
 // write replaces path with what fill writes.
-func (s *Store) write(cluster, path string, a access, fill func(io.Writer) error) error {
-	f, err := s.stage(cluster, path, a, fill)
+func (s *Store) write(cluster, path string, mode uint32, fill func(io.Writer) error) error {
+	f, err := s.stage(cluster, path, mode, fill)
 	if err != nil {
 		return err
 	}
@@ -100,29 +119,30 @@ func (s *Store) write(cluster, path string, a access, fill func(io.Writer) error
 	return f.publish()
 }
 
-func (s *Store) replace(cluster, path string, data []byte, a access) error {
-	return s.write(cluster, path, a, func(w io.Writer) error {
+func (s *Store) replace(cluster, path string, data []byte, mode uint32) error {
+	return s.write(cluster, path, mode, func(w io.Writer) error {
 		_, err := w.Write(data)
 		return err
 	})
 }
 
 // inFolder runs create and, if that lacked its folder, makes it and runs create again.
-func (s *Store) inFolder(dir string, mode fs.FileMode, create func() error) error {
+func (s *Store) inFolder(dir string, create func() error) error {
 	if err := create(); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if err := s.makeDir(dir, mode); err != nil {
+	if err := s.makeDir(dir); err != nil {
 		return err
 	}
 	return create()
 }
 
 // makeDir is os.MkdirAll, except that the umask does not apply and that it never creates the store itself.
-func (s *Store) makeDir(dir string, mode fs.FileMode) error {
+func (s *Store) makeDir(dir string) error {
+	mode := s.folderMode(dir)
 	err := os.Mkdir(dir, mode)
 	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != s.path() {
-		if err = s.makeDir(parent, 0o755); err == nil {
+		if err = s.makeDir(parent); err == nil {
 			err = os.Mkdir(dir, mode)
 		}
 	}
@@ -132,4 +152,18 @@ func (s *Store) makeDir(dir string, mode fs.FileMode) error {
 		return err
 	}
 	return os.Chmod(dir, mode)
+}
+
+// folderMode returns the mode of a new folder.
+func (s *Store) folderMode(dir string) fs.FileMode {
+	relative, _ := filepath.Rel(s.path(), dir) // dir is in the store
+	switch parts := strings.Split(relative, "/"); {
+	case len(parts) == 2 && parts[0] == "clusters" && s.cfg.Privacy != "open": // until Slurm has been asked
+		return 0o700
+	case len(parts) == 3 && parts[2] == "incoming":
+		return 0o700
+	case len(parts) == 3 && parts[0] == "private": // the names in it are secrets
+		return 0o711
+	}
+	return 0o755
 }

@@ -2,6 +2,8 @@
 //
 // Nodes only add files to a cluster's incoming folder. Everything else has one writer, the cluster's annotator. No reader
 // takes a lock, so a file is either renamed into place or grows by whole lines.
+//
+// A record goes whole into its owner's private folder. Other users get only what the package public leaves of it.
 package store
 
 import (
@@ -38,12 +40,21 @@ type Store struct {
 
 	caller        sync.Once
 	administrator bool // the caller may see every job
+
+	keysMu    sync.Mutex
+	keys      map[string]string // by file; empty for one that is closed to the caller
+	keysReady atomic.Bool
+	offered   sync.Map // the users whom offerKey has seen
+
+	// Now reads the clocks for retention.
+	Now func() Reading
 }
 
 // Open checks that the store is there, so that the mount point of an absent file system is never filled.
 func Open(cfg config.Config) (*Store, error) {
 	path := filepath.Join(cfg.StoreDir, markerName)
-	s := &Store{cfg: cfg, adminGroup: sync.OnceValues(func() (uint32, error) { return lookupGroup(cfg.AdminGroup) })}
+	s := &Store{cfg: cfg, keys: map[string]string{}, Now: ReadClocks}
+	s.adminGroup = sync.OnceValues(func() (uint32, error) { return lookupGroup(cfg.AdminGroup) })
 	data, err := readMarker(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("no store at %s: it is not mounted on this host, store_dir in %s is wrong, "+
@@ -118,4 +129,13 @@ func unlessAbsent(err error) error {
 		return nil
 	}
 	return err
+}
+
+// CheckWritable tries a scratch file.
+func (s *Store) CheckWritable() error {
+	f, err := os.CreateTemp(s.cfg.StoreDir, ".probe")
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Close(), os.Remove(f.Name()))
 }

@@ -9,7 +9,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -38,7 +37,7 @@ func deliver(t *testing.T, s *store.Store, rawID uint32, name string) []store.De
 func files(t *testing.T, cfg config.Config) map[string]fs.FileMode {
 	t.Helper()
 	modes := map[string]fs.FileMode{}
-	check(t, fs.WalkDir(os.DirFS(cfg.StoreDir), "clusters", func(path string, d fs.DirEntry, err error) error {
+	check(t, fs.WalkDir(os.DirFS(cfg.StoreDir), ".", func(path string, d fs.DirEntry, err error) error {
 		check(t, err)
 		info, err := d.Info()
 		modes[path] = info.Mode()
@@ -83,7 +82,7 @@ func TestAmendingKeepsEarlierReportsAndLogs(t *testing.T) {
 	first := deliver(t, s, 7, "n2")
 	storetest.Put(t, s, r, first...)
 	check(t, s.Discard(first))
-	draft, err := s.Begin(storetest.Put(t, s, r, deliver(t, s, 7, "n1")...), nil)
+	draft, err := s.Begin(storetest.Put(t, s, r, deliver(t, s, 7, "n1")...), 1000, nil)
 	check(t, err)
 	defer draft.Close()
 	if len(draft.Nodes()) != 2 {
@@ -92,78 +91,6 @@ func TestAmendingKeepsEarlierReportsAndLogs(t *testing.T) {
 	for _, name := range draft.Nodes() {
 		if logs, err := s.Logs(*r.Job, name); err != nil || logs[0].Text != "from "+name {
 			t.Errorf("%s: %v, %v", name, logs, err)
-		}
-	}
-}
-
-func TestModes(t *testing.T) {
-	defer syscall.Umask(syscall.Umask(0o077))
-	for name, test := range map[string]struct {
-		privacy, group string
-		want           fs.FileMode
-	}{
-		"open":                           {"open", "", 0o644},
-		"closed when the ACL is unknown": {"owner", "no-such-group-for-jobwire", 0o600},
-	} {
-		t.Run(name, func(t *testing.T) {
-			earlier, cfg := storetest.New(t)
-			storetest.Put(t, earlier, newRecord("7", 7, 0, noon)) // its index file is open to all, and is appended to
-			cfg.Privacy, cfg.AdminGroup = test.privacy, test.group
-			s, err := store.Open(cfg)
-			check(t, err)
-			if err := s.CheckPrivacy(); errors.Is(err, store.ErrClosed) != (test.group != "") {
-				t.Errorf("CheckPrivacy: %v", err)
-			}
-			storetest.Put(t, s, newRecord("7", 7, 0, noon), deliver(t, s, 7, "n1")...)
-			for path, mode := range files(t, cfg) {
-				want := test.want
-				switch {
-				case strings.HasSuffix(path, "incoming"):
-					want = fs.ModeDir | 0o700
-				case strings.Contains(path, "incoming"):
-					want = 0o600
-				case mode.IsDir():
-					want = fs.ModeDir | 0o755
-				case strings.Contains(path, "/ids/"):
-					want = 0o644
-				}
-				if mode != want {
-					t.Errorf("%s has mode %s, want %s", path, mode, want)
-				}
-			}
-		})
-	}
-}
-
-func TestExpire(t *testing.T) {
-	s, cfg := storetest.New(t)
-	old, young := newRecord("7_1", 5007, 0, noon), newRecord("8", 8, 0, noon.AddDate(0, 0, 1))
-	deliveries := deliver(t, s, 5007, "n1")
-	storetest.Put(t, s, old, deliveries...)
-	check(t, s.Discard(deliveries))
-	storetest.Put(t, s, young, deliver(t, s, 8, "n1")...)
-	abandoned := filepath.Join(cfg.StoreDir, "clusters/lab/incoming/.8.json123")
-	check(t, os.WriteFile(abandoned, nil, 0o600))
-	check(t, os.Chtimes(abandoned, noon, noon))
-	expire := func(days int) {
-		check(t, s.Expire("lab", noon.AddDate(0, 0, days), func(f func() error) error { return f() }))
-	}
-
-	expire(15)
-	if _, err := s.Logs(*old.Job, "n1"); err == nil || !strings.Contains(err.Error(), "14 days") {
-		t.Errorf("logs of 15 days: %v", err)
-	}
-	if _, err := s.Logs(*young.Job, "n1"); err != nil {
-		t.Errorf("logs of 14 days: %v", err)
-	}
-	expire(181)
-	if got := find(s, store.Query{ID: "7"}); !strings.Contains(got, "180 days") || find(s, store.Query{ID: "8"}) != "8/8/0" {
-		t.Errorf("a record of 181 days: %s", got)
-	}
-	expire(182)
-	for path, mode := range files(t, cfg) {
-		if !mode.IsDir() && !strings.Contains(path, "incoming/8_") { // a report that still waits is never expired
-			t.Errorf("%s is left", path)
 		}
 	}
 }
@@ -185,12 +112,16 @@ func TestIndex(t *testing.T) {
 		from, to time.Time
 		want     []string
 	}{
-		{want: []string{"5_1", "2", "3"}},
+		{want: []string{"5_1", "2", "damaged", "3"}},
 		{from: noon.AddDate(0, 0, 1), want: []string{"3"}},
-		{to: noon.AddDate(0, 0, 1), want: []string{"5_1", "2"}},
+		{to: noon.AddDate(0, 0, 1), want: []string{"5_1", "2", "damaged"}},
 	} {
 		var got []string
 		for line, err := range s.Index("", test.from, test.to) {
+			if errors.Is(err, store.ErrDamagedLine) {
+				got = append(got, "damaged")
+				continue
+			}
 			check(t, err)
 			_, rest, _ := strings.Cut(string(line), `"id":"`)
 			got = append(got, rest[:strings.IndexByte(rest, '"')])
@@ -226,7 +157,9 @@ func TestAnUnreadableStoreIsNotAnEmptyOne(t *testing.T) {
 		var errs []error
 		asNobody(func() {
 			for _, err := range s.Index("", time.Time{}, time.Time{}) {
-				errs = append(errs, err)
+				if err != nil {
+					errs = append(errs, err)
+				}
 			}
 		})
 		if len(errs) != 1 || !errors.Is(errs[0], fs.ErrPermission) || !strings.Contains(errs[0].Error(), path) ||

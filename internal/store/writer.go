@@ -16,18 +16,18 @@ import (
 // however large its array. It must be the store's only writer until it is closed.
 type Writer struct {
 	*Store
-	files map[string]*lineFile
+	files  map[string]*lineFile
+	clocks map[string]*clock // by cluster
 }
 
 // lineFile is a file that grows by whole lines.
 type lineFile struct {
-	file    *file               // nil if there is none yet, or if a full disk or a power cut left a torn line at its end
-	allowed bool                // today's privacy was applied to it
-	ids     map[uint32][][]byte // the lines of an ids file, by raw id
+	file *file               // nil if there is none yet, or if a full disk or a power cut left a torn line at its end
+	ids  map[uint32][][]byte // the lines of an ids file, by raw id
 }
 
 // Writer returns a writer, which must be closed.
-func (s *Store) Writer() *Writer { return &Writer{s, map[string]*lineFile{}} }
+func (s *Store) Writer() *Writer { return &Writer{s, map[string]*lineFile{}, map[string]*clock{}} }
 
 // Close forgets what the writer has read. It can be used again.
 func (w *Writer) Close() {
@@ -37,6 +37,7 @@ func (w *Writer) Close() {
 		}
 	}
 	clear(w.files)
+	clear(w.clocks)
 }
 
 func (w *Writer) open(path string, isIDs bool) (*lineFile, error) {
@@ -46,7 +47,7 @@ func (w *Writer) open(path string, isIDs bool) (*lineFile, error) {
 	} else if len(w.files) == mostOpen {
 		w.Close()
 	}
-	f := &lineFile{ids: map[uint32][][]byte{}, allowed: isIDs}
+	f := &lineFile{ids: map[uint32][][]byte{}}
 	var err error
 	if f.file, err = openFile(path, unix.O_RDWR|unix.O_APPEND|unix.O_SYNC, 0); err == nil {
 		err = f.read(isIDs)
@@ -78,10 +79,18 @@ func (f *lineFile) read(isIDs bool) error {
 	return err
 }
 
-func (w *Writer) append(cluster, path string, f *lineFile, line []byte, a access) error {
+func (w *Writer) appendIndex(cluster, path string, line []byte) error {
+	f, err := w.open(path, false)
+	if err != nil {
+		return err
+	}
+	return w.append(cluster, path, f, line)
+}
+
+func (w *Writer) append(cluster, path string, f *lineFile, line []byte) error {
 	if f.file == nil {
 		delete(w.files, path)
-		return w.write(cluster, path, a, func(to io.Writer) error {
+		return w.write(cluster, path, readable, func(to io.Writer) error {
 			err := eachLine(path, func(old []byte) error {
 				_, err := to.Write(old)
 				return err
@@ -91,12 +100,6 @@ func (w *Writer) append(cluster, path string, f *lineFile, line []byte, a access
 			}
 			return err
 		})
-	}
-	if !f.allowed { // privacy may have changed since the file was made
-		if err := w.allow(f.file, a); err != nil {
-			return err
-		}
-		f.allowed = true
 	}
 	_, err := f.file.Write(line)
 	if err != nil { // it may be torn now
@@ -119,17 +122,17 @@ func (w *Writer) Attempts(cluster string, id uint32) ([]Key, error) {
 }
 
 // link makes an attempt findable by its raw id and by the id that sacct prints.
-func (w *Writer) link(k Key, printed string) error {
+func (w *Writer) link(folder string, k Key, printed string) error {
 	id, err := slurm.ParseJobID(printed)
 	if err != nil {
 		return err
 	}
 	line := []byte(k.String() + " " + printed + "\n")
-	for _, path := range slices.Compact([]string{w.idsPath(k.Cluster, id.Number), w.idsPath(k.Cluster, k.RawID)}) {
+	for _, path := range slices.Compact([]string{idsFile(folder, id.Number), idsFile(folder, k.RawID)}) {
 		f, err := w.open(path, true)
 		if err == nil && !slices.ContainsFunc(f.ids[k.RawID], func(old []byte) bool { return bytes.Equal(old, line) }) {
 			f.ids[k.RawID] = append(f.ids[k.RawID], line)
-			err = w.append(k.Cluster, path, f, line, everyone)
+			err = w.append(k.Cluster, path, f, line)
 		}
 		if err != nil {
 			return err

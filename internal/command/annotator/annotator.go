@@ -30,6 +30,9 @@ type Annotator struct {
 	log   *zap.Logger
 	limit thin.Limit
 
+	asRoot   bool  // it was started by the timer or by hand, and not by a job's end
+	admitErr error // is told only if nothing else fails: an absent store would be named twice
+
 	// The write lock guards these, and all of a cluster.
 	mu       sync.Mutex
 	store    *store.Store
@@ -42,20 +45,24 @@ type Annotator struct {
 	failures int
 }
 
-// New prepares the controller's local folder. A process that runs as root becomes store_user, for good.
-func New(cfg config.Config, log *zap.Logger) (*Annotator, error) {
+// New prepares the controller's local folder. A process that runs as root first gives their keys to the users of the
+// store's last admitDays days, and then becomes store_user for good.
+func New(cfg config.Config, log *zap.Logger, admitDays int) (*Annotator, error) {
+	admitErr, asRoot := admit(cfg, admitDays), os.Geteuid() == 0
 	if err := becomeOwner(cfg); err != nil {
 		return nil, err
 	}
 	if err := findSlurm(cfg); err != nil {
 		return nil, err
 	}
-	return &Annotator{cfg: cfg, log: log, limit: limit, clusters: map[string]*cluster{}}, nil
+	return &Annotator{cfg: cfg, log: log, limit: limit, clusters: map[string]*cluster{}, admitErr: admitErr, asRoot: asRoot}, nil
 }
 
 // Pending works until nothing is left that is worth waiting for, then applies the retention settings.
 // It returns at once if another annotator is at work, since that one will see everything that is queued.
 func (a *Annotator) Pending(ctx context.Context) error {
+	var asking sync.WaitGroup // a slurmdbd that hangs must not hold up the records
+	asking.Go(func() { a.followSlurm(ctx, false) })
 	for {
 		held, err := a.tryLocked("pending", func() error { return a.drain(ctx) })
 		if errors.Is(err, errRetired) {
@@ -68,6 +75,7 @@ func (a *Annotator) Pending(ctx context.Context) error {
 			break
 		}
 	}
+	asking.Wait()
 	a.fail("cannot apply retention", a.expire())
 	return a.result()
 }
@@ -82,10 +90,7 @@ func (a *Annotator) open() (clusters []*cluster, err error) {
 	if a.store == nil {
 		a.store, a.writer = s, s.Writer()
 	}
-	names, err := queue.Clusters(a.cfg)
-	if err == nil && len(names) == 0 {
-		names, err = s.Clusters()
-	}
+	names, err := a.clusterNames(s)
 	for _, name := range names {
 		if a.clusters[name] == nil {
 			a.clusters[name] = newCluster(a, name)
@@ -93,6 +98,14 @@ func (a *Annotator) open() (clusters []*cluster, err error) {
 		clusters = append(clusters, a.clusters[name])
 	}
 	return clusters, err
+}
+
+func (a *Annotator) clusterNames(s *store.Store) ([]string, error) {
+	names, err := queue.Clusters(a.cfg)
+	if err == nil && len(names) == 0 {
+		return s.Clusters()
+	}
+	return names, err
 }
 
 func (a *Annotator) hasNews() bool {
@@ -111,12 +124,17 @@ func (a *Annotator) expire() error {
 		if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < time.Hour || a.store == nil {
 			return nil
 		}
-		if !plausible(time.Now()) {
-			return fmt.Errorf("the clock says %s, by which every record has expired", time.Now().Format(time.DateOnly))
-		}
 		clusters, err := a.open()
 		for _, c := range clusters {
-			err = errors.Join(err, a.store.Expire(c.name, time.Now(), a.locked))
+			log := a.log.With(zap.String("cluster", c.name))
+			err = errors.Join(err, a.store.Expire(c.name, store.Retention{
+				Locked:   a.locked,
+				Removing: func(what, which string) { log.Info("retention removes "+what, zap.String("of", which)) },
+				Doubting: func(wall, believed time.Time) {
+					log.Warn("the clock has jumped, or this host was off; retention believes it after a week or two",
+						zap.Time("clock", wall), zap.Time("believed", believed))
+				},
+			}))
 		}
 		return errors.Join(err, os.WriteFile(stamp, nil, 0o600))
 	})
@@ -137,5 +155,5 @@ func (a *Annotator) result() error {
 	if a.failures > 1 {
 		return fmt.Errorf("%w\n%d more errors are in the log", a.failure, a.failures-1)
 	}
-	return a.failure
+	return cmp.Or(a.failure, a.admitErr)
 }

@@ -13,7 +13,6 @@ import (
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/slurm"
-	"jobwire/internal/store"
 	"jobwire/internal/store/queue"
 )
 
@@ -116,7 +115,7 @@ func TestRebuildingGivesTheSameBytes(t *testing.T) {
 		t.Error(paths, diff)
 	}
 	for path := range want {
-		if !strings.HasSuffix(path, ".zip") && !strings.HasSuffix(path, "jobwire-store.json") {
+		if !strings.HasSuffix(path, ".zip") && !strings.HasSuffix(path, "jobwire-store.json") && !strings.Contains(path, "/keys/") {
 			s.check(os.Remove(path))
 		}
 	}
@@ -176,9 +175,8 @@ func TestADamagedArchiveKeepsALateReportWaiting(t *testing.T) {
 	s := newSite(t)
 	s.end(1, 0, "n[1-2]", yesterday)
 	s.run()
-	refs, err := s.store.Find(store.Query{ID: "1"})
-	s.check(err)
-	archive := strings.TrimSuffix(s.store.RecordPath(refs[0].Key), "json") + "zip"
+	archives, _ := filepath.Glob(s.cfg.StoreDir + "/clusters/lab/days/*/jobs/0/1-*.zip")
+	archive := archives[0]
 	backup := s.files()[archive]
 	s.check(os.Truncate(archive, 10))
 	s.report(1, 0, "n1", at(-5), 1)

@@ -9,8 +9,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"go.uber.org/zap"
-
 	"jobwire/annotate"
 	"jobwire/internal/command/annotator/thin"
 	"jobwire/internal/evidence"
@@ -18,7 +16,6 @@ import (
 	"jobwire/internal/report"
 	"jobwire/internal/slurm/hostlist"
 	"jobwire/internal/store"
-	"jobwire/internal/store/index"
 )
 
 // build is the writing of an attempt's files from its archive and its new reports.
@@ -47,8 +44,13 @@ func (b *build) prepare(small bool) (err error) {
 	if small && len(b.Reports) > smallNodes {
 		return thin.ErrFull
 	}
-	if b.draft, err = c.store.Begin(b.key, b.deliveries); err != nil {
+	if b.draft, err = c.store.Begin(b.key, *b.Job.UID, b.deliveries); err != nil {
 		return err
+	}
+	if b.Final && !b.complete() { // a node may have crashed
+		if err := b.draft.AddLive(*b.Job.UID, b.allocated); err != nil {
+			return err
+		}
 	}
 	read, edits, err := b.read(small)
 	if err != nil {
@@ -66,14 +68,13 @@ func (b *build) prepare(small bool) (err error) {
 		Mode: record.ModeHooks, Generated: b.Generated, Final: b.Final, Job: &job, Allocated: allocated,
 		Reports: read.Reports, Omitted: read.Omitted, FabricDevices: c.cfg.FabricDevices,
 	})
-	entry := index.NewEntry(&r)
+	err = b.draft.Stage(b.Manifest, store.Output{
+		Record: &r, Text: func(w io.Writer) error { return report.Text(w, &r, report.Options{}) }, Edits: edits,
+	})
+	entry := b.draft.Public // everyone who can see a job's row can see its line
 	b.line = report.SacctLine(entry)
 	b.notice = notice{Key: b.key, Path: entry.Path, AllClear: r.Verdict.AllClear, Warnings: entry.Warnings}
-	return b.draft.Stage(b.Manifest, store.Output{
-		Record: func(w io.Writer) error { return record.Encode(w, &r) },
-		Text:   func(w io.Writer) error { return report.Text(w, &r, report.Options{}) },
-		Entry:  entry, Edits: edits,
-	})
+	return err
 }
 
 // read returns the job's evidence, and how its archives must change.
@@ -133,9 +134,7 @@ func (b *build) finish(err error) {
 		}
 		err = c.writer.Commit(b.draft)
 	}
-	if errors.Is(err, store.ErrClosed) {
-		c.fail("a record is closed to its owner", err, zap.String("job", b.Job.ID))
-	} else if err != nil {
+	if err != nil {
 		b.done(fmt.Errorf("cannot write the record of job %s: %w", b.Job.ID, err))
 		return
 	}

@@ -21,10 +21,7 @@ import (
 func TestFormat1(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
-	s.check(os.Remove(s.cfg.StoreDir + "/jobwire-store.json"))
-	s.check(os.CopyFS(s.cfg.StoreDir, os.DirFS("../../../testdata/formats/v1/store")))
-	s.check(os.CopyFS(s.cfg.SpoolDir, os.DirFS("../../../testdata/formats/v1/queue")))
-	s.cfg.KeepRecords, s.cfg.KeepLogs = 100*365, 100*365
+	s.takeOver("v1")
 	s.cfg.ReportCommand = s.program("notify", `echo "$JOBWIRE_JOB_ID $JOBWIRE_PATH $JOBWIRE_WARNINGS" >>runs`)
 	s.accounting("1|61001|1|sbatch|COMPLETED|0:0|1798205816|1798205817|", "3|61001|3_0|sim|REQUEUED|0:0|1798205818|1798205820|")
 	s.program("sacctmgr", `echo "$*" >>calls; rm sacct`)

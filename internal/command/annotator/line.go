@@ -28,6 +28,17 @@ type line struct {
 	Text   string    `json:"text"`
 	After  time.Time `json:"after,omitzero"` // when the previous attempt under the id ended
 	Queued time.Time `json:"queued"`
+	// Boot and Uptime are the controller's when the line was queued. A jump of its clock changes neither.
+	Boot   string        `json:"boot,omitempty"`
+	Uptime time.Duration `json:"uptime,omitempty"`
+}
+
+func (l line) overdue(now store.Reading) bool {
+	waited := now.Uptime
+	if now.Boot == l.Boot {
+		waited -= l.Uptime
+	}
+	return min(waited, now.Wall.Sub(l.Queued).Abs()) > giveUpAfter
 }
 
 func (c *cluster) wantsLine(a *attempt) bool {
@@ -39,7 +50,8 @@ func (c *cluster) queueLine(a *attempt, text string) error {
 		return nil
 	}
 	delete(c.accounting.nextTry, a.key.String())
-	return c.accounting.lines.Put(a.key.String(), line{Key: a.key, Text: text, After: a.after(), Queued: time.Now().UTC()})
+	now := store.ReadClocks()
+	return c.accounting.lines.Put(a.key.String(), line{a.key, text, a.after(), now.Wall, now.Boot, now.Uptime})
 }
 
 // writeLines works on the lines that are due, and reports whether any is worth waiting for. The others are left to a
@@ -89,8 +101,8 @@ func (c *cluster) writeLines(ctx context.Context) (busy bool) {
 		} else if time.Since(started) > turn {
 			return true
 		}
-		done, age := t.disabled || c.writeLine(ctx, l, attempts[i], rows[l.Key.RawID]), time.Since(l.Queued).Abs()
-		if !done && age > giveUpAfter {
+		done := t.disabled || c.writeLine(ctx, l, attempts[i], rows[l.Key.RawID])
+		if !done && l.overdue(store.ReadClocks()) {
 			c.log.Warn("gave up on a sacct line", zap.String("job", attempts[i].Job.ID))
 		} else if !done {
 			continue

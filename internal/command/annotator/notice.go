@@ -80,7 +80,8 @@ func (c *cluster) takeNotice(name string) (notice, *attempt, error) {
 }
 
 func (c *cluster) sendNotice(ctx context.Context, n notice, m *store.Manifest) error {
-	text, err := os.Open(c.store.TextPath(n.Key))
+	recordPath, textPath := c.store.Paths(n.Key, *m.Job.UID)
+	text, err := os.Open(textPath)
 	if err != nil {
 		return err
 	}
@@ -95,7 +96,7 @@ func (c *cluster) sendNotice(ctx context.Context, n notice, m *store.Manifest) e
 		"JOBWIRE_PATH=" + string(n.Path),
 		"JOBWIRE_ALL_CLEAR=" + strconv.FormatBool(n.AllClear),
 		"JOBWIRE_WARNINGS=" + strings.Join(n.Warnings, ","),
-		"JOBWIRE_RECORD=" + c.store.RecordPath(n.Key),
+		"JOBWIRE_RECORD=" + recordPath,
 	})
 }
 

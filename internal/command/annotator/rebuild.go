@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -27,7 +28,8 @@ func (a *Annotator) Job(ctx context.Context, clusterName string, id slurm.JobID,
 		})
 	}
 	a.fail("cannot annotate", err)
-	paths := a.rebuild(ctx, keys, true, progress)
+	a.followSlurm(ctx, false)
+	paths, _ := a.rebuild(ctx, keys, true, progress)
 	if len(paths) > 0 {
 		c := a.clusters[keys[0].Cluster]
 		a.fail("cannot annotate", a.locked(func() error {
@@ -108,39 +110,60 @@ func (a *Annotator) All(ctx context.Context, clusterName string, progress Progre
 	if err != nil {
 		return 0, err
 	}
-	var days [][]store.Key
+	a.followSlurm(ctx, true)
+	type day struct {
+		cluster string
+		date    time.Time
+		keys    []store.Key
+	}
+	var days []day
 	done, total := 0, 0
 	for _, c := range clusters {
 		dates, err := a.store.Days(c.name)
 		a.fail("cannot list the store", err)
 		for _, date := range dates {
 			keys, err := a.store.Keys(c.name, date)
-			a.fail("cannot list the store", err)
-			days, total = append(days, keys), total+len(keys)
+			if a.fail("cannot list the store", err); err == nil {
+				days, total = append(days, day{c.name, date, keys}), total+len(keys)
+			}
 		}
 	}
-	for _, keys := range days {
-		rebuilt += len(a.rebuild(ctx, keys, false, func(n, _ int) { progress(done+n, total) }))
-		done += len(keys)
+	for _, d := range days {
+		err := a.locked(func() error { return a.store.Rekey(d.cluster, d.date.Format(time.DateOnly)) })
+		if a.fail("cannot rebuild a record", err); err != nil {
+			break
+		}
+		paths, whole := a.rebuild(ctx, d.keys, false, func(n, _ int) { progress(done+n, total) })
+		rebuilt, done = rebuilt+len(paths), done+len(d.keys)
+		uids, err := a.store.Users(d.cluster, d.date)
+		for _, uid := range uids {
+			err = errors.Join(err, a.locked(func() error { return a.writer.CompactIndex(d.cluster, d.date, uid, whole) }))
+		}
+		a.fail("cannot rebuild the index", err)
 	}
 	return rebuilt, a.result()
 }
 
-// rebuild writes attempts again, taking turns with the queue, and returns the paths of their records. With follow, it
-// also makes them final and brings accounting up to date.
-func (a *Annotator) rebuild(ctx context.Context, keys []store.Key, follow bool, progress Progress) (paths []string) {
+// rebuild writes attempts again, taking turns with the queue, and returns the paths of their records. whole says that none is
+// left as 0.2.0 wrote it. With follow, it also makes them final and brings accounting and their index up to date.
+func (a *Annotator) rebuild(ctx context.Context, keys []store.Key, follow bool, progress Progress) (paths []string, whole bool) {
 	type index struct {
 		day time.Time
 		uid uint32
 	}
-	indexes := map[index]store.Key{}
-	built := func(at *attempt, err error) {
+	indexes := map[index]bool{}
+	whole = true
+	built := func(key store.Key, at *attempt, err error) {
 		if err == nil || errors.Is(err, errOvertaken) {
-			paths = append(paths, a.store.RecordPath(at.key))
-			indexes[index{at.key.Filed.Truncate(24 * time.Hour), *at.Job.UID}] = at.key
-		} else {
+			path, _ := a.store.Paths(key, *at.Job.UID)
+			paths, indexes[index{key.Filed.Truncate(24 * time.Hour), *at.Job.UID}] = append(paths, path), true
+			return
+		} else if follow || !errors.Is(err, fs.ErrNotExist) { // a record outlives a damaged archive that was removed
 			a.fail("cannot rebuild a record", err)
 		}
+		err = a.writer.Seclude(key)
+		a.fail("cannot close a record to other users", err)
+		whole = whole && err == nil
 	}
 	for done := 0; done < len(keys); time.Sleep(giveWay) {
 		err := a.locked(func() error {
@@ -148,19 +171,21 @@ func (a *Annotator) rebuild(ctx context.Context, keys []store.Key, follow bool, 
 			return nil
 		})
 		if a.fail("cannot rebuild a record", err); err != nil {
-			return paths
+			return paths, false
 		}
 		a.buildAllLarge()
 		progress(done, len(keys))
 	}
-	for index, key := range indexes {
-		a.fail("cannot rebuild the index", a.locked(func() error { return a.writer.CompactIndex(key, index.uid) }))
+	for i := range indexes {
+		if follow {
+			a.fail("cannot rebuild the index", a.locked(func() error { return a.writer.CompactIndex(keys[0].Cluster, i.day, i.uid, false) }))
+		}
 	}
-	return paths
+	return paths, whole
 }
 
 // rebuildSome works for one turn, and returns how many of the keys it has dealt with.
-func (c *cluster) rebuildSome(ctx context.Context, keys []store.Key, follow bool, built func(*attempt, error)) int {
+func (c *cluster) rebuildSome(ctx context.Context, keys []store.Key, follow bool, built func(store.Key, *attempt, error)) int {
 	const mostNodes = 16384 // whose receipts are in memory at once
 	var attempts, final []*attempt
 	var errs []error
@@ -182,9 +207,9 @@ func (c *cluster) rebuildSome(ctx context.Context, keys []store.Key, follow bool
 		case time.Since(started) > turn:
 			return i
 		case errs[i] != nil || c.hurried[at.key]:
-			built(at, errs[i])
+			built(keys[i], at, errs[i])
 		default:
-			(&build{attempt: at, cluster: c, follow: follow, again: true, done: func(err error) { built(at, err) }}).start()
+			(&build{attempt: at, cluster: c, follow: follow, again: true, done: func(err error) { built(at.key, at, err) }}).start()
 		}
 	}
 	return len(attempts)

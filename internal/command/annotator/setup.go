@@ -17,19 +17,19 @@ import (
 	"jobwire/internal/store/queue"
 )
 
-// Init creates the store and the controller's local folder, and tries the privacy setting. It can be repeated.
+// Init creates the store and the controller's local folder, and tries that users can read their own jobs and no others. It can be repeated.
 func Init(cfg config.Config) error {
 	// Under root_squash this fails, and the folder must be made on the file server. What counts is the next step.
 	rootErr := makeOwned(cfg, cfg.StoreDir, 0o755)
-	if err := becomeOwner(cfg); err != nil {
-		return err
-	}
-	s, err := store.Init(cfg)
-	if err != nil {
+	if err := store.Create(cfg); err != nil {
 		return fmt.Errorf("%w\nCreate %s on the file server, owned by %s and with mode 755, and try again",
 			errors.Join(rootErr, err), cfg.StoreDir, cfg.StoreUser)
 	}
-	return s.CheckPrivacy()
+	privacyErr := store.CheckPrivacy(cfg)
+	if privacyErr == nil {
+		privacyErr = store.AdmitAll(cfg, AllDays)
+	}
+	return cmp.Or(becomeOwner(cfg), privacyErr)
 }
 
 // becomeOwner makes the controller's local folder and, for root, changes to store_user.

@@ -76,7 +76,7 @@ func (s *site) report(id uint32, attempt int, name string, opened time.Time, mar
 
 func (s *site) annotator() *Annotator {
 	s.Helper()
-	a, err := New(s.cfg, zaptest.NewLogger(s.T))
+	a, err := New(s.cfg, zaptest.NewLogger(s.T), AllDays)
 	s.check(err)
 	return a
 }
@@ -156,11 +156,19 @@ func (s *site) files() map[string]string {
 	s.Helper()
 	files := map[string]string{}
 	s.check(filepath.WalkDir(s.cfg.StoreDir, func(path string, d os.DirEntry, err error) error {
-		if err == nil && !d.IsDir() {
+		if err == nil && !d.IsDir() && d.Name() != "clock.json" {
 			data, _ := os.ReadFile(path)
 			files[path] = string(data)
 		}
 		return err
 	}))
 	return files
+}
+
+// reopen forgets the keys that the test has read.
+func (s *site) reopen() {
+	s.Helper()
+	var err error
+	s.store, err = store.Open(s.cfg)
+	s.check(err)
 }

@@ -36,7 +36,7 @@ func (s *site) deliver(id uint32, name string, opened time.Time, report string, 
 // archived returns an entry of the one archive in a folder.
 func (s *site) archived(folder, entry string) []byte {
 	s.Helper()
-	paths, _ := filepath.Glob(s.cfg.StoreDir + "/clusters/lab/days/*/" + folder + "/0/1-*.zip")
+	paths, _ := filepath.Glob(s.cfg.StoreDir + map[string]string{"jobs": "/clusters/lab/days/*/jobs", "logs": "/private/lab/*/*/logs"}[folder] + "/0/1-*.zip")
 	z, err := zip.OpenReader(paths[0])
 	s.check(err)
 	defer z.Close()

@@ -155,6 +155,9 @@ func (c *cluster) conclude(a *attempt, w *watch, hurry bool) {
 			w.items = 0 // as many items may come as are removed
 			err = c.store.Discard(slices.Concat(a.deliveries, a.repeats))
 		}
+		if a.Final && !a.key.Filed.IsZero() && !a.echoes() && err == nil {
+			err = c.store.DiscardLive(a.key, *a.Job.UID)
+		}
 		if a.ending != nil && a.Final && err == nil {
 			err = c.queue.Remove(a.ending.Name())
 		}

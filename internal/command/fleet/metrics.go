@@ -22,6 +22,7 @@ type MetricsOptions struct {
 	Cluster string        // or all
 	Users   bool          // add a series for each of the costliest users
 	Now     time.Time
+	Notes   io.Writer // is told of damaged lines
 }
 
 // maxUserSeries is how many users have a series of their own. The others share one, with an empty name.
@@ -72,6 +73,9 @@ func sums(lines Index, q *Query, o MetricsOptions) (exposition, error) {
 	}
 	x.add(periodGauge, float64(o.Now.Unix()-q.Start.Unix()))
 	x.add(damagedGauge, float64(c.damaged))
+	if c.damaged > 0 {
+		writeNotes(o.Notes, []string{c.damage()})
+	}
 	x.foldUsers()
 	x.addNodes(history.Judge().Nodes)
 	return x, nil

@@ -126,6 +126,9 @@ func (q *Query) scan(lines Index, c *coverage, visit func(*index.Entry) error) e
 		if errors.Is(err, store.ErrPrivate) {
 			c.private = true
 			continue
+		} else if errors.Is(err, store.ErrDamagedLine) {
+			c.damaged++
+			continue
 		} else if err != nil {
 			return err
 		}
@@ -180,9 +183,14 @@ func (q *Query) notes(c coverage) []string {
 		notes = append(notes, "Other users' jobs are private at this site, and are left out.")
 	}
 	if c.damaged > 0 {
-		notes = append(notes, "Left out "+english.Plural(c.damaged, "damaged line", "")+" of the index.")
+		notes = append(notes, c.damage())
 	}
 	return notes
+}
+
+func (c *coverage) damage() string {
+	return "Left out " + english.Plural(c.damaged, "damaged line", "") + " of the index, so jobs may be missing. " +
+		"An administrator can mend that with `jobwire annotate --all`."
 }
 
 // percent never rounds to none or to all.

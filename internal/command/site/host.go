@@ -77,12 +77,16 @@ func (r *Report) store(cfg config.Config) {
 	mayWrite := os.Geteuid() == 0 || os.Geteuid() == int(owner.Uid)
 	done := make(chan error, 1)
 	go func() {
-		done <- hook.WithStore(cfg, func(s *store.Store) error {
+		err := hook.WithStore(cfg, func(s *store.Store) error {
 			if !mayWrite {
 				return nil
 			}
-			return s.CheckPrivacy()
+			return s.CheckWritable()
 		})
+		if err == nil {
+			err = store.CheckPrivacy(cfg)
+		}
+		done <- err
 	}()
 	select {
 	case err = <-done:

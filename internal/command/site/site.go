@@ -66,6 +66,7 @@ func Check(ctx context.Context) Report {
 		r.slurm(cfg, s)
 		r.capture(cfg, s)
 		r.controller(cfg, s)
+		r.privacy(ctx, cfg)
 	}
 	r.OK = !slices.ContainsFunc(r.Checks, func(c Result) bool { return c.Status == Fail })
 	return r

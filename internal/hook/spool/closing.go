@@ -60,7 +60,7 @@ func (s *Spool) Close(seen Window) *Closing {
 		c.Job, c.Scope = seen.Job, seen.Scope
 		if c.BootID == s.bootID && tallyErr == nil && !c.Twin() {
 			// Every neighbour has either closed since this window opened, or is open still.
-			c.SharedJobs = new(int(max(0, closed-c.Tally)) + s.neighbours(open, c.Opened))
+			c.SharedJobs = new(int(max(0, closed-c.Tally)) + s.neighbours(open, c))
 		}
 	}
 	c.Closed = time.Now().UTC()
@@ -84,7 +84,7 @@ func (s *Spool) Salvage() iter.Seq[*Closing] {
 	return func(yield func(*Closing) bool) {
 		running := sync.OnceValue(s.running)
 		for _, w := range s.windows() {
-			if w.bootID != s.bootID || w.olderThan(time.Now().Add(-abandonedAfter)) && !running()[w.id] {
+			if w.bootID != s.bootID || s.olderThan(w, abandonedAfter) && !running()[w.id] {
 				s.putAside(w)
 			}
 		}

@@ -82,10 +82,11 @@ func TestSalvage(t *testing.T) {
 		"one killed after saving, and a reboot": {
 			func(s *Spool) { c := s.Close(window(7, 0)); must(t, c.Save()); c.Release(); s.bootID = "b" }, []outcome{{0, true, true, nil}},
 		},
-		"the next attempt": {func(s *Spool) { start(t, s, 7, 1) }, unfinished},
-		"abandoned":        {func(s *Spool) { age(t, s, "7", abandonedAfter+time.Hour) }, unfinished},
-		"a very long job":  {func(s *Spool) { age(t, s, "7", abandonedAfter+time.Hour); addStep(t, s, "slurmstepd: [7.0]") }, nil},
-		"a reboot":         {func(s *Spool) { s.bootID = "b" }, []outcome{{0, false, true, []evidence.Gap{evidence.GapRebooted}}}},
+		"the next attempt":    {func(s *Spool) { start(t, s, 7, 1) }, unfinished},
+		"abandoned":           {func(s *Spool) { age(t, s, "7", abandonedAfter+time.Hour) }, unfinished},
+		"a clock that jumped": {func(s *Spool) { jump(t, s, "7", 365*24*time.Hour) }, nil},
+		"a very long job":     {func(s *Spool) { age(t, s, "7", abandonedAfter+time.Hour); addStep(t, s, "slurmstepd: [7.0]") }, nil},
+		"a reboot":            {func(s *Spool) { s.bootID = "b" }, []outcome{{0, false, true, []evidence.Gap{evidence.GapRebooted}}}},
 	} {
 		s := boot(t, t.TempDir(), "a")
 		start(t, s, 7, 0)

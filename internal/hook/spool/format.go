@@ -27,8 +27,9 @@ type Window struct {
 	Node    string          `json:"node"`
 	Scope   config.Scope    `json:"scope"`
 	BootID  string          `json:"boot_id"`
-	Opened  time.Time       `json:"opened,omitzero"` // zero if no prolog ran
-	Tally   int64           `json:"tally"`           // windows closed on this node before this one opened
+	Opened  time.Time       `json:"opened,omitzero"`  // zero if no prolog ran
+	Uptime  time.Duration   `json:"uptime,omitempty"` // the node's when the window opened, which no jump of its clock changes
+	Tally   int64           `json:"tally"`            // windows closed on this node before this one opened
 	Gaps    []evidence.Gap  `json:"gaps,omitempty"`
 	Before  json.RawMessage `json:"before,omitempty"`
 

@@ -59,7 +59,7 @@ func (o *Opening) Save(before json.RawMessage) error {
 // come here, and the others get a twin window, which has neither.
 func (s *Spool) Open(w Window) (*Opening, error) {
 	o := &Opening{Window: w}
-	o.Version, o.BootID = version, s.bootID
+	o.Version, o.BootID, o.Uptime = version, s.bootID, s.uptime()
 	o.tally, o.Tally, _ = s.lockTally() // the window matters more than its neighbours
 	if err := s.create(o); err != nil {
 		_ = o.tally.Close()
@@ -78,7 +78,7 @@ func (s *Spool) create(o *Opening) (err error) {
 		data, _ := os.ReadFile(s.path(windows, old.Name()))
 		was, _, _ := decode(data) // a damaged one matches no job
 		switch {
-		case was.Job != o.Job || was.BootID != s.bootID || o.Opened.Sub(was.Opened) >= idleAfter:
+		case was.Job != o.Job || was.BootID != s.bootID || min(o.Opened.Sub(was.Opened), s.upSince(was)) >= idleAfter:
 			s.putAside(old)
 		case was.Node == o.Node:
 			return errRepeated
@@ -164,20 +164,36 @@ func (s *Spool) lockTally() (f *os.File, closed int64, err error) {
 	return f, info.Size(), nil
 }
 
-// neighbours counts the open windows that overlap one opened at the given time.
-func (s *Spool) neighbours(open []openWindow, opened time.Time) (n int) {
+// neighbours counts the open windows that overlap one that is closing.
+func (s *Spool) neighbours(open []openWindow, c *Closing) (n int) {
 	running := sync.OnceValue(s.running)
+	idle := idleAfter + s.upSince(c.Window)
 	for _, w := range open {
-		if w.bootID == s.bootID && w.twin == "" && (!w.olderThan(opened.Add(-idleAfter)) || running()[w.id]) {
+		if w.bootID == s.bootID && w.twin == "" && (!s.olderThan(w, idle) || running()[w.id]) {
 			n++
 		}
 	}
 	return n
 }
 
-func (w openWindow) olderThan(t time.Time) bool {
-	info, err := w.Info()
-	return err == nil && info.ModTime().Before(t)
+// olderThan needs both the clock and the uptime to say so, since a clock can jump. Most windows are young, and stay unread.
+func (s *Spool) olderThan(w openWindow, age time.Duration) bool {
+	if info, err := w.Info(); err != nil || time.Since(info.ModTime()) <= age {
+		return false
+	}
+	data, _ := os.ReadFile(s.path(windows, w.Name()))
+	was, _, _ := decode(data) // a damaged one may be as old as this boot
+	return s.upSince(was) > age
+}
+
+// upSince returns for how long the node has run since a window of this boot opened. Without its uptime, that is since the boot.
+func (s *Spool) upSince(w Window) time.Duration { return s.uptime() - w.Uptime }
+
+func (s *Spool) uptime() time.Duration {
+	text, _ := os.ReadFile(filepath.Join(s.proc, "uptime")) // without it, no window grows old
+	seconds, _, _ := strings.Cut(string(text), " ")
+	uptime, _ := time.ParseDuration(seconds + "s")
+	return uptime
 }
 
 // running returns the ids of the jobs that have a step here. Each step's daemon calls itself "slurmstepd: [ID.STEP]".

@@ -3,6 +3,7 @@ package spool
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"path/filepath"
 	"sync"
@@ -64,7 +65,15 @@ func TestJobsThatEndAtOnceSeeEachOther(t *testing.T) {
 	epilogs.Wait()
 }
 
+// age lets time pass for a window.
 func age(t *testing.T, s *Spool, id string, by time.Duration) {
+	t.Helper()
+	jump(t, s, id, by)
+	write(t, filepath.Join(s.proc, "uptime"), fmt.Sprintf("%.2f 0.00\n", by.Seconds()))
+}
+
+// jump is what a window sees of a clock that is set ahead.
+func jump(t *testing.T, s *Spool, id string, by time.Duration) {
 	t.Helper()
 	must(t, os.Chtimes(s.path(windows, id+"."+s.bootID), time.Time{}, time.Now().Add(-by)))
 }
@@ -88,8 +97,9 @@ func TestStaleWindowsAreNoNeighbours(t *testing.T) {
 	} {
 		s := boot(t, t.TempDir(), "a")
 		start(t, s, 7, 0)
+		s = boot(t, s.dir, "a")
 		age(t, s, "7", c.age)
-		s = boot(t, s.dir, c.bootID)
+		s.bootID = c.bootID
 		addStep(t, s, c.step)
 		start(t, s, 8, 0)
 		if got := sharedJobs(t, s, 8); got != c.want {

@@ -2,14 +2,12 @@
 package storetest
 
 import (
-	"errors"
 	"io"
 	"testing"
 
 	"jobwire/internal/config"
 	"jobwire/internal/record"
 	"jobwire/internal/store"
-	"jobwire/internal/store/index"
 )
 
 // New returns an empty store in a temporary folder, and settings that name it.
@@ -17,6 +15,7 @@ func New(t testing.TB) (*store.Store, config.Config) {
 	t.Helper()
 	cfg := config.Default()
 	cfg.StoreDir, cfg.SpoolDir = t.TempDir(), t.TempDir()
+	cfg.Privacy = "open"
 	s, err := store.Init(cfg)
 	if err != nil {
 		t.Fatal(err)
@@ -28,22 +27,21 @@ func New(t testing.TB) (*store.Store, config.Config) {
 func Put(t testing.TB, s *store.Store, r *record.Record, deliveries ...store.Delivery) store.Key {
 	t.Helper()
 	key := store.Key{Cluster: r.Job.Cluster, RawID: r.Job.RawID, Attempt: r.Job.Attempt, Filed: r.Job.End.UTC()}
-	draft, err := s.Begin(key, deliveries)
+	draft, err := s.Begin(key, *r.Job.UID, deliveries)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer draft.Close()
 	err = draft.Stage(store.Manifest{Job: *r.Job, Final: r.Final, Generated: r.Generated}, store.Output{
-		Record: func(w io.Writer) error { return record.Encode(w, r) },
+		Record: r,
 		Text:   func(w io.Writer) error { _, err := io.WriteString(w, "\n"); return err },
-		Entry:  index.NewEntry(r),
 	})
 	if err == nil {
 		w := s.Writer()
 		defer w.Close()
 		err = w.Commit(draft)
 	}
-	if err != nil && !errors.Is(err, store.ErrClosed) {
+	if err != nil {
 		t.Fatal(err)
 	}
 	return key
