@@ -45,6 +45,8 @@ func cluster(nodes ...moved) Input {
 	return in
 }
 
+const aborted = "MPI_ABORT was invoked on rank 0 in communicator MPI_COMM_WORLD"
+
 var epoch = time.Unix(1e9, 0)
 
 func eachLaunch(i int, change func(*evidence.Launch)) func(*Input) {
@@ -143,6 +145,7 @@ var (
 	atHome        = and(onTCP[:2], "mca: bml: Using self btl for send to [[5,1],RANK] on node here")
 	onBoth        = and(onRDMA, "mca: bml: Using tcp btl for send to [[5,1],8] on node farther")
 	noLanes       = []string{"selected ucx best priority 51"}
+	psm2          = []string{"select: component psm2 selected", "selected cm best priority 40"}
 	withSpare     = and(noLanes, "inter-node cfg#1 tag(rc_mlx5/mlx5_0:1 tcp/eth0)")
 )
 
@@ -191,8 +194,17 @@ func launchClauses() []clauseCase {
 		{"an inferred launch after a certain one", pair(moved{}, onTCP, onTCP[2:]), "tcp log_only likely [tcp tcp]"},
 		{"and before it", pair(moved{}, onTCP[2:], onTCP), "tcp log_only likely [tcp tcp]"},
 		{"a file of 2 GiB a node is no longer taken for a copy", pair(moved{ethTx: 4096 * mib}, onRDMA), "tcp disagree likely [tcp]"},
-		{"a pasted rank alone", paste("select: component psm2 selected", "selected cm best priority 40"), "unknown none likely [unknown]"},
+		{"a pasted rank alone", paste(psm2...), "unknown none likely [unknown]"},
 		{"a pasted rank that reaches itself", paste(noLanes[0], "ep_cfg[0]: tag(rc_mlx5/mlx5_0:1)"), "unknown none likely [unknown]"},
+		{"a pasted rank that is not the first", pair(moved{}, psm2).with(pasted, func(in *Input) { in.Reports = in.Reports[1:] }), "rdma log_only certain [rdma] clear"},
+		{"a pasted rank beside busy counters", pair(exchanged(64, 0), psm2).with(pasted, firstOnly), "rdma agree certain [rdma] clear"},
+		{"a pasted rank that failed", paste(and(psm2, aborted)...), "rdma log_only certain [rdma]"},
+		{"a captured rank whose peer is missing", pair(moved{}, psm2).with(firstOnly), "rdma log_only certain [rdma]"},
+		{"a lane of no known library", pair(exchanged(64, 0), nil).with(eachLaunch(0, func(l *evidence.Launch) {
+			l.Ranks[0].Facts.Lanes = []evidence.Lane{{Transport: "verbs", Use: evidence.Tag}}
+		})), "rdma agree certain [rdma] clear"},
+		{"a port without a counter is not quiet", pair(exchanged(0, 64), onRDMA).with(uncounted(0)), "rdma log_only certain [rdma] !"},
+		{"one port without a counter may have been the peer", pair(exchanged(64, 0), onRDMA).with(onNode(1, uncounted(0))), "rdma agree certain [rdma] clear"},
 		{"a pasted rank with a peer", paste(withSpare[0], "inter-node cfg#1 tag(rc_mlx5/mlx5_0:1)"), "rdma log_only certain [rdma] clear"},
 		{"a pasted rank with a route", paste(onRDMA...), "rdma log_only certain [rdma] clear"},
 		{"a launch that failed before it reached its peers", pair(moved{}, atHome).with(state("FAILED")), "unknown none likely [unknown]"},
@@ -226,6 +238,7 @@ func libraryClauses() []clauseCase {
 		{"both carry bytes", pair(exchanged(640, 64), launcher), "mixed agree certain [mixed]"},
 		{"both carry bytes, the other way round", pair(exchanged(64, 640), reverse).with(interfaceRate(100e9), lasting(time.Hour)), "mixed agree certain [mixed]"},
 		{"MPI's RDMA has a tenth beside NCCL's sockets, which were quick", pair(exchanged(640, 64), reverse).with(interfaceRate(100e9), lasting(time.Minute)), "rdma agree certain [rdma]"},
+		{"the launcher moved a little, and NCCL less", pair(exchanged(0, 2), launcher), "rdma log_only likely [rdma]"},
 		{"neither moved much", pair(moved{}, launcher), "rdma log_only likely [rdma]"},
 		{"NCCL was set up and not used", pair(exchanged(0, 64), launcher), "tcp agree certain [tcp]"},
 		{"or its port has no counter", pair(exchanged(0, 64), launcher).with(uncounted(0)), "mixed agree certain [mixed]"},
@@ -310,6 +323,7 @@ func allClearClauses() []clauseCase {
 		{"a step without a library", pair(moved{}, onRDMA, nil).with(state("RUNNING")), "rdma log_only certain [rdma unknown] clear"},
 		{"a spare lane that no counter shows", pair(exchanged(64, 0), withSpare).with(uncounted(1)), unclear},
 		{"a spare lane on one node", pair(exchanged(64, 0), overUCX).with(uncounted(1), func(in *Input) { in.Reports[0].Launches[0] = ran("launch0", 0, withSpare...) }), unclear},
+		{"a spare lane in a job of one node", pair(moved{}, withSpare).with(alone, uncounted(1), eachLaunch(0, func(l *evidence.Launch) { l.Size = 1 })), "local log_only certain [local] clear"},
 		{"no spare lane", healthy(uncounted(1)), cleared},
 		{"a spare lane that stayed idle", pair(moved{}, withSpare), "rdma log_only certain [rdma] clear"},
 		{"another node connected to a local launch", pair(exchanged(0, 1), atHome).with(seen(0, evidence.Process{Accepted: evidence.Bytes{Rx: 9}})), "local log_only certain [local]"},
@@ -321,7 +335,7 @@ func allClearClauses() []clauseCase {
 		{"out of time", healthy(state("TIMEOUT")), unclear},
 		{"an exit code", healthy(func(in *Input) { in.Job = &record.Job{ExitCode: new("0:9")} }), unclear},
 		{"a status", healthy(func(in *Input) { in.Status = 1 }), unclear},
-		{"a rank's last words", pair(exchanged(64, 0), and(onRDMA, "MPI_ABORT was invoked on rank 0 in communicator MPI_COMM_WORLD")), unclear},
+		{"a rank's last words", pair(exchanged(64, 0), and(onRDMA, aborted)), unclear},
 		{"sends without GPUDirect", pair(exchanged(64, 0), []string{"NCCL " + strings.Replace(viaIB, "receive", "send", 1)}), unclear},
 		{"a warning", healthy(onNode(0, eachDevice(0, func(d *evidence.Device) { d.RateBits = 1e9 })), onNode(1, eachDevice(0, func(d *evidence.Device) { d.RateBits = 2e9 }))), unclear},
 	}
@@ -339,6 +353,12 @@ func counterClauses() []clauseCase {
 			r.Before.Devices[0].Counters[name], r.After.Devices[0].Counters[name] = before, after
 		}))
 	}
+	idling := moved{mib / 2, mib / 2, 8 * mib, 8 * mib}
+	spare := evidence.Device{Name: "eth1", Class: record.ClassEthernet, State: record.Active, Counters: map[string]uint64{}}
+	card := evidence.Device{Name: "bnxt_re0:1", Class: record.ClassRDMA, Driver: "bnxt_re", LinkLayer: evidence.Ethernet, State: record.Active}
+	countingCard := card
+	countingCard.Counters = spare.Counters
+	slingshot := evidence.Device{Name: "cxi0", Class: record.ClassRDMA, Driver: "cxi", State: record.Active, Netdevs: []string{"eth0"}, Counters: spare.Counters}
 	secondPort := addDevice(evidence.Device{Name: "efa_0:1", Class: record.ClassRDMA, Driver: "efa", State: record.Active, Counters: map[string]uint64{}}, 1, 0)
 	return []clauseCase{
 		{"a day of chatter", two(exchanged(24, 7000)).with(day), overTCP},
@@ -362,11 +382,34 @@ func counterClauses() []clauseCase {
 		{"and RDMA is quiet", cluster(exchanged(0, 64), exchanged(0, 64), exchanged(0, 64)).with(down), overTCP},
 		{"a second slurmd on a host", cluster(moved{ethTx: 64 * mib}, moved{ethTx: 64 * mib}, moved{}).with(onNode(2, each(func(r *evidence.Report) { r.Gaps = []evidence.Gap{evidence.GapSameHost} })), launched(onTCP)), "tcp log_only certain [tcp]"},
 		{"a missing node may have received it", cluster(moved{ethTx: 64 * mib}, moved{}).with(launched(onTCP), firstOnly), "tcp agree certain [tcp]"},
+		{"and has a little", cluster(idling, idling, idling).with(down), overTCP},
+		{"RDMA beside more storage", two(moved{150 * mib, 150 * mib, 600 * mib, 200 * mib}), overRDMA},
+		{"an idle interface of unknown speed", two(exchanged(20000, 2500)).with(day, fast, addDevice(spare, 0, 0), each(func(r *evidence.Report) { r.After.Devices[2].Counters["tx_bytes"] = 99 })), overRDMA},
+		{"a neighbour's link is in balance", cluster(moved{ethTx: 900 * mib, ethRx: 100 * mib}, moved{ethTx: 100 * mib, ethRx: 900 * mib}).with(onNode(1, sharing)), unknown},
+		{"TCP beside a management card without counters", two(exchanged(0, 64)).with(addDevice(card, 0, 0)), overTCP},
+		{"RDMA beside it", two(exchanged(64, 0)).with(addDevice(card, 0, 0)), overRDMA},
+		{"RDMA on such a card", two(moved{}).with(addDevice(countingCard, 64, 64)), overRDMA},
+		{"TCP where ports were not looked for", two(exchanged(0, 64)).with(plain, each(func(r *evidence.Report) { r.After.Unseen = []record.Class{record.ClassRDMA} })), unknown},
+		{"Slingshot keeps the headers of TCP", two(exchanged(0, 6400)).with(plain, addDevice(slingshot, 6600, 6600), each(func(r *evidence.Report) {
+			for _, d := range []evidence.Device{r.Before.Devices[1], r.After.Devices[1]} {
+				d.Counters["hni_sts_tx_ok_octets"], d.Counters["hni_sts_rx_ok_octets"] = d.Counters["tx_bytes"], d.Counters["rx_bytes"]
+			}
+		})), overTCP},
+		{"an interface keeps the headers of RDMA", pair(exchanged(6400, 6600), onRDMA).with(eachDevice(0, func(d *evidence.Device) { d.InNetdev = true })), "rdma agree certain [rdma] clear"},
+		{"one node also sent, so it is no copied file", cluster(moved{ethTx: 64 * mib, ethRx: 32 * mib}, moved{ethRx: 64 * mib}, moved{ethTx: 32 * mib}).with(launched(onRDMA)), "tcp disagree likely [tcp]"},
+		{"one node sent, and the others received unequal amounts", cluster(moved{ethTx: 5000 * mib}, moved{ethRx: 4000 * mib}, moved{ethRx: 1000 * mib}), overTCP},
+		{"a broadcast with a node missing", cluster(moved{ethTx: 800 * mib}, moved{ethRx: 400 * mib}, moved{ethRx: 400 * mib}, moved{}).with(func(in *Input) { in.Reports = in.Reports[:3] }), overTCP},
 		{"a full counter", two(exchanged(0, 64)).with(counter("port_xmit_data", 1<<32-9, 1<<32-1)), unknown},
 		{"a port that was reset beside one that moved", two(exchanged(0, 64)).with(secondPort, counter("port_xmit_data", 9, 1)), unknown},
 		{"storage of unknown path, which only TCP can hold", two(moved{64 * mib, 64 * mib, 900 * mib, 900 * mib}).with(stored("", 900, 900)), overRDMA},
 		{"RDMA sent too little to hold it", two(moved{64 * mib, 64 * mib, 900 * mib, 60 * mib}).with(stored("", 900, 60)), overRDMA},
 		{"RDMA received too little to hold it", two(moved{64 * mib, 64 * mib, 60 * mib, 900 * mib}).with(stored("", 60, 900)), overRDMA},
+	}
+}
+
+func TestNoFactsGiveNoVerdict(t *testing.T) {
+	if launch, job := decide(launchTable, launchFacts{ownsBytes: true}), decide(jobTable, jobFacts{}); launch != undecided || job != undecided {
+		t.Errorf("got %+v and %+v", launch, job)
 	}
 }
 

@@ -50,7 +50,7 @@ func count(nodes []record.Node, seconds float64) (c counted) {
 	}
 	c.split, c.own[tcp].copied = len(connected) > 1, c.own[tcp].broadcast()
 	for _, class := range []classes{rdma, tcp} {
-		if v := &c.own[class]; v.whole && v.busy() && !v.balanced() {
+		if v := &c.own[class]; v.whole {
 			v.paired = paired(nodes, class)
 		}
 	}
@@ -128,7 +128,7 @@ func volumeOf(flows ...record.Flow) volume {
 }
 
 func lowerBound(c record.Caveat) bool {
-	return c == record.Saturated || c == record.Reset || c == record.DevicesMissing
+	return c == record.Saturated || c == record.DevicesMissing
 }
 
 // fabricFlow returns a node's RDMA bytes without the doubt that a management card without counters puts on them.
@@ -268,9 +268,9 @@ func (c *counted) outside(path classes) stray {
 	return stray{surely &^ path, (surely | maybe) &^ path}
 }
 
-// mayBeMessages reports whether bytes that cannot be put down to the job are in balance: on shared nodes, or in a broadcast.
+// mayBeMessages reports whether bytes that cannot be put down to the job are in balance, or would be but for a broadcast.
 func (c *counted) mayBeMessages(class classes) bool {
-	return c.own[class].copied || c.shared(class) && c.rest[class].balanced()
+	return c.own[class].copied || c.rest[class].balanced()
 }
 
 func (c *counted) shared(class classes) bool { return c.own[class].nodes < c.rest[class].nodes }

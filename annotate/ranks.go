@@ -54,7 +54,7 @@ func (l *launch) describeRanks(context rankContext) {
 		if path != record.PathLocal {
 			l.logged, l.collective = l.logged|way.classes, l.collective|way.collective
 		}
-		if path != record.PathLocal && !way.inferred {
+		if !way.inferred {
 			l.stated |= way.classes
 		}
 		allLocal, l.fastSpare = allLocal && path == record.PathLocal, l.fastSpare || way.fastSpare

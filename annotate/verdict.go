@@ -15,7 +15,7 @@ type row[Facts any] struct {
 
 var launchTable = []row[launchFacts]{
 	{"No rank had to leave its node", "`local`, `log_only`", func(f launchFacts) (record.Verdict, bool) {
-		return says(record.PathLocal, record.LogOnly, !f.provisional), f.local
+		return says(record.PathLocal, record.LogOnly, true), f.local
 	}},
 	{"Its libraries logged different classes", "Those that carry bytes", func(f launchFacts) (record.Verdict, bool) {
 		if f.busy.has(f.carrying) {

@@ -39,6 +39,7 @@ func newStory(r *record.Record, step string) *story {
 
 var pathNames = map[record.Path]string{
 	record.PathRDMA: "RDMA", record.PathTCP: "TCP", record.PathMixed: "Mixed", record.PathLocal: "Local",
+	record.PathNVLink: "NVLink",
 }
 
 // answer is the verdict's sentence, with any doubt beside the path that opens it: "TCP (likely): ...".
@@ -52,16 +53,6 @@ func answer(r *record.Record) string {
 		return name + " (likely)" + rest
 	}
 	return hedge(v.Summary, v.Confidence)
-}
-
-func (s *story) allClear() string {
-	switch {
-	case !s.Verdict.AllClear:
-		return ""
-	case running(s.Record):
-		return "So far, the transport is not your problem."
-	}
-	return "The transport is not your problem."
 }
 
 // cause returns the first root cause of the first problem, or nil.
@@ -81,7 +72,7 @@ func (s *story) label(problem int) string {
 	switch {
 	case problem > 0 || c.aboutEvidence() || cause.Severity == record.Error && !explains:
 		return laterLabel(cause)
-	case s.path == record.PathRDMA || s.path == record.PathLocal:
+	case s.path == record.PathRDMA || s.path == record.PathNVLink || s.path == record.PathLocal:
 		return "But"
 	}
 	return "Why"
