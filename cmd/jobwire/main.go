@@ -23,6 +23,7 @@ func commands() []*cli.Command {
 		// Before and during a job.
 		runCommand(),
 		doctorCommand(),
+		checkCommand(),
 		snapshotCommand(),
 
 		// Many jobs.

@@ -37,8 +37,8 @@ func (a Accounting) Attempt(ctx context.Context, id string) (Attempt, error) {
 	if rows, err = a.attempts(ctx, row.rawID); err != nil {
 		return Attempt{}, err
 	}
-	later := rows[slices.Index(rows, row)+1:]
-	if slices.ContainsFunc(later, func(r attemptRow) bool { return r.rawID == row.rawID && r.restarts == "0" && r.sluid != row.sluid }) {
+	isAnotherJob := func(r attemptRow) bool { return r.rawID == row.rawID && r.restarts == "0" && r.sluid != row.sluid }
+	if slices.ContainsFunc(rows[slices.Index(rows, row)+1:], isAnotherJob) {
 		return Attempt{}, fmt.Errorf("%s was job %s, and Slurm has since given that id to another job", sluid, row.id)
 	}
 	restarts, err := strconv.Atoi(row.restarts)
