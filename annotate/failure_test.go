@@ -34,7 +34,7 @@ func failureCases() []ruleCase {
 			paste("UCX DEBUG Invalid active_speed on mlx5_0:1: 128")},
 		{"shm-failed", record.Error, "--shm-size", paste("UCX ERROR Not enough memory to write total of 4292720 bytes."),
 			paste("UCX DEBUG shmget(size=2097152 flags=0xfb0) for mm_recv_desc failed: Operation not permitted")},
-		{"pmi-missing", record.Error, "--mpi=pmix", paste(" No PMIx server was reachable, but a PMI1/2 was detected."), paste(" Hello from 0 of 1")},
+		{"pmi-missing", record.Error, "SLURM_MPI_TYPE=pmix", paste(" No PMIx server was reachable, but a PMI1/2 was detected."), paste(" Hello from 0 of 1")},
 		{"pmi-missing", record.Warning, "job of its own", worldsOf(1), worldsOf(2)},
 		{"fork-unsafe", record.Info, "no harm", paste("UCX WARN IB: ibv_fork_init() was disabled or failed, yet a fork() has been issued."),
 			paste(" my program will now fork()")},

@@ -137,7 +137,7 @@ func ruleCases() []ruleCase {
 
 		{"ucx-declined", w, "pml_ucx_devices=any", pair(eth, and(tcp, "support level is transports only")), pair(rdma, []string{"support level is transports only", ucx})},
 		{"ucx-declined", i, "no working fabric", pair(eth, and(tcp, "support level is none")).with(noRDMA), pair(eth, tcp)},
-		{"ucx-over-tcp", w, "unset UCX_TLS", pair(eth, []string{ucx, "ep_cfg[1]: tag(tcp/eth0)"}).with(set("UCX_TLS", "tcp,self")), pair(rdma, []string{ucx, "ep_cfg[0]: tag(self/memory tcp/eth0)", rcLane})},
+		{"ucx-over-tcp", w, "export UCX_TLS=all", pair(eth, []string{ucx, "ep_cfg[1]: tag(tcp/eth0)"}).with(set("UCX_TLS", "tcp,self")), pair(rdma, []string{ucx, "ep_cfg[0]: tag(self/memory tcp/eth0)", rcLane})},
 		{"ucx-device-missing", w, "mlx5_9:1", paste("UCX  WARN  network device 'mlx5_9:1' is not available"), paste("UCX  WARN  unused env variable")},
 		{"ofi-over-tcp", w, "provider net", pair(eth, cm("net")), pair(rdma, cm("verbs;ofi_rxm"))},
 		{"fabric-unavailable", w, "Invalid argument", paste("UCX ERROR ibv_alloc_pd() failed: Invalid argument"), paste("UCX ERROR open(x) failed: Invalid argument")},
@@ -162,7 +162,7 @@ func ruleCases() []ruleCase {
 		{"harmless-message", i, "defaults", paste(" WARNING: No preset parameters were found for the device"), paste(badInit)},
 
 		{"shared-memory-unused", w, "OMPI_MCA_btl=self,vader,tcp", pair(eth, neighbour("tcp")).with(twoRanks), pair(eth, neighbour("vader")).with(twoRanks)},
-		{"shared-memory-unused", w, "unset UCX_TLS", pair(rdma, []string{ucx, "intra-node cfg#1 tag(rc_mlx5/mlx5_0:1)"}).with(twoRanks), pair(rdma, []string{ucx, "intra-node cfg#1 tag(sysv/memory rc_mlx5/mlx5_0:1)"}).with(twoRanks)},
+		{"shared-memory-unused", w, "export UCX_TLS=all", pair(rdma, []string{ucx, "intra-node cfg#1 tag(rc_mlx5/mlx5_0:1)"}).with(twoRanks), pair(rdma, []string{ucx, "intra-node cfg#1 tag(sysv/memory rc_mlx5/mlx5_0:1)"}).with(twoRanks)},
 		{"shared-memory-unused", w, "sockets", pair(eth, cm("tcp")).with(twoRanks), pair(eth, cm("tcp"))},
 		{"link-slow", w, "25 Gb/s instead of 100 Gb/s", pair(rdma).with(rates(100e9, 25e9)), pair(rdma).with(rates(25e9, 25e9))},
 		{"traffic-unexplained", w, "over TCP", pair(moved{64 * mib, 0, 64 * mib, 64 * mib}, openib), pair(moved{64 * mib, 0, 3 * mib, 3 * mib}, openib)},
@@ -174,7 +174,7 @@ func ruleCases() []ruleCase {
 		{"node-missing", w, "of n2", pair(eth).with(func(in *Input) { in.Reports = in.Reports[:1] }), pair(eth)},
 		{"counter-unreliable", w, "reset", pair(rdma).with(port(func(before, _ *evidence.Device) { before.Counters["port_xmit_data"] = 9 })), pair(rdma)},
 		{"capture-incomplete", w, "1 of 2 ranks", pair(eth, tcp).with(func(in *Input) { in.Reports[1].Launches = nil }), pair(eth, tcp)},
-		{"no-evidence", i, "pml_base_verbose", paste(" Hello, world"), paste(tcp...)},
+		{"no-evidence", i, "jobwire run", paste(" Hello, world"), paste(tcp...)},
 	}
 }
 

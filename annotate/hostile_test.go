@@ -19,7 +19,7 @@ func TestForgedFactsAreHarmless(t *testing.T) {
 	}
 	kinds := regexp.MustCompile(`Kind = "([a-z0-9-]+)"`).FindAllStringSubmatch(string(source), -1)
 	const forged = "$(forged)"
-	words := []string{"", forged, "ob1", "ucx", "cm", "tcp", "openib", "rdma", "pt2pt", "ofi", "tag", "pml", "WIN", "create", "devices"}
+	words := []string{"", forged, "ob1", "ucx", "cm", "tcp", "openib", "rdma", "pt2pt", "ofi", "tag", "pml", "no-osc", "nccl", "socket", "devices"}
 	random := rand.New(rand.NewPCG(1, 2))
 	word := func() string { return words[random.IntN(len(words))] }
 	for range 3000 {
@@ -35,7 +35,7 @@ func TestForgedFactsAreHarmless(t *testing.T) {
 				Windows: []evidence.Window{{OSC: word(), Via: []string{word()}[:random.IntN(2)]}},
 			}
 			for range random.IntN(6) {
-				f.Clues = append(f.Clues, evidence.Clue{Kind: evidence.Kind(kinds[random.IntN(len(kinds))][1]), Subject: word(), Detail: word()})
+				f.Clues = append(f.Clues, evidence.Clue{Kind: evidence.Kind(kinds[random.IntN(len(kinds))][1]), Reason: evidence.Reason(word()), Library: word(), Device: word(), Component: word(), Framework: word(), Others: word(), Peer: word()})
 			}
 		}
 		for _, f := range Record(in).Findings {

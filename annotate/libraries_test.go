@@ -107,7 +107,7 @@ func TestOtherLibrariesGetTheirOwnAdvice(t *testing.T) {
 					t.Errorf("%s\n%s: %s", example, f.ID, words)
 				}
 			}
-			failed := shows(in, func(c evidence.Clue) bool { return slices.Contains(evidence.Failures, c.Kind) })
+			failed := shows(in, func(c evidence.Clue) bool { return c.Kind.Is(evidence.Ordered) })
 			if failed && r.Verdict.AllClear {
 				t.Errorf("%s\nhas the all-clear", example)
 			}

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dustin/go-humanize/english"
@@ -8,16 +9,17 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
 // need is a component that would have helped a launch.
 type need struct{ framework, component string }
 
-func byPT2PT(s observation) bool { return s.Subject == "pt2pt" }
+func byPT2PT(s observation) bool { return s.Component == "pt2pt" }
 
 // needs lists what could have spared the launch the trouble that it had, with the remedy for that trouble.
-func (l *launch) needs() (needs []need, fix advice.Message) {
+func (l *launch) needs() (needs []need, fix advice.Step) {
 	slowWindows := l.Path != record.PathLocal &&
 		(slices.ContainsFunc(l.find(evidence.WindowServed), byPT2PT) || l.setup.OneSided && l.usesTCP())
 	if l.windowFailures() != nil && !l.has(evidence.PT2PTRefused) {
@@ -51,7 +53,7 @@ func (l *launch) without(n need) []observation {
 
 func componentExcluded(l *launch) *diagnosis {
 	needs, fix := l.needs()
-	d := &diagnosis{message: advice.Excluded.With(fix), severity: record.Warning}
+	d := &diagnosis{message: openmpi.Excluded.Fix(fix), severity: record.Warning}
 	var names []string
 	for _, n := range needs {
 		absent, setting := l.without(n), l.setup.Excluding(n.framework, n.component)
@@ -69,7 +71,7 @@ func componentExcluded(l *launch) *diagnosis {
 	}
 	d.subject = english.WordSeries(names, "and")
 	if d.quotes == nil {
-		d.message, d.likely, d.quotes = advice.LikelyExcluded.With(fix), true, notLoaded(d.subject)
+		d.message, d.quotes = openmpi.LikelyExcluded.Fix(fix), notLoaded(d.subject)
 	}
 	return d
 }
@@ -89,25 +91,25 @@ func (l *launch) ucxNotBuilt() []observation {
 func componentMissing(l *launch) *diagnosis {
 	asked := filter(
 		l.find(evidence.ComponentMissing),
-		func(s observation) bool { return slices.Contains(fabric.Frameworks, s.Detail) },
+		func(s observation) bool { return slices.Contains(fabric.Frameworks, s.Framework) },
 	)
 	if asked != nil {
-		framework, component := asked[0].Detail, subject(asked, "component")
-		message := advice.NotAvailable(framework, component)
-		return &diagnosis{message: message, severity: record.Error, where: asked, subject: component, detail: framework}
+		framework, name := asked[0].Framework, cmp.Or(first(asked, component), "component")
+		message := openmpi.NotAvailable(framework, name)
+		return &diagnosis{message: message, severity: record.Error, where: asked, subject: name, detail: framework}
 	}
 	if failed := l.find(evidence.LoadFailed); failed != nil {
-		d := diagnose(advice.UnneededLoadFailed, record.Info, failed)
-		d.subject = failed[0].Detail + " " + failed[0].Subject
+		d := diagnose(openmpi.UnneededLoadFailed, record.Info, failed)
+		d.subject = failed[0].Framework + " " + failed[0].Component
 		if l.usesTCP() && l.job.hardware.Present() {
-			d.message, d.severity = advice.LoadFailed, record.Warning
+			d.message, d.severity = openmpi.LoadFailed, record.Warning
 		}
 		return d
 	}
 	if d := l.setup.Matching(); d != nil && l.lacksRDMA() && !l.setup.Serves(d) {
 		name := "mtl " + d.MTL
 		return &diagnosis{
-			message: advice.MTLNotBuilt, severity: record.Warning, likely: !l.settingsKnown(), subject: name,
+			message: openmpi.MTLNotBuilt, severity: record.Warning, likely: !l.settingsKnown(), subject: name,
 			where: l.without(need{"mtl", d.MTL}), quotes: notLoaded(name),
 		}
 	}
@@ -116,7 +118,7 @@ func componentMissing(l *launch) *diagnosis {
 	}
 	const name = "pml ucx"
 	return &diagnosis{
-		message:  advice.NotBuilt,
+		message:  openmpi.NotBuilt,
 		severity: record.Warning,
 		where:    l.ucxNotBuilt(),
 		subject:  name,

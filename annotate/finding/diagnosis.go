@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"jobwire/internal/advice"
-	"jobwire/internal/library/openmpi"
+	"jobwire/internal/evidence"
+	"jobwire/internal/library"
 	"jobwire/internal/ranges"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
@@ -21,6 +22,7 @@ type diagnosis struct {
 	quotes          []record.Evidence // evidence that goes first
 	subject, detail string            // for the message
 	likely          bool
+	library         string // that it is about, if not the one of the first clue
 }
 
 // diagnose returns nil if nothing was observed.
@@ -28,7 +30,7 @@ func diagnose(m advice.Message, severity record.Severity, where []observation) *
 	if where == nil {
 		return nil
 	}
-	return &diagnosis{message: m, severity: severity, where: where, subject: subject(where, ""), detail: detail(where)}
+	return &diagnosis{message: m, severity: severity, where: where, subject: cmp.Or(first(where, device), first(where, component))}
 }
 
 func (d *diagnosis) amend(amendment advice.Message) { d.message = d.message.With(amendment) }
@@ -37,6 +39,20 @@ func (d *diagnosis) quote(s *record.Setting) {
 	if s != nil && !slices.Contains(d.quotes, advice.Quote(s)) {
 		d.quotes = append(d.quotes, advice.Quote(s))
 	}
+}
+
+func (d *diagnosis) quoteSettings(setup advice.Setup, names ...string) {
+	for _, name := range names {
+		d.quote(setup.Setting(name))
+	}
+}
+
+// clue returns what tells in whose terms the diagnosis is advised.
+func (d *diagnosis) clue() *evidence.Clue {
+	if d.library != "" || len(d.where) == 0 {
+		return &evidence.Clue{Library: d.library}
+	}
+	return d.where[0].Clue
 }
 
 const maxEvidence = 4
@@ -60,7 +76,7 @@ func (d *diagnosis) finding(setup advice.Setup) advice.Finding {
 	f.Ranks = record.Known(ranges.Of(ranks...).String())
 	f.Evidence = append(f.Evidence, quote(d.where, maxEvidence-len(f.Evidence))...)
 	for i := range f.Evidence {
-		f.Evidence[i].Text = openmpi.TextWithoutSecrets(f.Evidence[i].Text)
+		f.Evidence[i].Text = library.TextWithoutSecrets(f.Evidence[i].Text)
 	}
 	return f
 }
@@ -100,23 +116,19 @@ func quote(where []observation, n int) []record.Evidence {
 	return quotes
 }
 
-// subject names the device or component of the first clue that has one.
-func subject(where []observation, otherwise string) string {
+// first returns a field of the first clue that has it.
+func first[T comparable](where []observation, field func(*evidence.Clue) T) (value T) {
 	for _, s := range where {
-		if s.Subject != "" {
-			return s.Subject
-		}
+		value = cmp.Or(value, field(s.Clue))
 	}
-	return otherwise
+	return value
 }
 
-func detail(where []observation) string {
-	text := ""
-	for _, s := range where {
-		text = cmp.Or(text, s.Detail)
-	}
-	return text
-}
+func device(c *evidence.Clue) string          { return c.Device }
+func component(c *evidence.Clue) string       { return c.Component }
+func peer(c *evidence.Clue) string            { return c.Peer }
+func tried(c *evidence.Clue) string           { return c.Others }
+func reason(c *evidence.Clue) evidence.Reason { return c.Reason }
 
 // nodesNamed names a few nodes, and counts many.
 func nodesNamed(list string) string {

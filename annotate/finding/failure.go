@@ -9,39 +9,18 @@ import (
 	"jobwire/internal/record"
 )
 
-var failureRules = []func(*launch) *diagnosis{
-	pmiMissing, libraryTooOld, failed(evidence.ShmFailed), addressFailed, unlessMemlock(evidence.AdapterLimit),
-	unlessMemlock(evidence.RegistrationFailed), lostPeer, forkUnsafe, unrecognisedError,
+// failureFindings names the finding of each failure that is told by its first clue alone.
+var failureFindings = map[evidence.Kind]advice.ID{
+	evidence.PMIMissing: "pmi-missing", evidence.Singleton: "pmi-missing", evidence.TooOld: "library-too-old",
+	evidence.ShmFailed: "shm-failed", evidence.AddressFailed: "address-failed", evidence.AdapterLimit: "adapter-limit",
+	evidence.RegistrationFailed: "registration-failed", evidence.ForkUnsafe: "fork-unsafe",
+	evidence.PeerTimeout: "peer-timeout", evidence.PeerFailed: "peer-failed", evidence.Echo: "peer-failed",
 }
 
-var (
-	// ownFailures happen within one process, whatever its peers do.
-	ownFailures = []evidence.Kind{
-		evidence.PMIMissing,
-		evidence.TooOld,
-		evidence.ShmFailed,
-		evidence.AddressFailed,
-		evidence.AdapterLimit,
-		evidence.RegistrationFailed,
-	}
-	// peerFailures are what a process sees of another.
-	peerFailures = []evidence.Kind{evidence.PeerTimeout, evidence.PeerFailed, evidence.Echo}
-	// setUpFailures end a run too, and have rules elsewhere.
-	setUpFailures = []evidence.Kind{
-		evidence.Unreachable,
-		evidence.PMLMismatch,
-		evidence.ComponentMissing,
-		evidence.FabricFailed,
-		evidence.ConnectFailed,
-		evidence.Memlock,
-		evidence.OutOfMemory,
-		evidence.WindowFailed,
-		evidence.PT2PTRefused,
-		evidence.CMADenied,
-		evidence.PortDown,
-		evidence.NetsDiffer,
-	}
-)
+// kindReasons tell apart the kinds that share a finding.
+var kindReasons = map[evidence.Kind]evidence.Reason{evidence.Singleton: advice.Alone, evidence.Echo: advice.Reset}
+
+var peerFailures = evidence.PeerFailure.Kinds()
 
 // inOrder returns the observations of some kinds of failure, the earliest first.
 func (l *launch) inOrder(kinds ...evidence.Kind) []observation {
@@ -51,24 +30,22 @@ func (l *launch) inOrder(kinds ...evidence.Kind) []observation {
 }
 
 // firstOf words the earliest of some observations. What its line leaves out may be in a later message of its host.
-func firstOf(where []observation) *diagnosis {
+func (l *launch) firstOf(where []observation) *diagnosis {
 	if len(where) == 0 {
 		return nil
 	}
-	first := *where[0].Clue
-	host := where[0].host
-	for _, s := range where[1:] {
-		if s.Kind == first.Kind && (s.rank == where[0].rank || s.rank == nobody) && (s.host == host || host == "") {
-			first.Subject = cmp.Or(first.Subject, s.Subject)
-			first.Peer = cmp.Or(first.Peer, s.Peer)
-			first.Reason = cmp.Or(first.Reason, s.Reason)
+	earliest, host := where[0], where[0].host
+	same := filter(where, func(s observation) bool {
+		fits := s.Kind == earliest.Kind && (s.rank == earliest.rank || s.rank == nobody) && (s.host == host || host == "")
+		if fits {
 			host = s.host
 		}
-	}
-	return &diagnosis{
-		message: advice.Failure(&first), severity: record.Error, where: where,
-		subject: advice.Place(first.Subject, host), detail: advice.Peer(first.Peer),
-	}
+		return fits
+	})
+	why := cmp.Or(earliest.Reason, kindReasons[earliest.Kind], first(same, reason))
+	d := l.explain(failureFindings[earliest.Kind], why, record.Error, where)
+	d.subject, d.detail = advice.Place(first(same, device), host), advice.Peer(first(same, peer))
+	return d
 }
 
 // others counts the processes behind some observations, less that of one. Help messages repeat what a process said.
@@ -84,7 +61,7 @@ func others(where []observation, besides observation) (n int) {
 
 // firstOwnFailure returns the failure within a process that came before any peer noticed one.
 func (l *launch) firstOwnFailure() *evidence.Clue {
-	own, peers := l.inOrder(ownFailures...), l.inOrder(peerFailures...)
+	own, peers := l.inOrder(evidence.OwnFailure.Kinds()...), l.inOrder(peerFailures...)
 	if len(own) == 0 || len(peers) > 0 && peers[0].Kind != evidence.Echo && peers[0].Order < own[0].Order {
 		return nil
 	}
@@ -93,7 +70,7 @@ func (l *launch) firstOwnFailure() *evidence.Clue {
 
 func failed(kind evidence.Kind) func(*launch) *diagnosis {
 	return func(l *launch) *diagnosis {
-		d := firstOf(l.inOrder(kind))
+		d := l.firstOf(l.inOrder(kind))
 		if d == nil || d.where[0].Clue != l.firstOwnFailure() {
 			return d
 		}
@@ -104,19 +81,10 @@ func failed(kind evidence.Kind) func(*launch) *diagnosis {
 	}
 }
 
-// addressFailed passes over libfabric's address map where setting up shared memory, which is part of that step, failed.
-func addressFailed(l *launch) *diagnosis {
-	d := failed(evidence.AddressFailed)(l)
-	if d != nil && d.where[0].Reason == evidence.AddressMap && l.has(evidence.ShmFailed) {
-		return nil
-	}
-	return d
-}
-
-// unlessMemlock leaves a failure to memlock-low where the limit is known to be low.
+// unlessMemlock leaves a failure to memlock-low where the ranks' limit was read and is low.
 func unlessMemlock(kind evidence.Kind) func(*launch) *diagnosis {
 	return func(l *launch) *diagnosis {
-		if l.has(evidence.Memlock) || slices.ContainsFunc(l.Parts, hasLowMemlock) {
+		if slices.ContainsFunc(l.Parts, hasLowMemlock) {
 			return nil
 		}
 		return failed(kind)(l)
@@ -130,14 +98,14 @@ func (l *launch) ended() bool {
 
 func libraryTooOld(l *launch) *diagnosis {
 	d := failed(evidence.TooOld)(l)
-	if d != nil && !l.ended() && !l.has(setUpFailures...) {
+	if d != nil && !l.ended() && !l.failed(evidence.SetupFailure) {
 		d.severity = record.Warning
 	}
 	return d
 }
 
 func forkUnsafe(l *launch) *diagnosis {
-	d := firstOf(l.inOrder(evidence.ForkUnsafe))
+	d := l.firstOf(l.inOrder(evidence.ForkUnsafe))
 	switch {
 	case d == nil || d.where[0].Reason == evidence.Refused:
 	case l.ended():
@@ -149,7 +117,7 @@ func forkUnsafe(l *launch) *diagnosis {
 }
 
 func pmiMissing(l *launch) *diagnosis {
-	d := cmp.Or(firstOf(l.find(evidence.Singleton)), firstOf(l.inOrder(evidence.PMIMissing)))
+	d := cmp.Or(l.firstOf(l.find(evidence.Singleton)), l.firstOf(l.inOrder(evidence.PMIMissing)))
 	if d != nil || record.Or(l.Size, 0) < 2 {
 		return d
 	}
@@ -162,8 +130,7 @@ func pmiMissing(l *launch) *diagnosis {
 	if alone == nil {
 		return nil
 	}
-	clue := &evidence.Clue{Kind: evidence.Singleton, Library: l.setup.Library}
-	return &diagnosis{message: advice.Failure(clue), severity: record.Warning, likely: true, where: alone}
+	return &diagnosis{message: l.setup.Message("pmi-missing", advice.Alone), severity: record.Warning, likely: true, where: alone}
 }
 
 // inWorldOfOne reports whether a rank, to which the launcher gave peers, knew of none or took itself for rank 0.
@@ -178,7 +145,7 @@ func inWorldOfOne(r *evidence.Rank) bool {
 // unrecognisedError reports the errors of the processes that have no other to show. What only passes an error on is reported
 // if nothing else in the launch explains it.
 func unrecognisedError(l *launch) *diagnosis {
-	causes := l.find(slices.Concat(ownFailures, peerFailures, setUpFailures)...)
+	causes := l.find((evidence.OwnFailure | evidence.PeerFailure | evidence.SetupFailure).Kinds()...)
 	explained := map[*evidence.Rank]bool{}
 	for _, s := range causes {
 		explained[s.rank] = explained[s.rank] || s.Kind != evidence.Echo && s.rank != nobody
@@ -194,9 +161,9 @@ func unrecognisedError(l *launch) *diagnosis {
 			return nil
 		}
 	}
-	if len(where) == 0 {
-		return nil
+	d := l.explainClues("unrecognised-error", record.Error, where)
+	if d != nil {
+		d.subject = advice.Place("", where[0].host)
 	}
-	message := advice.Failure(&evidence.Clue{Kind: evidence.Unrecognised, Reason: where[0].Reason})
-	return &diagnosis{message: message, severity: record.Error, where: where, subject: advice.Place("", where[0].host)}
+	return d
 }

@@ -7,20 +7,24 @@ import (
 	"slices"
 
 	"jobwire/internal/advice"
+	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
 )
 
 // A rule returns nil when it has nothing to say. Among findings of equal weight, that of the earlier rule leads the report.
 var (
-	launchRules = slices.Concat(failureRules, libraryRules, []func(*launch) *diagnosis{
+	launchRules = []func(*launch) *diagnosis{
+		pmiMissing, libraryTooOld, failed(evidence.ShmFailed), failed(evidence.AddressFailed), unlessMemlock(evidence.AdapterLimit),
+		unlessMemlock(evidence.RegistrationFailed), lostPeer, forkUnsafe, unrecognisedError,
+		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff,
 		btlBypassed, ucxDeclined, ucxOverTCP, ucxDeviceMissing, ofiOverTCP, fabricUnavailable,
 		rdmacmFirstQP, rdmacmThreads, rdmacmNoIP, openibNoCPC, openibNotAllowed, openibDeviceFailed,
 		componentExcluded, componentMissing, memlockLow, portDown, tcpConnectFailed, sharedMemoryUnused, cmaDenied,
 		harmlessMessage,
 		oscPT2PT, oscOverTCP, oscNoneAvailable, oscNotShown,
 		tcpFallback, ranksDisagree, peerUnreachable,
-	})
+	}
 	jobRules = []func(*Job) *diagnosis{
 		witnessesDisagree, linkSlow, linkErrors, trafficUnexplained,
 		sharedNode, nodeMissing, counterUnreliable, captureIncomplete, noEvidence,
@@ -33,8 +37,9 @@ func IDs() []string { return advice.IDs() }
 // linked is a finding while it is tied to its causes.
 type linked struct {
 	advice.Finding
-	height int             // the length of the longest chain of effects that it has
-	hosts  map[string]bool // the host lists of its launches
+	library *advice.Guide   // in whose terms it is told
+	height  int             // the length of the longest chain of effects that it has
+	hosts   map[string]bool // the host lists of its launches
 }
 
 // Findings runs every rule. The most severe come first, and causes before their effects.
@@ -55,7 +60,7 @@ func (j *Job) Findings() []record.Finding {
 			twins[key].addLaunch(l.ID, f.Hosts)
 		}
 	}
-	for _, f := range apply(jobRules, j, j.mainLaunch()) {
+	for _, f := range link(apply(jobRules, j, j.mainLaunch())) {
 		all = append(all, &f)
 	}
 
@@ -70,27 +75,39 @@ func (j *Job) Findings() []record.Finding {
 // Fix merges the remedies of the findings, once Findings has run.
 func (j *Job) Fix() record.Fix { return advice.Fix(j.findings) }
 
+// apply runs some rules. Of those that give one finding about one library, the first is the most exact.
 func apply[T any](rules []func(T) *diagnosis, to T, l *launch) (all []linked) {
 	for _, rule := range rules {
 		d := rule(to)
-		if d != nil {
-			d = l.inLibraryTerms(d)
+		if d == nil || l.superseded(d.where) {
+			continue
 		}
-		if d != nil {
-			all = append(all, linked{Finding: d.finding(l.setup)})
+		setup := l.setupFor(d.clue())
+		if !slices.ContainsFunc(all, func(f linked) bool { return f.Entry.ID == d.message.ID && f.library == setup.Library }) {
+			all = append(all, linked{Finding: d.finding(setup), library: setup.Library})
 		}
 	}
 	return all
 }
 
-// link ties one launch's effects to their causes. What is harmless causes nothing harmful, and a cause is as bad as its effect.
+// superseded reports whether other clues tell more exactly all that some observations do.
+func (l *launch) superseded(where []observation) bool {
+	return len(where) > 0 && !slices.ContainsFunc(where, func(o observation) bool { return !l.has(o.SupersededBy()...) })
+}
+
+// canCause follows the catalogue. What is harmless causes nothing harmful, and what stopped one library did not stop another.
+func (f *linked) canCause(effect *linked) bool {
+	return slices.Contains(effect.Entry.Causes, f.Entry.ID) && (f.Severity == record.Info) == (effect.Severity == record.Info) &&
+		(f.library == effect.library || f.Entry.AboutNode())
+}
+
+// link ties effects to their causes. A cause is as bad as its effect.
 func link(all []linked) []linked {
 	var trace func(effect *linked)
 	trace = func(effect *linked) {
 		for i := range all {
 			cause := &all[i]
-			if !slices.Contains(effect.Entry.Causes, cause.Entry.ID) ||
-				(cause.Severity == record.Info) != (effect.Severity == record.Info) {
+			if !cause.canCause(effect) {
 				continue
 			}
 			if !slices.Contains(effect.CausedBy, cause.ID) {

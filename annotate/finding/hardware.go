@@ -61,7 +61,7 @@ func (h *Hardware) addNode(n *record.Node, ports fabric.Ports) {
 			h.add(port.ServedAs())
 		default:
 			o := observed(name, d.Name+" is "+*d.State)
-			o.Subject = d.Name
+			o.Device = d.Name
 			h.dead[name] = append(h.dead[name], o)
 		}
 	}
@@ -77,7 +77,7 @@ func (h *Hardware) addNode(n *record.Node, ports fabric.Ports) {
 func (h *Hardware) addLogged(l *launch) {
 	for _, s := range l.find(evidence.OpenibProbed, evidence.CPCSkipped, evidence.NoCPC, evidence.DeviceFailed,
 		evidence.IBNotAllowed, evidence.UCXDeviceFound) {
-		h.add(fabric.Behind(s.Subject))
+		h.add(fabric.Behind(s.Device))
 	}
 	for i := range l.Ranks {
 		rank := &l.Ranks[i]

@@ -6,6 +6,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
@@ -51,7 +52,9 @@ type launch struct {
 	clues map[evidence.Kind][]observation
 	pmls  []string
 
-	onlyNCCLOnTCP bool
+	library              *profile.Profile // see carrier
+	printedBy            map[string]bool  // the libraries that have clues
+	onlyCollectivesOnTCP bool
 }
 
 // observation is a clue, or some other fact, and who showed it.
@@ -93,7 +96,7 @@ func NewJob(r *record.Record, reports []*evidence.Report, launches []Launch, sta
 
 // mainLaunch returns the launch in whose terms the whole job is advised.
 func (j *Job) mainLaunch() *launch {
-	return j.launches[max(0, slices.IndexFunc(j.launches, func(l *launch) bool { return !l.Negligible && l.setup.Library != "" }))]
+	return j.launches[max(0, slices.IndexFunc(j.launches, func(l *launch) bool { return !l.Negligible && l.setup.Library != nil }))]
 }
 
 // Failed reports whether the output shows a run that ended badly.
@@ -134,7 +137,7 @@ func (j *Job) Hardware() Hardware { return j.hardware }
 func (j *Job) pasted() bool { return j.Producer.Mode == record.ModeExplain }
 
 func (j *Job) index(from Launch, last bool) *launch {
-	l := &launch{Launch: from, job: j, last: last, clues: map[evidence.Kind][]observation{}}
+	l := &launch{Launch: from, job: j, last: last, clues: map[evidence.Kind][]observation{}, printedBy: map[string]bool{}}
 	l.all = make([]observer, 0, len(l.Ranks))
 	for _, part := range l.Parts {
 		for i := range part.Clues {
@@ -162,12 +165,13 @@ func (l *launch) observeProcess(by *observer) {
 	}
 	for _, w := range by.rank.Process.Windows {
 		if !slices.ContainsFunc(by.rank.Facts.Windows, func(logged evidence.Window) bool { return logged.OSC == w.OSC }) {
-			l.observe(&evidence.Clue{Kind: evidence.WindowServed, Subject: w.OSC}, by)
+			l.observe(&evidence.Clue{Kind: evidence.WindowServed, Component: w.OSC}, by)
 		}
 	}
 }
 
 func (l *launch) observe(c *evidence.Clue, by *observer) {
+	l.printedBy[c.Library] = true
 	l.clues[c.Kind] = keep(l.clues[c.Kind], observation{c, by}, cap(l.all))
 }
 
@@ -183,6 +187,9 @@ func keep(list []observation, s observation, most int) []observation {
 func (l *launch) has(kinds ...evidence.Kind) bool {
 	return slices.ContainsFunc(kinds, func(k evidence.Kind) bool { return len(l.clues[k]) > 0 })
 }
+
+// failed reports whether there is a clue of some classes.
+func (l *launch) failed(classes evidence.Class) bool { return l.has(classes.Kinds()...) }
 
 // find returns the observations of some kinds of clue, in the order of the kinds.
 func (l *launch) find(kinds ...evidence.Kind) []observation {
@@ -222,9 +229,9 @@ func (l *launch) ranksInRecord(wanted func(*record.Rank) bool) (kept []observati
 	return kept
 }
 
-// usesTCP leaves out NCCL's sockets beside an MPI on RDMA, which have a finding of their own.
+// usesTCP leaves out the sockets of a library of collectives beside an MPI on RDMA, which have a finding of their own.
 func (l *launch) usesTCP() bool {
-	return l.Path == record.PathTCP || l.Path == record.PathMixed && !l.onlyNCCLOnTCP
+	return l.Path == record.PathTCP || l.Path == record.PathMixed && !l.onlyCollectivesOnTCP
 }
 
 // bypassed reports whether every rank's PML works without BTLs.

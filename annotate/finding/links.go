@@ -13,7 +13,7 @@ import (
 
 func portDown(l *launch) *diagnosis {
 	if where := l.find(evidence.PortDown); where != nil && len(l.job.hardware.dead) == 0 {
-		return diagnose(advice.PortDown, l.obstacleSeverity(), where)
+		return l.explainClues("port-down", l.obstacleSeverity(), where)
 	}
 	if l.Path == record.PathLocal ||
 		l.Path == record.PathUnknown && l.MPI == nil && len(l.job.Nodes) < 2 && !l.has(evidence.PortDown) {
@@ -42,15 +42,19 @@ func linkSlow(j *Job) *diagnosis {
 		fastest[key] = max(fastest[key], record.Or(d.RateBits, 0))
 	}
 	var where []observation
+	var rates string
 	for n, d := range j.devices {
 		rate, best := record.Or(d.RateBits, 0), fastest[link{d.Name, record.Or(d.Driver, "")}]
 		if rate != 0 && rate < best && (record.Or(d.Role, "") == record.RoleFabric || j.carriedTCP(n, d)) {
 			o := observed(record.Or(n.Name, ""), fmt.Sprintf("%s: %s, and %s on other nodes", d.Name, bitRate(rate), bitRate(best)))
-			o.Subject, o.Detail = d.Name, bitRate(rate)+" instead of "+bitRate(best)
+			o.Device, rates = d.Name, cmp.Or(rates, bitRate(rate)+" instead of "+bitRate(best))
 			where = append(where, o)
 		}
 	}
-	return cmp.Or(diagnose(advice.LinkSlow, record.Warning, where), wrongPort(j))
+	if where == nil {
+		return wrongPort(j)
+	}
+	return &diagnosis{message: advice.LinkSlow, severity: record.Warning, where: where, subject: where[0].Device, detail: rates}
 }
 
 func bitRate(bits uint64) string { return humanize.SIWithDigits(float64(bits), 1, "b/s") }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -39,13 +39,13 @@ func sharedMemoryUnused(l *launch) *diagnosis {
 		}
 	}
 	d := cmp.Or(
-		diagnose(advice.NoSharedMemoryBTL, record.Warning, overBTL),
-		diagnose(advice.NoSharedMemoryLane, record.Warning, overUCX),
-		diagnose(advice.NoSharedMemoryProvider, record.Warning, overOFI),
+		diagnose(openmpi.NoSharedMemoryBTL, record.Warning, overBTL),
+		diagnose(openmpi.NoSharedMemoryLane, record.Warning, overUCX),
+		diagnose(openmpi.NoSharedMemoryProvider, record.Warning, overOFI),
 	)
 	switch {
 	case overBTL != nil && slices.ContainsFunc(overBTL[0].rank.Facts.BTLFailed, fabric.StaysOnNode):
-		d.amend(advice.SharedMemoryFailed)
+		d.amend(openmpi.SharedMemoryFailed)
 	case overBTL != nil:
 		d.quote(l.setup.Setting("btl"))
 	case overUCX != nil:
@@ -94,9 +94,5 @@ func socketProvider(l evidence.Lane) bool {
 }
 
 func cmaDenied(l *launch) *diagnosis {
-	where := l.find(evidence.CMADenied)
-	if detail(where) == evidence.UCX {
-		return diagnose(advice.UCXCMADenied, record.Warning, where)
-	}
-	return diagnose(advice.CMADenied, record.Warning, where)
+	return l.explainClues("cma-denied", record.Warning, l.find(evidence.CMADenied))
 }

@@ -1,7 +1,6 @@
 package finding
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -23,15 +22,15 @@ func memlockLow(l *launch) *diagnosis {
 	} else if refused {
 		severity = record.Warning
 	}
-	where := l.find(evidence.Memlock)
-	switch {
-	case subject(where, "") == evidence.DriverLimit:
-		return diagnose(advice.DriverMemlock, severity, where)
-	case where != nil:
-		return diagnose(advice.Memlock, severity, where)
+	if where := l.find(evidence.Memlock); where != nil {
+		return l.explain("memlock-low", first(where, reason), severity, where)
 	}
-	where = l.find(evidence.OutOfMemory)
-	if where == nil && (refused || l.job.hardware.Present() && l.MPI != nil && l.Path != record.PathLocal) {
+	where := l.find(evidence.OutOfMemory)
+	if d := l.explain("memlock-low", evidence.NoMemory, severity, where); d != nil {
+		d.likely = true
+		return d
+	}
+	if refused || l.job.hardware.Present() && l.MPI != nil && l.Path != record.PathLocal {
 		for _, part := range l.Parts {
 			if hasLowMemlock(part) {
 				where = append(where, observed(part.Node.Name, "ulimit -l in the ranks: "+humanize.IBytes(*part.Memlock)))
@@ -45,16 +44,10 @@ func memlockLow(l *launch) *diagnosis {
 }
 
 func tcpConnectFailed(l *launch) *diagnosis {
-	d := diagnose(advice.ConnectFailed, record.Error, l.find(evidence.ConnectFailed))
-	if d == nil || l.has(peerLost...) {
-		return nil
-	}
-	d.subject = cmp.Or(d.subject, "a peer")
-	switch d.detail {
-	case evidence.UCX:
-		d.message = advice.UCXConnectFailed
-	case evidence.WrongPeer:
-		d.message = advice.WrongPeer
+	where := l.find(evidence.ConnectFailed)
+	d := l.explainClues("tcp-connect-failed", record.Error, where)
+	if d != nil {
+		d.subject = advice.Peer(first(where, peer))
 	}
 	return d
 }
@@ -66,7 +59,7 @@ func harmlessMessage(l *launch) *diagnosis {
 	}
 	texts := map[string]bool{}
 	for _, s := range d.where {
-		texts[advice.Noise[s.Subject]] = true
+		texts[l.setupFor(s.Clue).Message("harmless-message", s.Reason).Summary()] = true
 	}
 	d.subject = strings.Join(slices.Sorted(maps.Keys(texts)), " ")
 	return d

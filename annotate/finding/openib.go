@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -21,36 +21,36 @@ func (l *launch) aboutOpenib(d diagnosis) *diagnosis {
 	failed := l.has(evidence.OpenibFailed, evidence.NoCPC, evidence.DeviceFailed, evidence.IBNotAllowed, evidence.Unreachable)
 	switch {
 	case l.ranks(hasOpenib) != nil && !l.has(evidence.OpenibFailed):
-		d.severity, d.message = record.Info, d.message.With(advice.OpenibStarted)
+		d.severity, d.message = record.Info, d.message.With(openmpi.OpenibStarted)
 	case l.bypassed() || d.severity == record.Info:
-		d.severity, d.message = record.Info, d.message.With(advice.OpenibUnused)
+		d.severity, d.message = record.Info, d.message.With(openmpi.OpenibUnused)
 	case l.job.hardware.Down: // the port that it tried is not the fabric
 		d.severity = record.Info
 	case !failed && !l.usesTCP():
-		d.amend(advice.OnlyOnEthernet)
+		d.amend(openmpi.OnlyOnEthernet)
 	case l.pmls == nil && l.Path == record.PathUnknown && !l.has(evidence.Unreachable):
-		d.amend(advice.PMLNotShown)
+		d.amend(openmpi.PMLNotShown)
 	}
 	return &d
 }
 
 func rdmacmFirstQP(l *launch) *diagnosis {
-	return l.aboutOpenib(diagnosis{message: advice.FirstQP, where: l.find(evidence.FirstQP)})
+	return l.aboutOpenib(diagnosis{message: openmpi.FirstQP, where: l.find(evidence.FirstQP)})
 }
 
 func rdmacmNoIP(l *launch) *diagnosis {
-	return l.aboutOpenib(diagnosis{message: advice.NoIP, where: l.find(evidence.NoIP)})
+	return l.aboutOpenib(diagnosis{message: openmpi.NoIP, where: l.find(evidence.NoIP)})
 }
 
 func rdmacmThreads(l *launch) *diagnosis {
-	d := diagnosis{message: advice.Threads, where: l.find(evidence.OpenibThreads)}
+	d := diagnosis{message: openmpi.Threads, where: l.find(evidence.OpenibThreads)}
 	xrc := strings.Contains(strings.ToUpper(l.setup.Value("btl_openib_receive_queues")), "X,") // the other silent reason
 	if d.where == nil && !xrc && !l.has(evidence.FirstQP, evidence.NoIP) {
-		d.where = filter(l.find(evidence.CPCSkipped), func(s observation) bool { return s.Detail == evidence.Silently })
+		d.where = filter(l.find(evidence.CPCSkipped), func(s observation) bool { return s.Reason == evidence.Silently })
 		d.where = filter(d.where, func(s observation) bool { return threadLevel(s) != record.Single })
-		d.subject = subject(d.where, "a port")
+		d.subject = cmp.Or(first(d.where, device), "a port")
 		if d.where != nil && threadLevel(d.where[0]) == "" {
-			d.message, d.likely = advice.LikelyThreads, true
+			d.amend(openmpi.LikelyThreads)
 		}
 	}
 	return l.aboutOpenib(d)
@@ -83,17 +83,17 @@ func openibNoCPC(l *launch) *diagnosis {
 		return nil
 	}
 	list, onEthernet := l.setup.Setting("btl_openib_cpc_include", "btl_openib_cpc_exclude"), l.failedOn(evidence.Ethernet)
-	d := diagnosis{message: advice.NoCPC, where: l.find(evidence.NoCPC)}
-	d.subject = subject(l.find(evidence.NoCPC, evidence.CPCSkipped, evidence.OpenibProbed), "its port")
+	d := diagnosis{message: openmpi.NoCPC, where: l.find(evidence.NoCPC)}
+	d.subject = cmp.Or(first(l.find(evidence.NoCPC, evidence.CPCSkipped, evidence.OpenibProbed), device), "its port")
 	d.quote(list)
-	switch cmp.Or(l.setup.Value("btl_openib_cpc_include"), detail(d.where)) {
+	switch cmp.Or(l.setup.Value("btl_openib_cpc_include"), first(d.where, tried)) {
 	case "rdmacm":
-		d.message = advice.OnlyRDMACM
+		d.message = openmpi.OnlyRDMACM
 		if onEthernet == nil {
-			d.amend(advice.BothCPCs)
+			d.message = d.message.Fix(openmpi.BothCPCs)
 		}
 	case "udcm":
-		d.message = advice.OnlyUDCM
+		d.message = openmpi.OnlyUDCM
 	}
 	d.where = append(d.where, filter(l.find(evidence.CPCSkipped), func(s observation) bool { return !hasOpenib(&s.rank.Facts) })...)
 	if d.where == nil && !l.has(evidence.DeviceFailed, evidence.IBNotAllowed, evidence.Memlock) {
@@ -111,7 +111,7 @@ func (l *launch) allowsIB() bool {
 }
 
 func openibNotAllowed(l *launch) *diagnosis {
-	d := diagnosis{message: advice.NotAllowed, where: l.find(evidence.IBNotAllowed)}
+	d := diagnosis{message: openmpi.NotAllowed, where: l.find(evidence.IBNotAllowed)}
 	if d.where == nil && !l.allowsIB() && l.has(evidence.OpenibFailed) { // builds with UCX print no help message
 		d.likely, d.where = true, l.failedOn(evidence.InfiniBand)
 	}
@@ -119,13 +119,13 @@ func openibNotAllowed(l *launch) *diagnosis {
 }
 
 func openibDeviceFailed(l *launch) *diagnosis {
-	d := diagnosis{message: advice.DeviceFailed, where: l.find(evidence.DeviceFailed)}
-	d.subject = subject(d.where, "a device")
-	switch how := detail(d.where); {
-	case how == "nonexistent":
-		d.message = advice.NoSuchDevice
+	d := diagnosis{message: openmpi.DeviceFailed, where: l.find(evidence.DeviceFailed)}
+	d.subject = cmp.Or(first(d.where, device), "a device")
+	switch how := first(d.where, reason); {
+	case how == openmpi.Nonexistent:
+		d.amend(openmpi.NoSuchDevice)
 	case how == "" && !l.has(evidence.Memlock, evidence.IBNotAllowed) && (l.setup.Major() == 0 || !l.allowsIB()):
-		d.message, d.likely = advice.LikelyNotAllowed, true
+		d.amend(openmpi.LikelyNotAllowed)
 	}
 	return l.aboutOpenib(d)
 }

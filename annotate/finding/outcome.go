@@ -11,6 +11,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -21,7 +22,7 @@ func (l *launch) someRankOverTCP() bool {
 }
 
 func isTCP(s observation) bool {
-	return s.Kind == evidence.TCPTraffic || fabric.PathOf(s.Subject) == record.PathTCP
+	return s.Kind == evidence.TCPTraffic || fabric.PathOf(s.Component) == record.PathTCP
 }
 
 func tcpFallback(l *launch) *diagnosis {
@@ -30,7 +31,7 @@ func tcpFallback(l *launch) *diagnosis {
 	}
 	d := &diagnosis{
 		message: advice.Fallback, severity: record.Warning, likely: l.job.Verdict.Confidence == record.Likely,
-		where:  l.ranksInRecord(overTCP),
+		where: l.ranksInRecord(overTCP), library: l.slowLibrary(),
 		quotes: quote(filter(l.find(evidence.NetworkLane, evidence.RemoteRoute, evidence.TCPTraffic), isTCP), 1),
 	}
 	if t := l.job.Traffic; t.RDMA.TxBytes != nil && t.Ethernet.TxBytes != nil {
@@ -53,23 +54,24 @@ func ranksDisagree(l *launch) *diagnosis {
 	mismatches := l.find(evidence.PMLMismatch)
 	if mismatches == nil && len(l.pmls) < 2 {
 		onTCP := l.ranksInRecord(func(r *record.Rank) bool { return r.Path == record.PathTCP })
-		if l.Path != record.PathMixed || len(onTCP) == len(l.Ranks) || l.onlyNCCLOnTCP {
+		if l.Path != record.PathMixed || len(onTCP) == len(l.Ranks) || l.onlyCollectivesOnTCP {
 			return nil
 		}
-		return diagnose(advice.SomeOnTCP, record.Warning, onTCP)
+		return l.explain("ranks-disagree", "", record.Warning, ofLibrary(l.slowLibrary(), onTCP))
 	}
 
-	d := &diagnosis{message: advice.PMLsDiffer, severity: record.Error, where: mismatches, likely: detail(mismatches) == "another"}
+	d := &diagnosis{message: openmpi.PMLsDiffer, severity: record.Error, where: mismatches, library: record.OpenMPI}
+	d.likely = first(mismatches, tried) == ""
 	pmls := slices.Clone(l.pmls)
 	for _, s := range mismatches {
-		pmls = append(pmls, s.Subject, s.Detail)
+		pmls = append(pmls, s.Component, cmp.Or(s.Others, "another"))
 	}
 	slices.SortFunc(pmls, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
-	d.subject = strings.Join(slices.Compact(pmls), " and ")
+	d.message, d.subject = d.message.Fix(openmpi.OnePML(pmls)), strings.Join(slices.Compact(slices.Clone(pmls)), " and ")
 	if mismatches == nil {
 		d.likely = l.job.pasted() // it may hold two runs
 		for _, pml := range l.pmls {
-			chose := filter(l.find(evidence.PMLChosen), func(s observation) bool { return s.Subject == pml })
+			chose := filter(l.find(evidence.PMLChosen), func(s observation) bool { return s.Component == pml })
 			if d.where == nil || len(chose) < len(d.where) {
 				d.where = chose
 			}
@@ -85,27 +87,22 @@ func witnessesDisagree(j *Job) *diagnosis {
 	return &diagnosis{message: advice.WitnessesDisagree, severity: record.Warning, quotes: sent(j.Traffic)}
 }
 
-// peerLost are the failures that say better why a peer could not be reached.
-var peerLost = []evidence.Kind{evidence.AddressFailed, evidence.ShmFailed, evidence.PeerTimeout}
-
 func peerUnreachable(l *launch) *diagnosis {
-	d := cmp.Or(diagnose(advice.Unreachable, record.Error, l.find(evidence.Unreachable)),
-		diagnose(advice.NoRemoteBTL, record.Error, l.withoutRemoteBTL()))
-	if d == nil || l.has(peerLost...) {
-		return nil
+	d := l.explain("peer-unreachable", "", record.Error, l.find(evidence.Unreachable))
+	if d == nil {
+		if d = l.explain("peer-unreachable", "", record.Error, l.withoutRemoteBTL()); d == nil {
+			return nil
+		}
+		d.amend(openmpi.NoRemoteBTL)
 	}
-	d.likely = !l.has(evidence.Unreachable)
-	if d.detail != "" {
-		d.amend(advice.BTLsTried)
+	if d.detail = first(d.where, tried); d.detail != "" {
+		d.amend(openmpi.BTLsTried)
 		if !strings.Contains(d.detail, "self") {
-			d.amend(advice.NeedsSelf)
+			d.amend(openmpi.NeedsSelf)
 		}
 	}
-	switch {
-	case l.job.hardware.Present():
-		d.amend(advice.ToRDMA)
-	case d.subject == evidence.UCX:
-		d.amend(advice.UnrestrictUCX)
+	if l.job.hardware.Present() {
+		d.message = d.message.Fix(advice.ToRDMA)
 	}
 	return d
 }

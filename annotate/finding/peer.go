@@ -7,24 +7,18 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/ranges"
-	"jobwire/internal/record"
 )
-
-const sigabrt, sigkill, sigpipe, sigterm = "6", "9", "13", "15"
 
 // lostPeer tells what the processes saw of each other, unless all of it is the echo of a failure that has its own finding.
 func lostPeer(l *launch) *diagnosis {
 	all := l.inOrder(peerFailures...)
-	for _, s := range l.find(evidence.LinkFailed) {
-		all = append(all, observation{&evidence.Clue{Kind: evidence.PeerTimeout, Subject: s.Subject, Text: s.Text}, s.observer})
-	}
 	pipes, piped := l.brokenPipes()
 	all = append(all, pipes...)
 	if len(all) == 0 || l.firstOwnFailure() != nil {
 		return nil
 	}
 	first := all[max(0, slices.IndexFunc(all, func(s observation) bool { return s.Kind != evidence.Echo }))]
-	d := firstOf(filter(all, func(s observation) bool { return s.Kind == first.Kind }))
+	d := l.firstOf(filter(all, func(s observation) bool { return s.Kind == first.Kind }))
 	death := l.deathBefore(first)
 	switch n := others(all, first); {
 	case death.Clue != nil:
@@ -33,7 +27,7 @@ func lostPeer(l *launch) *diagnosis {
 		d.quotes, d.likely = quote([]observation{death}, 1), first.Kind != evidence.Echo
 	case first.Kind == evidence.Echo && l.neverConnected():
 		return nil
-	case first.Kind != evidence.Echo && n > 0:
+	case first.Kind != evidence.Echo && first.Reason != evidence.Watchdog && n > 0:
 		d.amend(advice.Echoes(n))
 	}
 	return d
@@ -43,9 +37,9 @@ func lostPeer(l *launch) *diagnosis {
 // lost peer: a closed stdout ends a rank in the same way.
 func (l *launch) brokenPipes() (echoes []observation, n int) {
 	for _, s := range l.find(evidence.RunFailed) {
-		if diedOf(s, sigpipe) {
+		if s.Signal == evidence.SIGPIPE {
 			echoes = append(echoes, observation{&evidence.Clue{Kind: evidence.Echo, Text: s.Text, Order: s.Order}, s.observer})
-			tasks, _ := ranges.Parse(s.Subject)
+			tasks, _ := ranges.Parse(s.Ranks)
 			n += tasks.Len()
 		}
 	}
@@ -58,24 +52,20 @@ func (l *launch) brokenPipes() (echoes []observation, n int) {
 	return echoes, n
 }
 
-func diedOf(s observation, signal string) bool {
-	return s.Reason == evidence.Signal && s.Detail == signal
-}
-
 // deaths returns the ends of ranks in order, without those that follow from another. Slurm kills the tasks of a cancelled step.
 func (l *launch) deaths() []observation {
 	cancelled := false
 	return filter(l.inOrder(evidence.RunFailed), func(s observation) bool {
 		cancelled = cancelled || s.Reason == evidence.Cancelled
-		return s.Reason != "" && s.Reason != evidence.Cancelled && s.Detail != sigterm && !diedOf(s, sigpipe) &&
-			(!cancelled || !diedOf(s, sigkill))
+		return s.Reason != "" && s.Reason != evidence.Cancelled && s.Signal != evidence.SIGTERM && s.Signal != evidence.SIGPIPE &&
+			(!cancelled || s.Signal != evidence.SIGKILL)
 	})
 }
 
 // neverConnected reports whether a rank gave up while it set up its connections, which closes those that it had.
 func (l *launch) neverConnected() bool {
 	return l.has(evidence.Unreachable, evidence.PMLMismatch, evidence.ComponentMissing, evidence.NetsDiffer) ||
-		slices.ContainsFunc(l.find(evidence.ConnectFailed), func(s observation) bool { return s.Library == record.NCCL })
+		slices.ContainsFunc(l.find(evidence.ConnectFailed), func(s observation) bool { return isCollectives(s.Library) })
 }
 
 // gaveUp returns a test for the abort of a process that had itself lost a peer, as UCX aborts on a failed completion. A launcher
@@ -88,9 +78,9 @@ func (l *launch) gaveUp() func(death observation) bool {
 	}
 	return func(death observation) bool {
 		if death.rank == nobody {
-			return diedOf(death, sigabrt) && hosts[death.host]
+			return death.Signal == evidence.SIGABRT && hosts[death.host]
 		}
-		return diedOf(death, sigabrt) && ranks[death.rank]
+		return death.Signal == evidence.SIGABRT && ranks[death.rank]
 	}
 }
 
@@ -102,13 +92,13 @@ func (l *launch) deathBefore(effect observation) (death observation) {
 		weight := 0
 		switch {
 		case s.rank == effect.rank && s.rank != nobody, gaveUp(s):
-		case s.Reason == evidence.OutOfRAM && s.Subject != "": // srun names the rank, and slurmstepd does not
+		case s.Reason == evidence.OutOfRAM && s.Ranks != "": // srun names the rank, and slurmstepd does not
 			weight = 4
 		case s.Reason == evidence.OutOfRAM, s.Reason == evidence.NodeLost:
 			weight = 3
 		case s.Order < effect.Order, s.Reason == evidence.Signal && effect.Kind == evidence.Echo:
 			weight = 2
-		case s.Reason == evidence.Signal && s.Detail != sigabrt && len(l.find(evidence.RunFailed)) == 1, s.Reason == evidence.BadCall:
+		case s.Reason == evidence.Signal && s.Signal != evidence.SIGABRT && len(l.find(evidence.RunFailed)) == 1, s.Reason == evidence.BadCall:
 			weight = 1
 		}
 		if weight > best {
@@ -124,8 +114,8 @@ func (j *Job) FirstDeath() string {
 		end := observation{&evidence.Clue{Kind: evidence.Echo, Order: evidence.Last}, &observer{rank: nobody}}
 		if death := l.deathBefore(end); death.Clue != nil {
 			how := *death.Clue
-			if slices.ContainsFunc(l.find(evidence.RunFailed), func(s observation) bool { return diedOf(s, how.Detail) }) {
-				how.Reason = evidence.Signal // Hydra first calls it an exit code
+			if how.Reason == evidence.Exited && slices.ContainsFunc(l.find(evidence.RunFailed), func(s observation) bool { return s.Signal == how.ExitCode }) {
+				how.Signal = how.ExitCode // Hydra first calls it an exit code
 			}
 			return advice.Died(&how, dead(death))
 		}
@@ -137,5 +127,5 @@ func dead(death observation) string {
 	if death.rank.Rank != nil {
 		return advice.Dead(strconv.Itoa(*death.rank.Rank), death.host)
 	}
-	return advice.Dead(death.Subject, death.host)
+	return advice.Dead(death.Ranks, death.host)
 }

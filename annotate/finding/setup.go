@@ -8,7 +8,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
-	"jobwire/internal/library/openmpi"
+	"jobwire/internal/library"
 	"jobwire/internal/record"
 )
 
@@ -16,29 +16,39 @@ import (
 func (j *Job) prepare() {
 	j.hardware = j.survey()
 	site := advice.SetupOf(j.Ports)
-	site.Drivers = j.hardware.drivers
+	site.Drivers, site.JobID = j.hardware.drivers, record.Or(j.Job, record.Job{}).ID
+	for _, d := range site.Drivers {
+		site.Families |= d.Family()
+	}
 	for _, l := range j.launches {
 		l.setup = site
 		l.fitSetup()
-		l.onlyNCCLOnTCP = l.Path == record.PathMixed && l.MPI != nil && !slices.ContainsFunc(l.Ranks, mpiOverTCP) &&
-			slices.ContainsFunc(l.Libraries, isNCCL)
+		l.onlyCollectivesOnTCP = l.Path == record.PathMixed && l.MPI != nil && !slices.ContainsFunc(l.Ranks, mpiOverTCP) &&
+			slices.ContainsFunc(l.Libraries, func(x record.Library) bool { return isCollectives(x.Name) })
 	}
 }
 
-func isNCCL(library record.Library) bool { return library.Name == record.NCCL }
-
-func mpiOverTCP(r record.Rank) bool {
-	return slices.ContainsFunc(r.Lanes, func(l record.Lane) bool { return l.Path == record.PathTCP && l.Library != record.NCCL }) ||
-		slices.ContainsFunc(r.BTL, func(b record.BTL) bool { return fabric.PathOf(b.Name) == record.PathTCP })
+// families returns the fabrics of the devices and transports that the launch's lines name.
+func (l *launch) families() (all fabric.Family) {
+	named := map[string]bool{}
+	for _, list := range l.clues {
+		for _, o := range list {
+			named[o.Device], named[o.Component] = true, true
+		}
+	}
+	for name := range named {
+		all |= fabric.FamilyNamed(name)
+	}
+	return all
 }
 
 func (l *launch) fitSetup() {
 	s := &l.setup
-	s.Settings = openmpi.WithoutSecrets(l.weakestSettings())
-	if l.MPI != nil {
-		s.Library, s.Version = l.MPI.Name, record.Or(l.MPI.Version, "")
-	} else if slices.ContainsFunc(l.Libraries, isNCCL) {
-		s.Library = record.NCCL
+	s.Settings = library.WithoutSecrets(l.weakestSettings())
+	l.library, s.Version = l.carrier()
+	s.Library = l.library.Advice
+	if s.Families == 0 {
+		s.Families = l.families()
 	}
 	for _, part := range l.Parts {
 		s.Launcher = cmp.Or(s.Launcher, part.Launcher)

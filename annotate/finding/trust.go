@@ -160,7 +160,7 @@ func noEvidence(j *Job) *diagnosis {
 	broke := func(l *launch) bool {
 		return l.has(evidence.Unreachable, evidence.PMLMismatch, evidence.ComponentMissing, evidence.WindowFailed,
 			evidence.PT2PTRefused, evidence.CMADenied, evidence.PortDown, evidence.ConnectFailed, evidence.Singleton) ||
-			l.has(evidence.Failures...)
+			l.failed(evidence.Ordered)
 	}
 	if !j.pasted() || j.Verdict.Path != record.PathUnknown || slices.ContainsFunc(j.launches, broke) {
 		return nil

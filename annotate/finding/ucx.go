@@ -8,6 +8,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -22,11 +23,11 @@ func btlBypassed(l *launch) *diagnosis {
 	misleading := setting != nil || failures != nil || l.job.pasted() && l.ranks(showsBTLs) != nil
 	switch {
 	case l.bypassed() && !l.has(evidence.PMLMismatch, evidence.Unreachable) && misleading:
-		d.message, d.where = advice.Bypassed, l.find(evidence.PMLChosen)
+		d.message, d.where = openmpi.Bypassed, l.find(evidence.PMLChosen)
 		d.quote(setting)
 	case l.pmls == nil && l.Path == record.PathRDMA && failures != nil &&
 		l.ranks(func(f *evidence.Facts) bool { return slices.ContainsFunc(f.BTLAvailable, rdmaBTL) }) == nil:
-		d.message, d.likely, d.where, d.quotes = advice.LikelyBypassed, true, failures, sent(l.job.Traffic)
+		d.message, d.where, d.quotes = openmpi.LikelyBypassed, failures, sent(l.job.Traffic)
 	default:
 		return nil
 	}
@@ -35,42 +36,31 @@ func btlBypassed(l *launch) *diagnosis {
 
 func ucxDeclined(l *launch) *diagnosis {
 	where := filter(l.find(evidence.UCXDeclined), func(s observation) bool { return s.rank.Facts.PML != "ucx" })
-	reason := subject(where, "")
-	d := diagnose(
-		pick(advice.Declined, reason),
-		l.obstacleSeverity(),
-		filter(where, func(s observation) bool { return s.Subject == reason }),
-	)
+	why := first(where, reason)
+	where = filter(where, func(s observation) bool { return s.Reason == why })
+	d := l.explain("ucx-declined", why, l.obstacleSeverity(), where)
 	if d == nil {
 		return nil
 	}
-	if reason == "devices" {
+	if why == openmpi.OtherDevices {
 		d.quotes = quote(l.find(evidence.UCXDeviceFound), 1)
 	}
-	restrictions := l.setup.UCXRestrictions()
+	restrictions := l.restricting(evidence.UCX)
 	switch {
 	case l.bypassed() && !l.usesTCP():
 		d.severity, d.subject = record.Info, l.pmls[0]
-		d.amend(advice.DeclinedAsMeant)
+		d.amend(openmpi.DeclinedAsMeant)
 	case l.job.hardware.Absent || l.job.hardware.Down:
 		d.severity = record.Info
-		d.amend(advice.DeclinedNoFabric)
-	case reason == "transports" && restrictions != nil:
+		d.amend(openmpi.DeclinedNoFabric)
+	case why == evidence.NoTransport && restrictions != nil:
 		d.subject = restrictions[0]
-		d.amend(advice.DeclinedRestricted)
+		d.amend(openmpi.DeclinedRestricted)
 		d.quote(l.setup.Setting(restrictions[0]))
-	case reason == "transports" && l.setup.PML() == "cm":
-		d.amend(advice.DeclinedWantsCM)
+	case why == evidence.NoTransport && l.setup.PML() == "cm":
+		d.amend(openmpi.DeclinedWantsCM)
 	}
 	return d
-}
-
-// pick returns the message for a clue's word, or the general one: facts come from the user's process, and may hold any word.
-func pick(messages map[string]advice.Message, word string) advice.Message {
-	if m, known := messages[word]; known {
-		return m
-	}
-	return messages[""]
 }
 
 // tcpLanes returns the TCP lanes of one library, of the ranks whose messages they carry. Open MPI needs a PML for that.
@@ -87,8 +77,8 @@ func (l *launch) tcpLanes(pml, library string) (where []observation) {
 		if lane < 0 || record.Or(rank.PML, pml) != pml || rank.Path == record.PathRDMA && !spareUsed {
 			continue
 		}
-		o, clues := observation{&evidence.Clue{Subject: rank.Lanes[lane].Transport}, by}, by.rank.Facts.Clues
-		names := func(c evidence.Clue) bool { return c.Kind == evidence.NetworkLane && c.Subject == o.Subject }
+		o, clues := observation{&evidence.Clue{Library: library, Component: rank.Lanes[lane].Transport}, by}, by.rank.Facts.Clues
+		names := func(c evidence.Clue) bool { return c.Kind == evidence.NetworkLane && c.Component == o.Component }
 		if c := slices.IndexFunc(clues, names); c >= 0 {
 			o.Clue = &clues[c]
 		}
@@ -98,48 +88,51 @@ func (l *launch) tcpLanes(pml, library string) (where []observation) {
 }
 
 func ucxOverTCP(l *launch) *diagnosis {
-	d := diagnose(advice.UCXOverTCP, l.obstacleSeverity(), l.tcpLanes("ucx", evidence.UCX))
-	if d == nil && l.UncheckedSpare {
-		return diagnose(advice.UCXSpareLane, record.Info, filter(l.find(evidence.NetworkLane), isTCP))
-	} else if d == nil {
+	const id = "ucx-over-tcp"
+	where, restrictions := l.tcpLanes("ucx", evidence.UCX), l.restricting(evidence.UCX)
+	var why evidence.Reason
+	switch {
+	case where == nil && l.UncheckedSpare:
+		return l.explain(id, advice.SpareLane, record.Info, filter(l.find(evidence.NetworkLane), isTCP))
+	case where == nil:
 		return nil
-	}
-	switch restrictions := l.setup.UCXRestrictions(); {
 	case l.job.hardware.Absent:
-		d.message = advice.UCXNoFabric
+		why = advice.NoFabric
 	case restrictions != nil:
-		d.message, d.subject = advice.UCXRestricted, strings.Join(restrictions, " and ")
-		for _, name := range restrictions {
-			d.quote(l.setup.Setting(name))
-		}
+		why = advice.BySetting
 	case !l.someRankOverTCP():
-		d.message, d.likely = advice.UCXBesideRDMA, true
+		why = advice.BesideRDMA
 	case l.settingsKnown() || l.setup.CutOff:
-		d.message = advice.UCXFoundNoDevice
+		why = evidence.NoDevice
+	}
+	d := l.explain(id, why, l.obstacleSeverity(), where)
+	if why == advice.BySetting {
+		d.subject = strings.Join(restrictions, " and ")
+		d.quoteSettings(l.setup, restrictions...)
 	}
 	return d
 }
 
 func ucxDeviceMissing(l *launch) *diagnosis {
 	where := l.find(evidence.UCXDeviceMissing)
-	return diagnose(advice.UCXDeviceMissing(detail(where)), l.obstacleSeverity(), where)
+	d := l.explainClues("ucx-device-missing", l.obstacleSeverity(), where)
+	if d != nil {
+		d.subject = cmp.Or(where[0].Device, where[0].Component)
+	}
+	return d
 }
 
 func ofiOverTCP(l *launch) *diagnosis {
-	d := diagnose(advice.OFIOverTCP, l.obstacleSeverity(), l.tcpLanes("cm", evidence.Libfabric))
+	d := l.explain("ofi-over-tcp", "", l.obstacleSeverity(), l.tcpLanes("cm", evidence.Libfabric))
 	if d == nil {
 		return nil
 	}
-	d.likely = d.where[0].rank.Facts.PML == ""
+	if facts := &d.where[0].rank.Facts; facts.OpenMPI {
+		d.likely = facts.PML == ""
+	} else { // the others choose a provider on one node too
+		d.likely = l.job.pasted() && !l.spansNodes()
+	}
 	d.quote(l.setup.Setting("FI_PROVIDER", "mtl_ofi_provider_include", "opal_common_ofi_provider_include"))
-	toRDMA := advice.ToRDMA
-	if d.subject == fabric.PSM3 {
-		d.amend(advice.PSM3OnSockets)
-		toRDMA = advice.PSM3ToVerbs
-	}
-	if l.job.hardware.Present() {
-		d.amend(toRDMA)
-	}
 	return d
 }
 
@@ -147,25 +140,19 @@ func ofiOverTCP(l *launch) *diagnosis {
 var whyFabricFailed = []evidence.Kind{evidence.Memlock, evidence.OutOfMemory, evidence.PortDown, evidence.UCXDeviceMissing}
 
 func fabricUnavailable(l *launch) *diagnosis {
-	if l.has(evidence.TooOld, evidence.AdapterLimit, evidence.AddressFailed, evidence.ShmFailed, evidence.RegistrationFailed) {
-		return nil // it is their aftermath
-	}
-	if where := l.find(evidence.FabricFailed); where != nil {
-		d := diagnose(pick(advice.CannotOpen, where[0].Detail), l.obstacleSeverity(), where)
-		d.amend(advice.WhyNotOpened[where[0].Reason])
-		d.likely = where[0].Reason == evidence.ExecutableStack
+	if d := l.explainClues("fabric-unavailable", l.obstacleSeverity(), l.find(evidence.FabricFailed)); d != nil {
 		if l.has(whyFabricFailed...) {
 			d.amend(advice.CausedElsewhere)
 		}
 		return d
 	}
-	d := diagnose(advice.BTLNoDevice, record.Info, l.find(evidence.OpenibNoDevice))
+	d := diagnose(openmpi.BTLNoDevice, record.Info, l.find(evidence.OpenibNoDevice))
 	if d == nil {
 		return nil
 	}
-	d.subject = cmp.Or(d.subject, "openib")
+	d.subject = cmp.Or(first(d.where, component), "openib")
 	if d.subject == "openib" && l.job.hardware.Present() && l.usesTCP() {
-		d.message, d.severity = advice.OpenibNoDevice, record.Warning
+		d.message, d.severity = openmpi.OpenibNoDevice, record.Warning
 	}
 	return d
 }

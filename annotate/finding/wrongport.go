@@ -113,11 +113,11 @@ func outranked(used, ports []*jobPort, library string) *diagnosis {
 	case better == nil:
 		return nil
 	case p.isFabric():
-		message = advice.SlowerPort(library, better)
+		message = advice.SlowerPort(better)
 	default:
-		message = advice.WrongPort(library, better)
+		message = advice.WrongPort(better)
 	}
-	d := &diagnosis{message: message, severity: record.Warning, subject: used[0].Name, detail: strings.Join(better, ", ")}
+	d := &diagnosis{message: message, severity: record.Warning, subject: used[0].Name, detail: strings.Join(better, ", "), library: library}
 	text := d.subject + " carried " + humanize.IBytes(uint64(used[0].bytes/2))
 	for _, host := range used[0].hosts {
 		d.where = append(d.where, observed(host, text))

@@ -1,5 +1,5 @@
-// Package advice is the catalogue of findings: their ids, thresholds, wording and remedies. The annotator and doctor decide
-// which message applies, and neither words any.
+// Package advice is the catalogue of findings: their ids and thresholds, and wording and remedies that suit every library. What
+// one library says otherwise is in the Guide of its profile. The annotator and doctor decide which message applies.
 package advice
 
 import (
@@ -14,28 +14,112 @@ type ID string
 // Entry is one kind of finding.
 type Entry struct {
 	ID     ID
-	When   string // for the manual
+	When   string // for the manual; it holds nothing of a job
 	Causes []ID   // the findings that can lead to this one
 }
 
 // Area is a section of the catalogue, and of docs/findings.md.
 type Area struct {
 	Name    string
-	Entries []*Entry
+	Entries []Entry
 }
 
 // Catalogue is every finding.
 var Catalogue = []Area{
-	{"UCX, libfabric and PSM", []*Entry{btlBypassed, ucxDeclined, ucxOverTCP, ucxDeviceMissing, ofiOverTCP, fabricUnavailable}},
-	{"openib", []*Entry{rdmacmFirstQP, rdmacmThreads, rdmacmNoIP, openibNoCPC, openibNotAllowed, openibDeviceFailed}},
-	{"Set-up", []*Entry{componentExcluded, componentMissing, memlockLow, tcpConnectFailed, harmlessMessage}},
-	{"Within a node", []*Entry{sharedMemoryUnused, cmaDenied}},
-	{"Failures", failures},
-	{"Other libraries", libraryFindings},
-	{"One-sided", []*Entry{oscPT2PT, oscOverTCP, oscNoneAvailable, oscNotShown}},
-	{"Outcome", []*Entry{tcpFallback, ranksDisagree, witnessesDisagree, peerUnreachable}},
-	{"Links", []*Entry{portDown, linkSlow, linkErrors}},
-	{"Evidence", []*Entry{trafficUnexplained, sharedNode, nodeMissing, counterUnreliable, captureIncomplete, noEvidence}},
+	{"UCX, libfabric and PSM", []Entry{
+		{"btl-bypassed", "pml ucx or cm carries the messages, so BTL settings and warnings do not apply. Likely when the log " +
+			"does not name the PML, but RDMA moved although every RDMA BTL failed.", nil},
+		{"ucx-declined", "pml ucx steps aside: it saw no RDMA transport, an adapter outside `pml_ucx_devices`, or a thread " +
+			"level or UCX version that it refuses.", []ID{"memlock-low", "port-down", "ucx-device-missing"}},
+		{"ucx-over-tcp", "UCX sent messages between nodes over TCP. A note for a spare TCP lane that no counter shows to be " +
+			"idle.", []ID{"memlock-low", "port-down", "ucx-device-missing", "fabric-unavailable"}},
+		{"ucx-device-missing", "`UCX_NET_DEVICES` or `UCX_TLS` names something that a node lacks.", nil},
+		{"ofi-over-tcp", "pml cm won with a libfabric provider that uses TCP or UDP sockets.", nil},
+		{"fabric-unavailable", "UCX, libfabric or PSM could not open the adapter, or openib found none.",
+			[]ID{"memlock-low", "port-down", "ucx-device-missing"}},
+	}},
+	{"openib", []Entry{
+		{"rdmacm-first-qp", "rdmacm was skipped because the first receive queue is not per-peer. Harmless where openib starts " +
+			"anyway.", nil},
+		{"rdmacm-threads", "rdmacm was skipped with no reason given, which it does for any thread level above MPI_THREAD_SINGLE.",
+			nil},
+		{"rdmacm-no-ip", "rdmacm was skipped because the port has no IP address.", nil},
+		{"openib-no-cpc", "openib dropped a port because no connection manager (CPC) works on it. mpirun keeps that help " +
+			"message from the capture, which infers it when openib fails on a RoCE port or under a restricted list of CPCs.",
+			[]ID{"rdmacm-first-qp", "rdmacm-threads", "rdmacm-no-ip", "memlock-low"}},
+		{"openib-ib-not-allowed", "openib 4.0 or 4.1 left an InfiniBand port to UCX, as is its policy.", nil},
+		{"openib-device-failed", "openib could not initialise a device.", []ID{"openib-ib-not-allowed", "memlock-low"}},
+	}},
+	{"Set-up", []Entry{
+		{"component-excluded", "A setting keeps out the component that the job needed. Likely when a log shows the gap but not " +
+			"the settings.", nil},
+		{"component-missing", "A component that was asked for is not installed or declined, or an Open MPI without UCX fell " +
+			"back to TCP.", []ID{"ucx-declined", "fabric-unavailable", "port-down", "library-too-old", "adapter-limit", "shm-failed"}},
+		{"memlock-low", "A library could not lock memory. Likely when verbs ran out of memory, or the limit was 64 MiB or less.",
+			nil},
+		{"tcp-connect-failed", "A TCP connection failed, or reached the wrong rank.", nil},
+		{"harmless-message", "A message that looks like trouble and is none.", nil},
+	}},
+	{"Within a node", []Entry{
+		{"shared-memory-unused", "Ranks of one node talked over the network or loopback.", []ID{"shm-failed"}},
+		{"cma-denied", "Ranks on one node may not read each other's memory, as in many containers.", nil},
+	}},
+	{"Failures", []Entry{
+		{"peer-timeout", "A transport gave up on a peer: retries exceeded, or an endpoint timed out.", nil},
+		{"peer-failed", "A peer's adapter refused an operation, or connections were reset, most often because another rank " +
+			"died first.", []ID{"unrecognised-error"}},
+		{"address-failed", "An address handle, GID, partition key or route could not be resolved.", nil},
+		{"adapter-limit", "Queue pairs, contexts, completion queues or match entries ran out.", nil},
+		{"registration-failed", "Memory could not be registered, and nothing shows memlock to be the reason.", nil},
+		{"library-too-old", "A library does not know the adapter or its speed, or versions do not match. A warning where the " +
+			"run went on.", nil},
+		{"shm-failed", "Shared memory between the ranks of a node could not be set up.", nil},
+		{"pmi-missing", "A direct launch found no matching PMI, or N ranks ran as N jobs of one. Likely when only the ranks' " +
+			"worlds show it, since a task farm may want that.", nil},
+		{"fork-unsafe", "A library refused a fork, or warned of one: a warning if the run failed, and otherwise a note.", nil},
+		{"unrecognised-error", "A library's error or fatal line that no rule explains. It is quoted as it is.", nil},
+	}},
+	{"GPU libraries", []Entry{
+		{"nccl-over-sockets", "NCCL or RCCL uses TCP sockets between nodes. A note when no line shows that the job has a " +
+			"second node.", []ID{"component-excluded", "fabric-unavailable", "port-down"}},
+		{"gpudirect-off", "NCCL or RCCL uses RDMA, but copies GPU data through host memory.", nil},
+	}},
+	{"One-sided", []Entry{
+		{"osc-pt2pt", "osc pt2pt emulated one-sided operations with messages, or refused `MPI_THREAD_MULTIPLE`. Harmless " +
+			"without RDMA and with PSM2.",
+			[]ID{"component-excluded", "openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed"}},
+		{"osc-over-tcp", "One-sided operations went over TCP although RDMA is there.", obstacles},
+		{"osc-none-available", "Creating a window failed with `MPI_ERR_WIN`. Likely when only the exit status, 53, shows it, " +
+			"as under mpirun.", []ID{"component-excluded"}},
+		{"osc-not-shown", "A pasted log shows no path, and loads OSC components without showing which one served a window.", nil},
+	}},
+	{"Outcome", []Entry{
+		{"tcp-fallback", "Messages between nodes went over TCP although the counters or the log show a working fabric.",
+			orObstacles("nccl-over-sockets", "ucx-over-tcp", "ofi-over-tcp", "osc-over-tcp", "ranks-disagree")},
+		{"ranks-disagree", "Ranks of one launch chose different PMLs, which ends the job, or some had only TCP while others " +
+			"had RDMA.", orObstacles("ucx-over-tcp")},
+		{"witnesses-disagree", "The network that the log names was quiet, and the other was not. The verdict follows the " +
+			"counters.", nil},
+		{"peer-unreachable", "A rank had no way to a peer. Likely when ranks on several nodes have only BTLs that cannot leave " +
+			"a node.", orObstacles("ranks-disagree", "tcp-connect-failed", "ucx-over-tcp")},
+	}},
+	{"Links", []Entry{
+		{"port-down", "A port of the fabric is not active: a node's only one, or one rail. A port that is down on every node " +
+			"and never carried a byte has no cable, and is passed over.", nil},
+		{"link-slow", "A port, or the interface that carried the job, is slower than the same one on the job's other nodes; or " +
+			"the job passed over a better one, or drove Omni-Path through verbs.", nil},
+		{"link-errors", "A port's link-error counters rose. A note when only drops and retransmissions did.", nil},
+	}},
+	{"Evidence", []Entry{
+		{"traffic-unexplained", "The job's nodes exchanged much over a network that no launch was seen to use. A note, which " +
+			"still withholds the all-clear, when storage or other jobs could be the reason.", nil},
+		{"shared-node", "Other jobs ran on a node at the same time, and no log settles the path.", nil},
+		{"node-missing", "A node delivered no pair of snapshots, so its bytes are left out.", nil},
+		{"counter-unreliable", "A counter was reset or stood at its maximum, or an active port has no byte counter.", nil},
+		{"capture-incomplete", "Some ranks' output was lost, cut short or never captured. A note when that cost only detail, " +
+			"or the counters make up for it.", nil},
+		{"no-evidence", "What was given to `explain` does not show the path. The remedy lists the settings that would.", nil},
+	}},
 }
 
 // obstacles are the findings that can keep a rank off RDMA.
@@ -60,8 +144,8 @@ func IDs() (ids []string) {
 // Lookup returns the entry of an id, or nil for one of a later release.
 func Lookup(id string) *Entry {
 	for _, area := range Catalogue {
-		if i := slices.IndexFunc(area.Entries, func(e *Entry) bool { return string(e.ID) == id }); i >= 0 {
-			return area.Entries[i]
+		if i := slices.IndexFunc(area.Entries, func(e Entry) bool { return string(e.ID) == id }); i >= 0 {
+			return &area.Entries[i]
 		}
 	}
 	return nil
@@ -71,4 +155,7 @@ func Lookup(id string) *Entry {
 func (e *Entry) AboutEvidence() bool { return (&record.Finding{ID: string(e.ID)}).AboutEvidence() }
 
 // WithinNode reports whether the finding matters however little a launch sent to other nodes.
-func (e *Entry) WithinNode() bool { return e == sharedMemoryUnused || e == cmaDenied }
+func (e *Entry) WithinNode() bool { return e.ID == "shared-memory-unused" || e.ID == "cma-denied" }
+
+// AboutNode reports whether the finding hinders every library on a node alike.
+func (e *Entry) AboutNode() bool { return e.ID == "port-down" || e.ID == "memlock-low" }

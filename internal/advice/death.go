@@ -8,7 +8,7 @@ import (
 	"jobwire/internal/evidence"
 )
 
-var deaths = map[string]string{
+var deaths = map[evidence.Reason]string{
 	evidence.Signal:    "died of a signal",
 	evidence.Aborted:   "called MPI_Abort",
 	evidence.Exited:    "exited",
@@ -25,12 +25,8 @@ func DiedFirst(death *evidence.Clue, echoes int) Message {
 	if echoes > 1 {
 		cause = fmt.Sprintf("The errors of %d other processes are", echoes)
 	}
-	return amendment(
-		"{subject} "+how+", and its peers lost their connections.",
-		cause+" only an echo of that, and no fault of the network.",
-		run("sacct -j JOBID -o JobID,State,ExitCode,MaxRSS,NodeList"),
-		comment("then read what that rank printed last"),
-	)
+	return Amendment("{subject} "+how+", and its peers lost their connections.",
+		cause+" only an echo of that, and no fault of the network.", showSteps, Comment("then read what that rank printed last"))
 }
 
 // Dead names a rank that died, at the start of a sentence. Either part may be empty.
@@ -47,8 +43,8 @@ func Dead(rank, host string) string {
 
 // Died tells a death as a sentence. It takes Dead as who.
 func Died(death *evidence.Clue, who string) string {
-	if death.Reason == evidence.Signal && death.Detail != "" {
-		return who + " died of signal " + death.Detail + "."
+	if death.Signal != 0 {
+		return fmt.Sprintf("%s died of signal %d.", who, death.Signal)
 	}
 	return who + " " + cmp.Or(deaths[death.Reason], "ended") + "."
 }

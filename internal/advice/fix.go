@@ -44,7 +44,7 @@ func (r Remedy) values() map[string]string {
 	values := map[string]string{}
 	for _, l := range r {
 		for _, word := range l.Words {
-			if name, _, _ := strings.Cut(word, "="); l.Action == Export || l.Action == Unset {
+			if name, _, _ := strings.Cut(word, "="); l.Action == export || l.Action == unset {
 				values[name] = word[len(name):]
 			}
 		}

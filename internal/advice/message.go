@@ -6,33 +6,63 @@ import (
 	"slices"
 	"strings"
 
+	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 )
 
 // Message is one way in which a finding is told. Its texts may hold {subject}, {detail} and {nodes}, which Terms fill in.
 type Message struct {
-	*Entry
+	ID      ID
+	Reason  evidence.Reason
 	summary string // stands alone
 	cause   string
 	remedy  []Step
+
+	severity record.Severity // replaces that of the rule
+	likely   bool
 }
 
 // Terms are a job's own words in a message. Only Hosts can reach a remedy, and only if it is a plain host list.
 type Terms struct{ Subject, Detail, Nodes, Hosts string }
 
-func (e *Entry) says(summary, cause string, remedy ...Step) Message {
-	return Message{e, summary, cause, remedy}
+// Says returns a message of a finding. In a Guide it is the one for any reason that has no Case.
+func Says(id ID, summary, cause string, remedy ...Step) Message {
+	return Case(id, "", summary, cause, remedy...)
 }
 
-// amendment returns a message for With. Its texts may hold {summary} and {cause}, the earlier ones.
-func amendment(summary, cause string, remedy ...Step) Message {
-	return Message{nil, summary, cause, remedy}
+// Case returns the message of a finding for one reason. The parts that are empty stay as the general message has them.
+func Case(id ID, reason evidence.Reason, summary, cause string, remedy ...Step) Message {
+	return Message{ID: id, Reason: reason, summary: summary, cause: cause, remedy: remedy}
 }
 
-// With returns the message with the parts that an amendment has in place of its own.
+// Amendment returns words that a rule adds with With. They may hold {summary} and {cause}, the earlier ones.
+func Amendment(summary, cause string, remedy ...Step) Message {
+	return Says("", summary, cause, remedy...)
+}
+
+// NoCause is a cause that takes the earlier one away.
+const NoCause = " "
+
+// As returns a message that has one severity, whatever else came of the run.
+func (m Message) As(severity record.Severity) Message {
+	m.severity = severity
+	return m
+}
+
+// Likely returns a message for lines that have other explanations too.
+func (m Message) Likely() Message {
+	m.likely = true
+	return m
+}
+
+// Fix returns the message with another remedy.
+func (m Message) Fix(remedy ...Step) Message { return m.With(Amendment("", "", remedy...)) }
+
+// With returns the message with the parts that another has in place of its own.
 func (m Message) With(a Message) Message {
 	earlier := strings.NewReplacer("{summary}", strings.TrimSuffix(m.summary, "."), "{cause}", m.cause)
 	m.summary, m.cause = earlier.Replace(cmp.Or(a.summary, m.summary)), earlier.Replace(cmp.Or(a.cause, m.cause))
+	m.severity, m.likely = cmp.Or(a.severity, m.severity), m.likely || a.likely
 	if a.remedy != nil {
 		m.remedy = a.remedy
 	}
@@ -49,13 +79,14 @@ type Finding struct {
 // Tell words a message for one job.
 func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely bool) Finding {
 	terms := strings.NewReplacer("{subject}", t.Subject, "{detail}", t.Detail, "{nodes}", cmp.Or(t.Nodes, "this node"))
+	entry, severity := Lookup(string(m.ID)), cmp.Or(m.severity, severity)
 	var lines Remedy
-	if severity != record.Info || m.AboutEvidence() { // what is harmless needs no remedy, and one could do harm
+	if severity != record.Info || entry.AboutEvidence() { // what is harmless needs no remedy, and one could do harm
 		setup.hosts = t.Hosts
-		lines = setup.remedy(m.remedy...)
+		lines = setup.Remedy(m.remedy...)
 	}
 	for i, l := range lines {
-		if l.Action == Admin {
+		if l.Action == forAdmin {
 			lines[i].Words = []string{terms.Replace(l.Words[0])}
 		}
 	}
@@ -65,10 +96,10 @@ func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely boo
 		Summary:  terms.Replace(m.summary), Cause: record.Known(strings.TrimSpace(terms.Replace(m.cause))),
 		Remedy: record.Known(lines.String()), Admin: record.Known(strings.Join(lines.ForAdmin(), " ")),
 	}
-	if likely {
+	if likely || m.likely {
 		f.Confidence = record.Likely
 	}
-	return Finding{f, m.Entry, lines}
+	return Finding{f, entry, lines}
 }
 
 // Records returns the findings as the record holds them.

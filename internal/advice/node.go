@@ -1,50 +1,59 @@
 package advice
 
-var (
-	memlockLow = &Entry{"memlock-low", "A library could not lock memory. " +
-		"Likely when verbs ran out of memory, or the limit was 64 MiB or less.", nil}
-	tcpConnectFailed = &Entry{"tcp-connect-failed", "A TCP connection failed, or reached the wrong rank.", nil}
-	harmlessMessage  = &Entry{"harmless-message", "A message that looks like trouble and is none.", nil}
+import (
+	"slices"
+
+	"jobwire/internal/evidence"
+	"jobwire/internal/fabric"
+	"jobwire/internal/record"
 )
 
-// The messages about a node's set-up.
-var (
-	Memlock = memlockLow.says("The limit on locked memory is too low for RDMA.", "An adapter can use only memory that is locked.",
-		run("ulimit -l unlimited"), admin("If ulimit is refused or does not reach the ranks: set LimitMEMLOCK=infinity for slurmd, "+
-			"and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf."))
-	DriverMemlock = Memlock.With(amendment("", "The adapter's driver can register only part of the memory.",
-		admin("Raise mlx4_core's log_num_mtt.")))
+// neutral holds the words that suit every library.
+var neutral = Guide{Wording: slices.Concat(peerWording, ownWording, nodeWording)}
 
-	ConnectFailed = tcpConnectFailed.says("A TCP connection to {subject} failed.",
-		"Open MPI tries every interface, also bridges such as docker0 and virbr0 that lead nowhere; or a firewall is in the way.",
-		withoutBridges)
-	UCXConnectFailed = ConnectFailed.With(amendment("",
-		"UCX tries every interface, also bridges such as docker0 that lead nowhere; or the peer had already died.",
-		run("ucx_info -d | grep Device"), comment("then name the RDMA port, or the cluster's interface, in UCX_NET_DEVICES")))
-	WrongPeer = ConnectFailed.With(amendment("A TCP connection reached the wrong process.",
-		"Several nodes have the same address, usually on a bridge such as docker0 or virbr0."))
+// nodeWording is for what keeps a library from a node's network.
+var nodeWording = []Message{
+	Memlock,
+	Case("memlock-low", evidence.DriverLimit, "", "The adapter's driver can register only part of the memory.",
+		Admin("Raise mlx4_core's log_num_mtt.")),
+	PortDown,
+	Case("port-down", evidence.WentDown, "An RDMA port on {nodes} went down during the job.", ""),
 
-	Harmless = harmlessMessage.says("{subject}", "")
-)
+	Says("fabric-unavailable", "A library could not open the network adapter.", ""),
+	Case("fabric-unavailable", evidence.NoAccess, "", "A container or cgroup hides the adapter's device files, or their "+
+		"permissions forbid it.", On(^fabric.Slingshot, Run("ls -l /dev/infiniband")), ShowPorts),
+	Case("fabric-unavailable", evidence.ExecutableStack, "",
+		"The driver refused a mapping that an executable stack made executable.",
+		Comment("if `readelf -lW` shows the program's GNU_STACK as RWE,\nlink it with -Wl,-z,noexecstack")).Likely(),
+	Case("fabric-unavailable", evidence.NoVNI, "The Slingshot adapter refuses the job's traffic.",
+		"The two ends do not share a virtual network (VNI), as happens between job steps.",
+		On(fabric.Slingshot, Export("SLURM_NETWORK=job_vni"))).As(record.Error),
 
-// withoutBridges keeps btl tcp off the interfaces that lead nowhere. Open MPI refuses both of its lists at once.
-func withoutBridges(s Setup) Remedy {
-	if s.Setting("btl_tcp_if_include") != nil {
-		return s.remedy(run("ip -br address"), comment("btl_tcp_if_include must name only a network that all nodes share"))
-	}
-	return s.remedy(export("OMPI_MCA_btl_tcp_if_exclude=lo,docker0,virbr0"),
-		comment("or name the network in btl_tcp_if_include, but not both"))
+	Case("component-missing", evidence.NoLibrary, "The program cannot start, as {subject} is not found.",
+		"The job lacks a module that the program was built with, or the node or container lacks that package.",
+		Comment("load the modules that the program was built with; in the job, ldd shows what it lacks")),
+
+	Says("tcp-connect-failed", "A TCP connection to {subject} failed.",
+		"The interface that was taken does not reach the peer, a firewall is in the way, or the peer had died.", ResolveHosts),
+	Case("tcp-connect-failed", evidence.WrongPeer, "A TCP connection reached the wrong process.",
+		"Several nodes have the same address, usually on a bridge such as docker0 or virbr0."),
+	Says("peer-unreachable", "A rank could not reach a peer, which ends the job.", "", ToTCP),
+
+	Says("cma-denied", "Ranks on one node may not read each other's memory (cross-memory attach).",
+		"A container without SYS_PTRACE or a ptrace policy forbids it. This is not about the network.",
+		Comment("start the container with --cap-add=SYS_PTRACE")),
+	Fallback,
+	Says("ranks-disagree", "Ranks on {nodes} had only TCP, while others used RDMA.", "",
+		Comment("compare the output of `jobwire doctor` there and on another node")),
+	Says("ofi-over-tcp", "MPI runs over libfabric's provider {subject}, which uses sockets between nodes.",
+		"A setting asks for it, or libfabric finds no provider for an RDMA adapter.", ToRDMA),
 }
 
-// Noise explains the known harmless messages, by the subject of their clue.
-var Noise = map[string]string{
-	"osc-ucx-priority": `"OSC UCX component priority set inside component query failed" only says that osc ucx declined.`,
-	"no-preset":        `"No preset parameters" only says that openib uses its defaults for this adapter.`,
-	"rd-win":           `"rd_win specification is non optimal" is tuning advice for openib's receive queues.`,
-	"hcoll":            "hcoll could not start, so Open MPI uses its own collectives. OMPI_MCA_coll_hcoll_enable=0 skips it.",
-	"ucc":              "UCC was built without threads, so Open MPI uses its own collectives.",
-	"verbs-driver":     "libibverbs could not load one of its drivers. That matters only if `ibv_devinfo` lacks the node's adapter.",
-	"unfinished": "UCX found messages or requests that were never completed. That is a matter of the program's receives and " +
-		"waits, not of the network.",
-	"oob-ud": `The message about UD-capable devices concerns mpirun's own channel, not MPI traffic.`,
-}
+// Memlock is the general message of memlock-low.
+var Memlock = Says("memlock-low", "The limit on locked memory is too low for RDMA.",
+	"An adapter can use only memory that is locked.", Run("ulimit -l unlimited"),
+	Admin("If ulimit is refused or does not reach the ranks: set LimitMEMLOCK=infinity for slurmd, "+
+		"and PropagateResourceLimitsExcept=MEMLOCK in slurm.conf."))
+
+// CausedElsewhere amends a finding whose cause and remedy are those of another.
+var CausedElsewhere = Amendment("", NoCause, Steps())

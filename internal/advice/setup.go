@@ -1,8 +1,8 @@
 package advice
 
 import (
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"jobwire/internal/evidence"
@@ -12,31 +12,34 @@ import (
 
 // Setup is what a remedy has to fit. Whatever is unknown stays zero, and the remedy then works either way.
 type Setup struct {
-	Library  string // the launch's MPI, else NCCL; "" is taken for Open MPI
+	Library  *Guide   // of the library that carries the messages
+	Version  string   // of that library
+	Below    []*Guide // of the libraries that printed or caused an error, which have the last word on it
 	Launcher evidence.Launcher
-	Version  string           // of the MPI
-	Drivers  []*fabric.Driver // of the working RDMA ports
 	Settings []record.Setting
-	OneSided bool // the program creates windows
-	NoUCX    bool // this Open MPI has no pml ucx that could serve those ports
+	JobID    string
 
+	Drivers    []*fabric.Driver // of the working RDMA ports
+	Families   fabric.Family    // of the cabled ports, or else of the devices that a log names
+	Ports      []string         // of the fabric
+	OtherPorts bool             // there are active ones beside them
+	CutOff     bool             // some node of the job has no working port, so no setting can move it to RDMA
+
+	// What is known of the PML, BTL and OSC components.
+	OneSided   bool     // the program creates windows
+	NoUCX      bool     // there is no pml ucx that could serve the ports
 	Lacks      []string // the components that are known not to be built, such as "mtl psm2"
 	MTLsUnseen bool     // pml cm was not loaded, so nothing tells which MTLs are built
 	BTLs       []string // those that initialised
 
-	Ports      []string // of the fabric
-	OtherPorts bool     // there are active ones beside them
-	CutOff     bool     // some node of the job has no working port, so no setting can move it to RDMA
-
-	refused bool   // by pml ucx, whatever the adapter
-	hosts   string // those of the finding
+	hosts string // those of the finding
 }
 
 // SetupOf returns what the ports of some nodes add to a set-up.
 func SetupOf(ports fabric.Ports) (s Setup) {
 	for _, p := range ports {
 		if p.Cabled && p.Role == record.RoleFabric {
-			s.Ports = append(s.Ports, p.Name)
+			s.Ports, s.Families = append(s.Ports, p.Name), s.Families|p.Driver.Family()
 		}
 		s.OtherPorts = s.OtherPorts || p.Cabled && p.Role == record.RoleOther
 	}
@@ -67,15 +70,27 @@ func (s Setup) Excluding(framework, component string) *record.Setting {
 	return s.Setting(framework)
 }
 
-// Major returns the first number of Open MPI's version, or 0.
-func (s Setup) Major() int {
-	first, _, _ := strings.Cut(s.Version, ".")
-	major, _ := strconv.Atoi(first)
-	return major
+// Major returns the first number of the library's version, or 0.
+func (s Setup) Major() int { return numbers(s.Version)[0] }
+
+// OlderThan reports whether the library is known to precede a version. One that is given as "4.1" may be any of that series.
+func (s Setup) OlderThan(version string) bool {
+	own, other := numbers(s.Version), numbers(version)
+	return own[0] > 0 && slices.Compare(own, other[:min(len(own), len(other))]) < 0
 }
 
-func (s Setup) mellanox() bool {
-	return slices.ContainsFunc(s.Drivers, func(d *fabric.Driver) bool { return d.Is(fabric.Mellanox) })
+func numbers(version string) (all []int) {
+	for part := range strings.SplitSeq(version, ".") {
+		var n int
+		_, _ = fmt.Sscanf(part, "%d", &n) // "7rc1" is 7, and what is no number is 0
+		all = append(all, n)
+	}
+	return all
+}
+
+// Has reports whether the driver of a working port has any of some traits.
+func (s Setup) Has(traits fabric.Traits) bool {
+	return slices.ContainsFunc(s.Drivers, func(d *fabric.Driver) bool { return d.Is(traits) })
 }
 
 // Matching returns the driver of a fabric that wants pml cm, or nil where UCX serves it.
@@ -95,23 +110,18 @@ func (s Setup) PML() string {
 	return "ucx"
 }
 
-// UCXRestrictions returns the names of the UCX variables that leave it no RDMA transport or device.
-func (s Setup) UCXRestrictions() (names []string) {
-	drivers := s.Drivers
-	if drivers == nil {
-		drivers = []*fabric.Driver{fabric.Named("")}
+// Provider returns libfabric's best provider for the ports, or "" if no port is known.
+func (s Setup) Provider() string {
+	if d := s.Matching(); d != nil && d.Providers == nil {
+		return d.MTL
 	}
-	if !slices.ContainsFunc(drivers, func(d *fabric.Driver) bool { return fabric.UCXAdmitsRDMA(s.Value("UCX_TLS"), d) }) {
-		names = append(names, "UCX_TLS")
+	for _, d := range s.Drivers {
+		if d.Providers != nil && !s.Has(fabric.Mellanox) {
+			return d.Providers[0]
+		}
 	}
-	// An RDMA port is "device:number"; a plain name is a network interface, which UCX uses for TCP.
-	devices := s.Value("UCX_NET_DEVICES")
-	admitted := devices == "" || devices == "all" || strings.ContainsAny(devices, ":^")
-	if s.Ports != nil && strings.Contains(s.Ports[0], ":") {
-		admitted = slices.ContainsFunc(s.Ports, func(port string) bool { return fabric.Admits(devices, port) })
+	if s.Drivers == nil {
+		return ""
 	}
-	if !admitted {
-		names = append(names, "UCX_NET_DEVICES")
-	}
-	return names
+	return fabric.Verbs
 }

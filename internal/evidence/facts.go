@@ -63,16 +63,3 @@ type Window struct {
 	Count int      `json:"count,omitempty"` // 0 when the component was only inferred
 	Via   []string `json:"via,omitempty"`   // the BTLs that osc rdma named, from 5.0 on
 }
-
-// Clue is a message that a finding can rest on.
-type Clue struct {
-	Kind    Kind   `json:"kind"`
-	Subject string `json:"subject,omitempty"` // the device, port or component that it is about
-	Detail  string `json:"detail,omitempty"`
-	Host    string `json:"host,omitempty"` // named by a help message
-	Text    string `json:"text,omitempty"`
-	Library string `json:"library,omitempty"` // whose catalogue has the message
-	Reason  string `json:"reason,omitempty"`  // which case of its kind this is
-	Peer    string `json:"peer,omitempty"`    // the other end, as the message names it
-	Order   int64  `json:"order,omitempty"`   // of a failure: its place in a log, or the microsecond at which it was captured
-}

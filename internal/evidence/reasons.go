@@ -1,70 +1,80 @@
 package evidence
 
-// MPICHFamily is the library of a clue that MPICH, Intel MPI, MVAPICH and Cray MPICH all print.
-const MPICHFamily = "mpich-family"
+// Reason says which case of its kind a clue is, and chooses the wording of its finding. Reasons are stored and keep their
+// spelling. One that only a single library's lines and advice use is declared in that library's folder.
+type Reason string
 
-// PMIx is the library of the clues in its own lines.
-const PMIx = "pmix"
-
-// What NCCL and the MPICH family show.
+// Why a process or a step ended (RunFailed).
 const (
-	NCCLNetwork Kind = "nccl-network" // subject: the transport that NCCL chose; reason: BetweenNodes, or none
-	NCCLSkipped Kind = "nccl-skipped" // it passed over RDMA: NoDevice, NoVerbs or NoPlugin
-	HostStaged  Kind = "host-staged"  // it uses RDMA without GPUDirect: NoPeerMemory, Distance, OverPlugin, or none
-	SendsStaged Kind = "sends-staged" // it sends without GPUDirect, and no line shows how it receives
-	GPUDirect   Kind = "gpudirect"    // a channel uses it
-	NetsDiffer  Kind = "nets-differ"  // two of its ranks chose networks that cannot talk: LinkLayers, or none
-	OwnFabric   Kind = "own-fabric"   // subject: what Intel MPI up to 2018 uses between nodes
-	FamilyLine  Kind = "family-line"  // a line that says no more than that the MPI descends from MPICH
+	Signal    Reason = "signal"
+	Aborted   Reason = "aborted" // it called MPI_Abort
+	Exited    Reason = "exited"
+	BadCall   Reason = "bad-call" // MPI refused the arguments of a call
+	OutOfRAM  Reason = "out-of-memory"
+	TimeLimit Reason = "time-limit"
+	NodeLost  Reason = "node-lost"
+	Cancelled Reason = "cancelled" // Slurm ended the step
 )
 
-// The reasons that choose a wording of their own.
+// Why a peer was lost or not reached.
 const (
-	BetweenNodes = "between-nodes" // a line shows that the network is needed
-	NoDevice     = "no-device"
-	NoVerbs      = "no-verbs"
-	NoPlugin     = "no-plugin"
-	NoPeerMemory = "no-peer-memory"
-	OverPlugin   = "plugin"
-	Distance     = "distance"
-	LinkLayers   = "link-layers"
+	NotReady      Reason = "not-ready" // the peer answered, but posted no receive
+	RemoteAccess  Reason = "remote-access"
+	Undeliverable Reason = "undeliverable"
+	OverSockets   Reason = "sockets"
+	Watchdog      Reason = "watchdog"
+	WrongPeer     Reason = "wrong-peer"
+	BadGID        Reason = "gid"
+	BadPKey       Reason = "pkey"
+	HostName      Reason = "host-name"
+	AddressMap    Reason = "address-map"
+	LinkLayers    Reason = "link-layers" // InfiniBand met RoCE
+	WentDown      Reason = "went-down"   // a port, during the run
+)
 
-	NoProvider    = "no-provider"   // of FabricFailed
-	NoLibfabric   = "no-libfabric"  // of FabricFailed
-	NoEndpoint    = "no-endpoint"   // of FabricFailed
-	NoInterface   = "no-interface"  // of FabricFailed
-	NoFallback    = "no-fallback"   // of FabricFailed
-	NoTransport   = "no-transport"  // of FabricFailed
-	NoVNI         = "no-vni"        // of FabricFailed
-	NoNetwork     = "no-network"    // of ComponentMissing
-	NoGTL         = "no-gtl"        // of ComponentMissing
-	NoLibrary     = "no-library"    // of ComponentMissing
-	WentDown      = "went-down"     // of PortDown
-	Watchdog      = "watchdog"      // of PeerTimeout
-	Undeliverable = "undeliverable" // of PeerTimeout
-	OverSockets   = "sockets"       // of PeerTimeout
-	Receive       = "receive"       // of AdapterLimit
-	Transmit      = "transmit"      // of AdapterLimit
-	GPUMemory     = "gpu-memory"    // of RegistrationFailed
-	HostName      = "host-name"     // of AddressFailed
-	AddressMap    = "address-map"   // of AddressFailed
-	BusError      = "bus-error"     // of ShmFailed
-	NotWritable   = "not-writable"  // of ShmFailed
-	NoPeer        = "no-peer"       // of ShmFailed: the peer is not in /proc
-	PMILibrary    = "pmi-library"   // of PMIMissing
-	PMIVersion    = "pmi-version"   // of PMIMissing
-	PMIClosed     = "pmi-closed"    // of PMIMissing
-	MemoryKeys    = "memory-keys"   // of RegistrationFailed
-	PMIBarrier    = "pmi-barrier"   // of PMIMissing
-	WorldOfOne    = "world-of-one"  // of Singleton
-	Proxy         = "proxy"         // of ConnectFailed and Unrecognised: it concerns Hydra's own processes
-	Cleanup       = "cleanup"       // of Aftermath: it may only follow the end of a rank
-	OnGPU         = "gpu"           // of Unrecognised
-	Multicast     = "multicast"     // of Unrecognised: NVLink's
-	Topology      = "topology"      // of Unrecognised
-	BadBuffer     = "bad-buffer"    // of Unrecognised: a copy between ranks of a node could not read it
-	Daemon        = "daemon"        // of Aftermath: it concerns the daemons of Open MPI's mpirun
-	Security      = "security"      // of Unrecognised: PMIx lacks the plugin by which its server authenticates
-	SizesDiffer   = "sizes-differ"  // of Unrecognised
-	Retransmitted = "retransmitted" // of Unrecognised
+// What an adapter ran out of, or why it refused memory.
+const (
+	QueuePairs       Reason = "qp"
+	CompletionQueues Reason = "cq"
+	Contexts         Reason = "context"
+	MatchEntries     Reason = "match-entries"
+	MemoryKeys       Reason = "memory-keys"
+	NoMemory         Reason = "no-memory"
+	DriverLimit      Reason = "driver" // the limit on locked memory is the driver's, and not the process's
+	BadAddress       Reason = "bad-address"
+	Protection       Reason = "protection" // the adapter was given a buffer that is not registered
+)
+
+// Why a library could not use a network, or passed over it.
+const (
+	NoDevice        Reason = "no-device"
+	NoTransport     Reason = "no-transport"
+	NoProvider      Reason = "no-provider"
+	NoEndpoint      Reason = "no-endpoint"
+	NoVNI           Reason = "no-vni"
+	NoLibrary       Reason = "no-library" // the dynamic loader lacks it
+	NoAccess        Reason = "no-access"
+	UnknownAdapter  Reason = "adapter"
+	Mismatch        Reason = "mismatch" // of versions
+	ExecutableStack Reason = "executable-stack"
+	Threads         Reason = "threads"
+	Silently        Reason = "silently"      // the log shows that no reason came before it
+	NoOSC           Reason = "no-osc"        // creating a window ended with MPI_ERR_WIN
+	BetweenNodes    Reason = "between-nodes" // a line shows that the chosen network is needed
+)
+
+// Why shared memory failed.
+const (
+	NoSpace     Reason = "no-space"
+	BusError    Reason = "bus-error"
+	NotWritable Reason = "not-writable"
+	NoPeer      Reason = "no-peer" // the peer is not in /proc
+)
+
+// The other reasons.
+const (
+	Refused    Reason = "refused"      // a fork
+	WorldOfOne Reason = "world-of-one" // a rank addressed a peer in a communicator without any
+	Cleanup    Reason = "cleanup"      // an error that may only follow the end of a rank
+	BadBuffer  Reason = "bad-buffer"   // a copy between ranks of a node could not read it
 )

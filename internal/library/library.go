@@ -1,12 +1,17 @@
-// Package library turns what MPI and network libraries print into facts about ranks. Each library is a folder here.
+// Package library lists the libraries that jobwire knows, and turns what they print into facts about ranks. Each library is a
+// folder here, with a profile.
 package library
 
 import (
+	"slices"
+	"sync"
+
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/mpich"
 	"jobwire/internal/library/nccl"
 	"jobwire/internal/library/ofi"
 	"jobwire/internal/library/openmpi"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/library/program"
 	"jobwire/internal/library/scan"
 	"jobwire/internal/library/slurm"
@@ -15,17 +20,41 @@ import (
 	"jobwire/internal/record"
 )
 
-var catalogue = scan.Catalogue{Libraries: []*scan.Library{
-	&openmpi.Library,
-	&nccl.Library,
-	&mpich.Library,
-	&ucx.Library,
-	&ofi.Library,
-	&ofi.PSM,
-	&verbs.Library,
-	&slurm.Library,
-	&program.Library,
-}}
+// Profiles is every library. Where two fit one line or one shared object, the earlier wins, so MPICH follows its descendants.
+var Profiles = []*profile.Profile{
+	&openmpi.Profile, &openmpi.PMIx,
+	&nccl.Profile,
+	&mpich.Intel, &mpich.MVAPICH, &mpich.Cray, &mpich.MPICH, &mpich.Family,
+	&ucx.Profile,
+	&ofi.Profile, &ofi.PSM, &ofi.PSM2, &ofi.PSM3,
+	&verbs.Profile,
+	&slurm.Profile,
+	&program.Profile,
+}
+
+// Named returns a library's profile. One that this release does not know has only its name.
+func Named(name string) *profile.Profile {
+	if i := Order(name); i < len(Profiles) {
+		return Profiles[i]
+	}
+	return &profile.Profile{Name: name, Title: name}
+}
+
+// Order returns a library's place in Profiles, where an unknown one comes last.
+func Order(name string) int {
+	if i := slices.IndexFunc(Profiles, func(p *profile.Profile) bool { return p.Name == name }); i >= 0 {
+		return i
+	}
+	return len(Profiles)
+}
+
+var catalogue = sync.OnceValue(func() *scan.Catalogue {
+	c := new(scan.Catalogue)
+	for _, p := range Profiles {
+		c.Libraries = append(c.Libraries, &scan.Library{Name: p.Name, Lines: p.Lines})
+	}
+	return c
+})
 
 // Signed reports whether a line starts a message: it has a tag, a time stamp or a process's prefix in front.
 func Signed(line []byte) bool { return scan.Signed(line) }

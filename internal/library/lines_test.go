@@ -39,7 +39,7 @@ func examples(t testing.TB) (all []example) {
 	return all
 }
 
-// meaning writes the facts of each process, with " / " between processes. A clue is kind:reason(subject|detail)>peer@host.
+// meaning writes the facts of each process, with " / " between processes. A clue is kind:reason(what it is about)>peer@host.
 func meaning(t *testing.T, text string) string {
 	var l Log
 	if err := l.Read(strings.NewReader(text)); err != nil {
@@ -86,8 +86,12 @@ func describe(f *evidence.Facts) (parts []string) {
 		add("osc", append([]string{w.OSC, fmt.Sprint(w.Count)}, w.Via...)...)
 	}
 	for _, c := range f.Clues {
-		about := strings.TrimSuffix("("+strings.TrimSuffix(c.Subject+"|"+c.Detail, "|")+")", "()")
-		parts = append(parts, string(c.Kind)+with(":", c.Reason)+about+with(">", c.Peer)+with("@", c.Host))
+		fields := []string{
+			c.Device, c.Framework, c.Component, with("rank ", c.Ranks), with("others ", c.Others),
+			with("signal ", strings.TrimPrefix(fmt.Sprint(c.Signal), "0")), with("code ", strings.TrimPrefix(fmt.Sprint(c.ExitCode), "0")),
+		}
+		about := strings.TrimSuffix("("+strings.Join(slices.DeleteFunc(fields, func(f string) bool { return f == "" }), " ")+")", "()")
+		parts = append(parts, string(c.Kind)+with(":", string(c.Reason))+about+with(">", c.Peer)+with("@", c.Host))
 	}
 	return parts
 }
@@ -117,7 +121,7 @@ func TestEveryPatternHasALine(t *testing.T) {
 			found[&entries[i]] = false
 			marked[i].Help, marked[i].Errors = false, mark(entries[i].Errors)
 			marked[i].Fold = func(*scan.Process, scan.Message) { found[&entries[i]] = true }
-			marked[i].Field = nil
+			marked[i].Field, marked[i].If = nil, nil
 		}
 		return marked
 	}

@@ -84,7 +84,7 @@ func union(names, more []string) []string {
 
 // Read folds one more file. Its memory grows with the number of processes, not with the length of the file or its lines.
 func (l *Log) Read(r io.Reader) error {
-	l.scanner.Catalogue = &catalogue
+	l.scanner.Catalogue = catalogue()
 	err := l.scanner.Read(r, l)
 	if len(l.processes) > MaxProcesses {
 		return fmt.Errorf("more than %d processes", MaxProcesses)
@@ -138,8 +138,10 @@ func (l *Log) named(name processName) *logged {
 	return p
 }
 
-// HelpMessage keeps a help message with the others that name its host.
-func (l *Log) HelpMessage(c evidence.Clue) { l.named(processName{host: c.Host, help: true}).Add(c) }
+// Unsigned returns what holds the help messages that name a host.
+func (l *Log) Unsigned(host string) *scan.Process {
+	return &l.named(processName{host: host, help: true}).Process
+}
 
 // Processes returns the processes that showed anything, in the order of their first message, and empties the log.
 func (l *Log) Processes() []Process {

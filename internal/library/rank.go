@@ -16,7 +16,7 @@ type Rank struct {
 // Line reads one line of a library's output, and reports whether the facts changed.
 func (r *Rank) Line(line []byte) (changed bool) {
 	help := r.scanner.Help
-	r.state.Changed, r.scanner.Catalogue, r.scanner.Live = false, &catalogue, true
+	r.state.Changed, r.scanner.Catalogue, r.scanner.Live = false, catalogue(), true
 	r.scanner.Line(line, r)
 	return r.state.Changed || help != r.scanner.Help
 }
@@ -38,5 +38,5 @@ func (r *Rank) Process(o *scan.Origin) *scan.Process {
 	return &r.state
 }
 
-// HelpMessage keeps a help message as the rank's own.
-func (r *Rank) HelpMessage(c evidence.Clue) { r.state.Add(c) }
+// Unsigned returns the rank, whose own a help message is.
+func (r *Rank) Unsigned(string) *scan.Process { return &r.state }

@@ -25,7 +25,7 @@ func fold(lines ...string) evidence.Facts {
 }
 
 func entries() (all []scan.Entry) {
-	for _, l := range catalogue.Libraries {
+	for _, l := range catalogue().Libraries {
 		all = append(all, slices.Concat(l.Lines...)...)
 	}
 	return all
@@ -104,7 +104,7 @@ func TestTCPWithinANodeIsNotRemote(t *testing.T) {
 
 func TestHelpMessagesArriveLineByLine(t *testing.T) {
 	f := fold(" No OpenFabrics connection schemes reported that they were able to be", "   Local device: qedr0", "   Local port: 1")
-	if len(f.Clues) != 1 || f.Clues[0].Kind != evidence.NoCPC || f.Clues[0].Subject != "qedr0:1" {
+	if len(f.Clues) != 1 || f.Clues[0].Kind != evidence.NoCPC || f.Clues[0].Device != "qedr0:1" {
 		t.Errorf("got %+v", f.Clues)
 	}
 }

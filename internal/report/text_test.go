@@ -145,7 +145,7 @@ func TestAllClearFollowsTheRecordAlone(t *testing.T) {
 		node.Before.Devices, node.After.Devices = node.Before.Devices[1:], node.After.Devices[1:]
 	})
 	failed := healthy(2, 2).eachRank(func(_ *evidence.Launch, rank *evidence.Rank) {
-		rank.Facts.Clues = append(rank.Facts.Clues, evidence.Clue{Kind: evidence.LinkFailed, Text: "RETRY EXCEEDED ERROR"})
+		rank.Facts.Clues = append(rank.Facts.Clues, evidence.Clue{Kind: evidence.PeerTimeout, Text: "RETRY EXCEEDED ERROR"})
 	})
 	failed.Job.State, failed.Job.ExitCode = new("FAILED"), new("1:0")
 	for j, want := range map[*job][]string{

@@ -9,6 +9,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -107,7 +108,7 @@ type selection struct {
 func surveyAt(f *Facts, level record.ThreadLevel) *selection {
 	s := &selection{Facts: f, level: level, roles: fabric.Survey([]*evidence.Snapshot{f.Node}, f.FabricDevices)}
 	s.setup = advice.SetupOf(s.roles)
-	s.setup.Version, s.setup.Settings = f.Build.Version, f.Settings
+	s.setup.Library, s.setup.Version, s.setup.Settings = openmpi.Profile.Advice, f.Build.Version, f.Settings
 	for _, d := range f.Node.Devices {
 		port := s.roles.Of(&d)
 		if port == nil {

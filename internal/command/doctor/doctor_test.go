@@ -281,7 +281,7 @@ func TestRecordedRuns(t *testing.T) {
 		}
 		for line := range strings.Lines(*p.Findings[0].Remedy) {
 			if names, ok := strings.CutPrefix(line, "unset "); ok {
-				settings += strings.TrimSpace(names) + "= "
+				settings += strings.Join(strings.Fields(names), "= ") + "= "
 			} else if exports, ok := strings.CutPrefix(line, "export "); ok {
 				settings += strings.ReplaceAll(exports, "OMPI_MCA_", "") + " "
 			}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"jobwire/internal/advice"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -45,7 +46,7 @@ func (s *selection) findings() (findings []advice.Finding) {
 	for _, o := range slices.Concat(s.obstacles, s.nodeObstacles()) {
 		switch {
 		case rdma && o.concerns == printed:
-			o.message = o.message.With(advice.OpenibUnused)
+			o.message = o.message.With(openmpi.OpenibUnused)
 			findings = append(findings, s.finding(o, record.Info))
 		case rdma && o.concerns == risk, s.fabric == nil && o.concerns == printed:
 			findings = append(findings, s.finding(o, record.Info))
@@ -79,7 +80,7 @@ func (s *selection) nodeObstacles() (all []obstacle) {
 	}
 	if record.Or(s.pml.component(), "") == "cm" && s.pml.path() == record.PathTCP && s.fabric != nil {
 		all = append(all, obstacle{
-			message:  advice.OFIOverTCP.With(advice.ToRDMA),
+			message:  s.setup.Message("ofi-over-tcp", "").Fix(advice.ToRDMA),
 			subject:  s.mtl[0].via,
 			settings: []string{"FI_PROVIDER", "mtl_ofi_provider_include"},
 		})
@@ -89,7 +90,7 @@ func (s *selection) nodeObstacles() (all []obstacle) {
 
 // effect is the finding that the obstacles add up to, or nil.
 func (s *selection) effect() *obstacle {
-	fix := advice.ToTCP
+	fix := advice.Step(advice.ToTCP)
 	if s.fabric != nil {
 		fix = advice.ToRDMA
 	}
@@ -99,10 +100,10 @@ func (s *selection) effect() *obstacle {
 	case path != fails || slices.ContainsFunc(s.obstacles, func(o obstacle) bool { return o.concerns == fatal }):
 		return nil
 	case s.pml[0].name == "":
-		return &obstacle{message: advice.NoPML.With(fix), settings: []string{"pml", "mtl"}}
+		return &obstacle{message: openmpi.NoPML.Fix(fix), settings: []string{"pml", "mtl"}}
 	}
 	return &obstacle{
-		message: advice.NothingCrosses.With(fix), subject: s.pml[0].name,
+		message: openmpi.NothingCrosses.Fix(fix), subject: s.pml[0].name,
 		settings: []string{"btl", "btl_tcp_if_include", "UCX_TLS", "UCX_NET_DEVICES"},
 	}
 }
@@ -110,15 +111,15 @@ func (s *selection) effect() *obstacle {
 // windowObstacle says what is wrong for programs that use one-sided communication. Most do not, so it is never an error.
 func (s *selection) windowObstacle() (*obstacle, record.Severity) {
 	rdma, osc := record.Or(s.pml.rdma(), false), record.Or(s.osc.component(), "")
-	fix := advice.ToOSC(record.Or(s.pml.component(), "") == "ucx")
+	fix := openmpi.ToOSC(record.Or(s.pml.component(), "") == "ucx")
 	switch {
 	case s.pml.path() == fails:
 	case s.osc.path() == fails:
-		return &obstacle{message: advice.NoOSC.With(fix)}, record.Warning
+		return &obstacle{message: openmpi.NoOSC.Fix(fix)}, record.Warning
 	case rdma && s.osc.path() == record.PathTCP:
-		return &obstacle{message: advice.WindowsOverTCP.With(fix), subject: s.osc.String()}, record.Warning
+		return &obstacle{message: openmpi.WindowsOverTCP.Fix(fix), subject: s.osc.String()}, record.Warning
 	case rdma && osc == "pt2pt":
-		return &obstacle{message: advice.PT2PT.With(fix)}, record.Info
+		return &obstacle{message: openmpi.PT2PT.Fix(fix)}, record.Info
 	}
 	return nil, ""
 }

@@ -8,6 +8,7 @@ import (
 
 	"jobwire/internal/advice"
 	"jobwire/internal/environ"
+	libraries "jobwire/internal/library"
 	"jobwire/internal/library/openmpi"
 	"jobwire/internal/process"
 	"jobwire/internal/record"
@@ -46,7 +47,7 @@ func (f *Facts) examineMPICH(ctx context.Context, env environ.Env) bool {
 func predictMPICH(f *Facts, level record.ThreadLevel) Prediction {
 	library := f.MPICH.Library
 	s := surveyAt(f, level)
-	s.setup.Library, s.setup.Version = library.Name, record.Or(library.Version, "")
+	s.setup.Library, s.setup.Version = libraries.Named(library.Name).Advice, record.Or(library.Version, "")
 	s.ucx = s.probeUCX()
 	s.pml = s.selectNetmod()
 	p := s.prediction(library, s.netmodSummary(), s.netmodFindings())
@@ -77,7 +78,6 @@ func (s *selection) netmodFindings() (findings []advice.Finding) {
 		if o.concerns == risk && record.Or(s.pml.rdma(), false) {
 			severity = record.Info
 		}
-		o.message = o.message.For(s.setup.Library)
 		findings, causes = append(findings, s.finding(o, severity)), append(causes, string(o.message.ID))
 	}
 	if s.pml.path() == record.PathTCP && s.fabric != nil {

@@ -8,6 +8,8 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/mpich"
+	"jobwire/internal/library/ucx"
 	"jobwire/internal/record"
 )
 
@@ -78,16 +80,16 @@ func (s *selection) overUCX() (all outcome) {
 	if record.Or(all.rdma(), true) || s.fabric == nil {
 		return all
 	}
-	if names := s.setup.UCXRestrictions(); names != nil {
-		s.note(obstacle{message: advice.UCXRestricted, subject: names[0], settings: names})
+	if names := ucx.Restricting(s.setup); names != nil {
+		s.note(obstacle{message: ucx.Message("ucx-over-tcp", advice.BySetting), subject: names[0], settings: names})
 	} else {
-		s.note(obstacle{message: advice.UCXFoundNoDevice})
+		s.note(obstacle{message: ucx.Message("ucx-over-tcp", evidence.NoDevice)})
 	}
 	return all
 }
 
 func (s *selection) overOFI() (all outcome) {
-	variables := advice.ProviderVariables(s.MPICH.Library.Name)
+	variables := mpich.ProviderVariables(s.setup.Library)
 	for _, list := range s.values(variables...) {
 		if strings.HasPrefix(list, "^") {
 			list = ""

@@ -8,6 +8,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 )
 
 // obstacle is something that stands between the job and RDMA. Whether it matters depends on the outcome.
@@ -46,7 +47,7 @@ func (s *selection) checkLists() {
 			// The mtl framework is opened by pml cm, which then merely drops out.
 			if !negated && !s.Build.has(framework, name) && framework != "mtl" {
 				s.note(obstacle{
-					message:  advice.NotAvailable(framework, name),
+					message:  openmpi.NotAvailable(framework, name),
 					subject:  name,
 					detail:   framework,
 					concerns: fatal,
@@ -68,20 +69,20 @@ func (s *selection) checkNeeds() {
 	if s.Build.allowed("pml", "ob1") {
 		needed = append(needed, component{"btl", "openib"})
 	}
-	notBuilt := advice.NotBuilt
+	notBuilt := openmpi.NotBuilt
 	if d := s.setup.Matching(); d != nil {
-		needed, notBuilt = []component{{"mtl", d.MTL}, {"pml", "cm"}}, advice.MTLNotBuilt
+		needed, notBuilt = []component{{"mtl", d.MTL}, {"pml", "cm"}}, openmpi.MTLNotBuilt
 	}
 	if c := needed[0]; !s.Build.has(c.framework, c.name) {
 		s.note(obstacle{message: notBuilt, subject: c.framework + " " + c.name})
 	}
-	excluded := obstacle{message: advice.Excluded.With(advice.ToRDMA)}
+	excluded := obstacle{message: openmpi.Excluded.Fix(advice.ToRDMA)}
 	var ruledOut []string
 	for _, c := range needed {
 		if s.Build.has(c.framework, c.name) && !s.Build.allowed(c.framework, c.name) {
 			excluded.settings, ruledOut = append(excluded.settings, c.framework), append(ruledOut, c.framework+" "+c.name)
 			if c.name == "openib" && slices.ContainsFunc(s.active, s.openibCouldServe) {
-				excluded.message = advice.Excluded.With(advice.ReadmitOpenib)
+				excluded.message = openmpi.Excluded.Fix(openmpi.ReadmitOpenib)
 			}
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -23,7 +23,7 @@ func (s *selection) openibWorks() bool {
 		}
 		allowed := !isInfiniBand(port) || s.Build.value("btl_openib_allow_ib") != "false" // the parameter came with 4.0
 		if !allowed {
-			s.note(obstacle{message: advice.NotAllowed, concerns: printed})
+			s.note(obstacle{message: openmpi.NotAllowed, concerns: printed})
 		}
 		works = s.connects(port) && allowed || works
 	}
@@ -71,18 +71,18 @@ func (s *selection) connects(port evidence.Device) bool {
 	}
 
 	o := obstacle{
-		message:  advice.NoCPC,
+		message:  openmpi.NoCPC,
 		subject:  port.Name,
 		concerns: printed,
 		settings: []string{list + "_include", list + "_exclude"},
 	}
 	switch {
 	case slices.ContainsFunc(built, accepts) && isInfiniBand(port) && slices.Contains(built, "rdmacm"):
-		o.message = advice.OnlyRDMACM.With(advice.BothCPCs)
+		o.message = openmpi.OnlyRDMACM.Fix(openmpi.BothCPCs)
 	case slices.ContainsFunc(built, accepts) && isInfiniBand(port):
-		o.message = advice.OnlyRDMACM.With(advice.AnyCPC)
+		o.message = openmpi.OnlyRDMACM.Fix(openmpi.AnyCPC)
 	case !slices.Contains(tried, "rdmacm"):
-		o.message = advice.OnlyUDCM
+		o.message = openmpi.OnlyUDCM
 	default:
 		for _, refusal := range refusals {
 			s.note(refusal)
@@ -97,18 +97,18 @@ func (s *selection) connects(port evidence.Device) bool {
 func (s *selection) rdmacmRefusals(port evidence.Device) (refusals []obstacle) {
 	const name = "btl_openib_receive_queues"
 	if s.level != record.Single {
-		refusals = append(refusals, obstacle{message: advice.Threads, concerns: threads})
+		refusals = append(refusals, obstacle{message: openmpi.Threads, concerns: threads})
 	}
 	queues := s.Build.value(name)
 	if (!s.Build.isDefault(name) || !fabric.Named(port.Driver).Is(fabric.PerPeerQueue)) &&
 		(!strings.HasPrefix(queues, "P") || strings.Contains(queues, "X")) {
-		refusals = append(refusals, obstacle{message: advice.FirstQP, settings: []string{name}})
+		refusals = append(refusals, obstacle{message: openmpi.FirstQP, settings: []string{name}})
 	}
 	hasIPoIB := slices.ContainsFunc(s.Node.Devices, func(d evidence.Device) bool {
 		return d.Class == record.ClassIPoIB && d.State != "down" && (len(port.Netdevs) == 0 || slices.Contains(port.Netdevs, d.Name))
 	})
 	if isInfiniBand(port) && !hasIPoIB && !slices.Contains(s.Node.Unseen, record.ClassIPoIB) {
-		refusals = append(refusals, obstacle{message: advice.NoIP})
+		refusals = append(refusals, obstacle{message: openmpi.NoIP})
 	}
 	return refusals
 }

@@ -10,6 +10,8 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
+	"jobwire/internal/library/ucx"
 	"jobwire/internal/record"
 )
 
@@ -157,20 +159,20 @@ func (s *selection) explainUCX(support ucxSupport, foundRDMA bool, devices strin
 	portListed := slices.ContainsFunc(s.active, func(d evidence.Device) bool { return record.Or(s.ucxTakes(devices, d.Name), true) })
 	switch {
 	case !foundRDMA:
-		s.note(obstacle{message: advice.Declined["transports"]})
+		s.note(obstacle{message: s.setup.Message("ucx-declined", evidence.NoTransport)})
 	case noRDMA && !portListed && strings.Contains(devices, ":"):
-		s.note(obstacle{message: advice.UCXDeviceMissing("UCX_NET_DEVICES"), subject: devices, settings: []string{"UCX_NET_DEVICES"}})
+		s.note(obstacle{message: ucx.Message("ucx-device-missing", ""), subject: devices, settings: []string{"UCX_NET_DEVICES"}})
 	case noRDMA:
-		name, message := "UCX_TLS", advice.UCXRestricted
+		name, message := "UCX_TLS", ucx.Message("ucx-over-tcp", advice.BySetting)
 		if !portListed {
 			name = "UCX_NET_DEVICES"
 		}
-		if s.setup.UCXRestrictions() == nil { // they come from ucx.conf, or name what this adapter lacks
-			message = message.With(advice.UCXConfigured)
+		if ucx.Restricting(s.setup) == nil { // they come from ucx.conf, or name what this adapter lacks
+			message = message.Fix(ucx.NoRestriction, advice.ToRDMA)
 		}
 		s.note(obstacle{message: message, subject: name, settings: []string{name}})
 	case support.level < transportAndDevice:
-		s.note(obstacle{message: advice.Declined["devices"], settings: []string{"pml_ucx_tls", "pml_ucx_devices"}})
+		s.note(obstacle{message: s.setup.Message("ucx-declined", openmpi.OtherDevices), settings: []string{"pml_ucx_tls", "pml_ucx_devices"}})
 	}
 }
 
@@ -188,6 +190,6 @@ func (s *selection) ucxRefusesThreads() bool {
 	if s.level != record.Multiple || s.UCX == nil || !s.UCX.noThreads {
 		return false
 	}
-	s.note(obstacle{message: advice.Declined["threads"], concerns: threads})
+	s.note(obstacle{message: s.setup.Message("ucx-declined", evidence.Threads), concerns: threads})
 	return true
 }

@@ -2,12 +2,13 @@ package explain
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/library"
-	"jobwire/internal/library/openmpi"
+	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
 )
 
@@ -55,7 +56,7 @@ func (c *cluster) place(processes []library.Process) {
 		fallback = unnamed
 	}
 
-	settings, first := map[string]openmpi.Params{}, ""
+	settings, first := map[string]map[string]record.Setting{}, ""
 	for _, p := range processes {
 		if p.Help {
 			continue
@@ -66,7 +67,7 @@ func (c *cluster) place(processes []library.Process) {
 		part.Parent = parent(id, worlds)
 		for s := range p.Settings.All {
 			if settings[id] == nil {
-				settings[id] = openmpi.Params{}
+				settings[id] = map[string]record.Setting{}
 			}
 			settings[id][s.Name] = s
 		}
@@ -77,7 +78,7 @@ func (c *cluster) place(processes []library.Process) {
 		for i := range report.Launches {
 			part := &report.Launches[i]
 			if part.MPI = version; settings[part.ID] != nil {
-				part.Settings = settings[part.ID].Settings()
+				part.Settings = library.Tidy(slices.Collect(maps.Values(settings[part.ID])))
 				delete(settings, part.ID)
 			}
 		}
@@ -91,12 +92,10 @@ func (c *cluster) placeHelp(processes []library.Process, otherwise string) strin
 		if !p.Help {
 			continue
 		}
-		clues := slices.DeleteFunc(p.Facts.Clues, func(clue evidence.Clue) bool {
-			if clue.Kind == evidence.LibraryVersion {
-				versions = append(versions, clue.Subject)
-			}
-			return clue.Kind == evidence.LibraryVersion
-		})
+		for _, installed := range p.Facts.Libraries {
+			versions = append(versions, *installed.Version)
+		}
+		clues := p.Facts.Clues
 		if len(clues) == 0 {
 			continue
 		}

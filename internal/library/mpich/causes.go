@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/fabric"
 	"jobwire/internal/library/scan"
 	"jobwire/internal/library/verbs"
 )
@@ -15,8 +16,8 @@ var causeLines = []scan.Entry{
 	{Pattern: "OFI % % failed (", Fold: ofiFailed},
 	{Pattern: "OFI % % % failed (", Fold: ofiFailed},
 	{Pattern: "OFI get address vector map failed", Kind: evidence.AddressFailed, Reason: evidence.AddressMap},
-	{Pattern: "No valid libfabric provider", Kind: evidence.FabricFailed, Reason: evidence.NoProvider, Detail: evidence.Libfabric},
-	{Pattern: "OFI fi_getinfo() failure", Kind: evidence.FabricFailed, Reason: evidence.NoProvider, Detail: evidence.Libfabric},
+	{Pattern: "No valid libfabric provider", Kind: evidence.FabricFailed, Reason: evidence.NoProvider, Component: evidence.Libfabric},
+	{Pattern: "OFI fi_getinfo() failure", Kind: evidence.FabricFailed, Reason: evidence.NoProvider, Component: evidence.Libfabric},
 	{Pattern: "ucx function returned with failed status(% % % *)", Fold: ucxFailed},
 	{Pattern: "returned failed request in UCX netmod(% % % *)", Fold: ucxFailed},
 	{Pattern: "process_vm_readv failed (errno 1)", Kind: evidence.CMADenied},
@@ -24,7 +25,7 @@ var causeLines = []scan.Entry{
 
 	// ch3 over TCP
 	{Pattern: "Communication error with rank", Fold: rankFailed},
-	{Pattern: "socket closed", Fold: func(p *scan.Process, m scan.Message) { inStack(p, m.Clue(evidence.Echo, "", "")) }},
+	{Pattern: "socket closed", Fold: func(p *scan.Process, m scan.Message) { inStack(p, m.Clue(evidence.Echo, "")) }},
 	{Pattern: "from socket failed - ", Fold: socketFailed},
 	{Pattern: "to socket failed - ", Fold: socketFailed},
 	{Pattern: "unable to connect to rank % using business card", Kind: evidence.ConnectFailed},
@@ -41,13 +42,13 @@ var causeLines = []scan.Entry{
 	{Pattern: "PMI_Get_appnum returned", Kind: evidence.PMIMissing}, // the first request; later ones fail after a peer's end too
 	{Pattern: "PMI2_Job_GetId returned", Kind: evidence.PMIMissing},
 	{Pattern: "PMI2 init with process manager failed", Kind: evidence.PMIMissing},
-	{Pattern: "Runtime environment uses unsupported PMI version", Kind: evidence.PMIMissing, Reason: evidence.PMIVersion},
+	{Pattern: "Runtime environment uses unsupported PMI version", Kind: evidence.PMIMissing, Reason: pmiVersion},
 	// The PMI client (src/pmi). It has no descriptor where the launcher gave it none, and loses it when the launcher ends.
 	{Pattern: "This singleton init program attempted to access some feature", Unsigned: true, Kind: evidence.PMIMissing},
 	{Pattern: "write_line error; fd=%", Unsigned: true, Fold: pmiWriteFailed},
 	{Pattern: "PMIU_write error; fd=%", Unsigned: true, Fold: pmiWriteFailed},
 	{Pattern: "Process manager needs a different PMI version", Unsigned: true, Kind: evidence.PMIMissing,
-		Reason: evidence.PMIVersion},
+		Reason: pmiVersion},
 	{Pattern: "Invalid rank has value % but must be nonnegative and less than %", Fold: func(p *scan.Process, m scan.Message) {
 		if m.Int(1) == 1 && m.Int(0) > 0 {
 			p.Add(evidence.Clue{Kind: evidence.Singleton, Reason: evidence.WorldOfOne, Text: m.Quote()})
@@ -65,11 +66,11 @@ func inStack(p *scan.Process, c evidence.Clue) {
 func pmiWriteFailed(p *scan.Process, m scan.Message) {
 	switch _, first := m.Find("buf=:cmd=init "); {
 	case m.Word(0) == "-1" && !aborts(m):
-		p.Add(m.Clue(evidence.PMIMissing, "", ""))
+		p.Add(m.Clue(evidence.PMIMissing, ""))
 	case first:
-		p.Add(m.Clue(evidence.PMIMissing, evidence.PMIClosed, ""))
+		p.Add(m.Clue(evidence.PMIMissing, pmiClosed))
 	default:
-		p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup, ""))
+		p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup))
 	}
 }
 
@@ -79,13 +80,13 @@ func aborts(m scan.Message) bool {
 	return n > 0
 }
 
-func shmFailed(p *scan.Process, m scan.Message) { inStack(p, m.Clue(evidence.ShmFailed, "", "")) }
+func shmFailed(p *scan.Process, m scan.Message) { inStack(p, m.Clue(evidence.ShmFailed, "")) }
 
 // transferErrors are the words of libfabric, of its cxi provider and of UCX for a transfer that failed.
 var transferErrors = []struct {
 	words  []string
 	kind   evidence.Kind
-	reason string
+	reason evidence.Reason
 }{
 	{[]string{"VNI_NOT_FOUND"}, evidence.FabricFailed, evidence.NoVNI},
 	{[]string{"UNDELIVERABLE", "timed out", "No route to host", "Endpoint timeout"}, evidence.PeerTimeout, evidence.Undeliverable},
@@ -96,7 +97,11 @@ var transferErrors = []struct {
 func transferError(text string) evidence.Clue {
 	for _, e := range transferErrors {
 		if containsAny(text, e.words...) {
-			return evidence.Clue{Kind: e.kind, Reason: e.reason}
+			c := evidence.Clue{Kind: e.kind, Reason: e.reason}
+			if containsAny(text, "_NOT_FOUND", "UNDELIVERABLE") { // return codes of Slingshot's adapter
+				c.Component = cxi
+			}
+			return c
 		}
 	}
 	return evidence.Clue{Kind: evidence.Aftermath}
@@ -118,13 +123,16 @@ func ofiFailed(p *scan.Process, m scan.Message) {
 	c := transferError(errno)
 	switch {
 	case containsAny(what, "getinfo", "addrinfo"):
-		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoProvider, Detail: evidence.Libfabric}
+		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoProvider, Component: evidence.Libfabric}
 	case containsAny(what, " registration", "mr_reg"):
 		c = verbs.Call("reg_mr", errno)
 	case containsAny(what, "vector map", "avmap"):
 		c = evidence.Clue{Kind: evidence.AddressFailed, Reason: evidence.AddressMap}
 	case opens && !strings.Contains(what, "close"):
-		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint, Detail: evidence.Libfabric}
+		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint, Component: evidence.Libfabric}
+	}
+	if nic, _, _ := strings.Cut(detail, ":"); fabric.FamilyNamed(nic) != 0 {
+		c.Device = nic
 	}
 	c.Text = withoutPlace(m.Quote())
 	p.Add(c)
@@ -134,9 +142,9 @@ func ucxFailed(p *scan.Process, m scan.Message) {
 	c := transferError(m.Word(3))
 	switch m.Word(3) {
 	case "Destination is unreachable":
-		c = evidence.Clue{Kind: evidence.Unreachable, Subject: evidence.UCX}
+		c = evidence.Clue{Kind: evidence.Unreachable, Component: evidence.UCX}
 	case "No such device":
-		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoDevice, Detail: evidence.UCX}
+		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoDevice, Component: evidence.UCX}
 	case "Shared memory error":
 		c = evidence.Clue{Kind: evidence.ShmFailed}
 	}
@@ -146,7 +154,7 @@ func ucxFailed(p *scan.Process, m scan.Message) {
 
 // rankFailed reads nemesis' error about a peer. A failed connect is the one that has its errno right after the rank (socksm.c).
 func rankFailed(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.Echo, "", "")
+	c := m.Clue(evidence.Echo, "")
 	f, _ := scan.Match(m.Text[m.N:], " %")
 	rank, connecting := strings.CutSuffix(f.Word(0), ":")
 	if isNumber([]byte(rank)) {
@@ -155,13 +163,13 @@ func rankFailed(p *scan.Process, m scan.Message) {
 		connecting = true
 	}
 	if connecting && containsAny(m.Errno(), "refused", "timed out", "No route", "unreachable") {
-		c.Kind, c.Subject = evidence.ConnectFailed, c.Peer
+		c.Kind = evidence.ConnectFailed
 	}
 	p.Add(c)
 }
 
 func socketFailed(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.Echo, "", "")
+	c := m.Clue(evidence.Echo, "")
 	if containsAny(m.Errno(), "timed out", "No route") {
 		c.Kind, c.Reason = evidence.PeerTimeout, evidence.OverSockets
 	}

@@ -18,7 +18,7 @@ var crayLines = []scan.Entry{
 		p := m.From(scan.Origin{Host: m.Fields[2], Rank: m.Int(0), Ranked: true})
 		p.Uses(record.CrayMPICH, "")
 		if _, n := scan.Match(m.Text[m.N:], "Abort(%) (rank % in comm %): Fatal error"); n == 0 { // else the stack has more to say
-			p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup, ""))
+			p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup))
 		}
 	}},
 	{Pattern: "MPICH Notice [Rank %] *[%] - ", Fold: func(_ *scan.Process, m scan.Message) {
@@ -47,28 +47,28 @@ var crayLines = []scan.Entry{
 		p.Uses(record.CrayMPICH, "")
 		provider(p, cxi, "", m)
 		if m.Int(0) > 0 {
-			p.Add(evidence.Clue{Kind: evidence.Unrecognised, Reason: evidence.Retransmitted, Text: m.Quote()})
+			p.Add(evidence.Clue{Kind: evidence.Unrecognised, Reason: retransmitted, Text: m.Quote()})
 		}
 	}},
 
 	{Pattern: "MPICH suspects a hang due to completion queue exhaustion", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.AdapterLimit, evidence.Receive)
+		crayFailed(p, m, evidence.AdapterLimit, receive)
 	}},
 	{Pattern: "MPICH suspects a hang due to rendezvous message resource exhaustion", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.AdapterLimit, evidence.Transmit)
+		crayFailed(p, m, evidence.AdapterLimit, transmit)
 	}},
 	{Pattern: "GPU_SUPPORT_ENABLED is requested, but GTL library is not linked", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.ComponentMissing, evidence.NoGTL)
+		crayFailed(p, m, evidence.ComponentMissing, noGTL)
 	}},
 	{Pattern: "process_vm_readv: Bad address", Unsigned: true, Kind: evidence.Unrecognised, Reason: evidence.BadBuffer},
 	{Pattern: "bootstrap barrier failed: num_syncd=%, pes_this_node=%,", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.PMIMissing, evidence.PMIBarrier)
+		crayFailed(p, m, evidence.PMIMissing, pmiBarrier)
 	}},
 }
 
 const cxi = "cxi"
 
-func crayFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason string) {
+func crayFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason evidence.Reason) {
 	p.Uses(record.CrayMPICH, "")
 	p.Add(evidence.Clue{Kind: kind, Reason: reason, Text: m.Quote()})
 }

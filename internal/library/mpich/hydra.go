@@ -1,7 +1,6 @@
 package mpich
 
 import (
-	"strconv"
 	"strings"
 
 	"jobwire/internal/evidence"
@@ -12,21 +11,21 @@ import (
 // hydraLines are those of mpiexec and its proxies. Intel has had a Hydra of its own since 2019.
 var hydraLines = []scan.Entry{
 	{Pattern: "RANK % PID % RUNNING AT % = KILLED BY SIGNAL: %", Fold: func(_ *scan.Process, m scan.Message) {
-		signalled(intelProcess(m), m, m.Word(0), m.Int(3))
+		signalled(intelProcess(m), m, m.Word(0), m.Byte(3))
 	}},
 	{Pattern: "RANK % PID % RUNNING AT % = EXIT STATUS: %", Fold: func(_ *scan.Process, m scan.Message) {
-		intelProcess(m).Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Exited, Subject: m.Word(0), Detail: m.Word(3),
+		intelProcess(m).Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Exited, Ranks: m.Word(0), ExitCode: m.Byte(3),
 			Text: m.Quote()})
 	}},
 	{Pattern: "PID % RUNNING AT % = EXIT CODE: %", Fold: func(_ *scan.Process, m scan.Message) {
 		// a status or a signal, it does not say
 		m.From(scan.Origin{Host: m.Fields[1], PID: m.Int(0)}).
-			Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Exited, Detail: m.Word(2), Text: m.Quote()})
+			Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Exited, ExitCode: m.Byte(2), Text: m.Quote()})
 	}},
 	{Pattern: "BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES = EXIT CODE: %", Unsigned: true, // up to 3.0
-		Kind: evidence.RunFailed, Reason: evidence.Exited, Detail: "%"},
+		Kind: evidence.RunFailed, Reason: evidence.Exited, Takes: func(c *evidence.Clue, f scan.Fields) { c.ExitCode = f.Byte(0) }},
 	{Pattern: "APPLICATION TERMINATED WITH THE EXIT STRING: * (signal %)", Unsigned: true,
-		Fold: func(p *scan.Process, m scan.Message) { signalled(p, m, "", m.Int(1)) }},
+		Fold: func(p *scan.Process, m scan.Message) { signalled(p, m, "", m.Byte(1)) }},
 
 	{Pattern: "[mpiexec@%] % (%):", Fold: func(_ *scan.Process, m scan.Message) { hydraFailed(m, nil, m.Word(2)) }},
 	{Pattern: "[proxy:%@%] % (%):", Fold: func(_ *scan.Process, m scan.Message) { hydraFailed(m, m.Fields[1], m.Word(3)) }},
@@ -35,7 +34,7 @@ var hydraLines = []scan.Entry{
 		on, _ := scan.Match(m.Text[m.N:], " on %")
 		p := m.From(scan.Origin{Host: on[0]})
 		p.Uses(record.IntelMPI, "")
-		p.Add(m.Clue(evidence.Unrecognised, evidence.Proxy, ""))
+		p.Add(m.Clue(evidence.Unrecognised, proxy))
 	}},
 }
 
@@ -45,14 +44,12 @@ func intelProcess(m scan.Message) *scan.Process {
 	return p
 }
 
-func signalled(p *scan.Process, m scan.Message, rank string, signal int) {
-	const sigbus, sigkill = 7, 9
-	c := evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Signal, Subject: rank, Detail: strconv.Itoa(signal),
-		Text: m.Quote()}
+func signalled(p *scan.Process, m scan.Message, rank string, signal uint8) {
+	c := evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Signal, Ranks: rank, Signal: signal, Text: m.Quote()}
 	switch signal {
-	case sigkill: // Hydra kills the other ranks so, and lists all by their number
+	case evidence.SIGKILL: // Hydra kills the other ranks so, and lists all by their number
 		c.Order = evidence.Last
-	case sigbus: // a rank gets it when it touches a page for which /dev/shm has no room
+	case evidence.SIGBUS: // a rank gets it when it touches a page for which /dev/shm has no room
 		p.Add(evidence.Clue{Kind: evidence.ShmFailed, Reason: evidence.BusError, Text: c.Text})
 	}
 	p.Add(c)
@@ -62,15 +59,15 @@ func signalled(p *scan.Process, m scan.Message, rank string, signal int) {
 var hydraErrors = []struct {
 	pattern string
 	kind    evidence.Kind
-	reason  string
+	reason  evidence.Reason
 }{
-	{` unable to connect from "%" to "%"`, evidence.ConnectFailed, evidence.Proxy},
-	{" unable to connect to % % at port", evidence.ConnectFailed, evidence.Proxy},
+	{` unable to connect from "%" to "%"`, evidence.ConnectFailed, proxy},
+	{" unable to connect to % % at port", evidence.ConnectFailed, proxy},
 	{" unable to get host address", evidence.AddressFailed, evidence.HostName},
 	{" getaddrinfo returned error", evidence.AddressFailed, evidence.HostName},
-	{" unable to run bstrap_proxy", evidence.Unrecognised, evidence.Proxy},
-	{" unable to run proxy on", evidence.Unrecognised, evidence.Proxy},        // 2019
-	{" error setting up the boostrap", evidence.Unrecognised, evidence.Proxy}, // sic
+	{" unable to run bstrap_proxy", evidence.Unrecognised, proxy},
+	{" unable to run proxy on", evidence.Unrecognised, proxy},        // 2019
+	{" error setting up the boostrap", evidence.Unrecognised, proxy}, // sic
 	{" execvp error on file", evidence.Unrecognised, ""},
 }
 
@@ -82,9 +79,11 @@ func hydraFailed(m scan.Message, host []byte, source string) {
 	for _, e := range hydraErrors {
 		if f, n := scan.Match(m.Text[m.N:], e.pattern); n > 0 {
 			m.N += n
-			p.Add(m.Clue(e.kind, e.reason, f.Word(1)))
+			c := m.Clue(e.kind, e.reason)
+			c.Peer = f.Word(1)
+			p.Add(c)
 			return
 		}
 	}
-	p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup, ""))
+	p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup))
 }

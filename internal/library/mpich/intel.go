@@ -37,17 +37,17 @@ var intelLines = []scan.Entry{
 		ownFabric(p, fabric.TMI, m)
 	}},
 	{Pattern: "MPI startup(): % fabric is not available and fallback", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.FabricFailed, evidence.NoFallback, m.Word(0))
+		intelFailed(p, m, evidence.FabricFailed, noFallback, m.Word(0))
 	}},
 
 	{Pattern: "MPI startup(): PMI server not found", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
 		intelFailed(p, m, evidence.Singleton, "", "")
 	}},
 	{Pattern: "MPI startup(): Error: Could not %", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) { // open, auto detect
-		intelFailed(p, m, evidence.PMIMissing, evidence.PMILibrary, "")
+		intelFailed(p, m, evidence.PMIMissing, pmiLibrary, "")
 	}},
 	{Pattern: "MPI startup(): Error: Unknown PMI version", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.PMIMissing, evidence.PMILibrary, "")
+		intelFailed(p, m, evidence.PMIMissing, pmiLibrary, "")
 	}},
 	{Pattern: "MPI startup(): % CMA is not available", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
 		intelFailed(p, m, evidence.CMADenied, "", "")
@@ -55,7 +55,7 @@ var intelLines = []scan.Entry{
 	{Pattern: "DAPL startup: RLIMIT_MEMLOCK too small", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
 		intelFailed(p, m, evidence.Memlock, "", "")
 	}},
-	{Pattern: "MPIDI_OFI_mpi_init_hook(%: (unknown)(): Other MPI error", Kind: evidence.FabricFailed, Reason: evidence.NoLibfabric},
+	{Pattern: "MPIDI_OFI_mpi_init_hook(%: (unknown)(): Other MPI error", Kind: evidence.FabricFailed, Reason: noLibfabric},
 	{Pattern: "RETRIES EXHAUSTED (lid port qpn)", Kind: evidence.PeerTimeout}, // DAPL's own
 	{Pattern: "MPI startup():", Unsigned: true, Fold: startupLine},
 	{Pattern: "fail failed", Fold: func(p *scan.Process, _ scan.Message) { // where the others leave a frame empty
@@ -101,7 +101,7 @@ func intelVersion(p *scan.Process, m scan.Message) {
 func (s *startup) choose(kind evidence.Kind, library, transport string, m scan.Message) {
 	s.lane = evidence.Lane{Library: library, Transport: transport, Use: evidence.Tag}
 	s.lane.Inferred = transport == fabric.MLX // it hands over to UCX, which may take TCP
-	s.clue = evidence.Clue{Kind: kind, Subject: transport, Text: m.Quote(), Library: evidence.MPICHFamily}
+	s.clue = evidence.Clue{Kind: kind, Component: transport, Text: m.Quote(), Library: familyName}
 }
 
 func ownFabric(p *scan.Process, name string, m scan.Message) {
@@ -110,9 +110,9 @@ func ownFabric(p *scan.Process, name string, m scan.Message) {
 	}
 }
 
-func intelFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason, subject string) {
+func intelFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason evidence.Reason, component string) {
 	p.Uses(record.IntelMPI, "")
-	p.Add(m.Clue(kind, reason, subject))
+	p.Add(evidence.Clue{Kind: kind, Reason: reason, Component: component, Text: m.Rest()})
 }
 
 // startupLine reads a row of the table "Rank Pid Node name Pin cpu", a variable, or an error that has no entry.
@@ -134,7 +134,7 @@ func startupLine(p *scan.Process, m scan.Message) {
 	if f, n := scan.Match(rest, " %=%"); n > 0 && (bytes.HasPrefix(f[0], []byte("I_MPI_")) || bytes.HasPrefix(f[0], []byte("FI_"))) {
 		p.Setting(scan.Fields{f[0], f[1]}, record.FromEnvironment)
 	} else if slices.ContainsFunc([]string{" Error:", " unsupported scenario", " failed to load"}, starts) {
-		p.Add(m.Clue(evidence.Aftermath, "", ""))
+		p.Add(m.Clue(evidence.Aftermath, ""))
 	}
 }
 

@@ -10,12 +10,6 @@ import (
 	"jobwire/internal/record"
 )
 
-// Library is the catalogue of the MPICH family.
-var Library = scan.Library{
-	Name:  evidence.MPICHFamily,
-	Lines: [][]scan.Entry{intelLines, mvapichLines, crayLines, hydraLines, stackLines, causeLines, summaryLines},
-}
-
 // summaryLines are those of mpichversion and of MPIR_CVAR_DEBUG_SUMMARY, which rank 0 prints. MVAPICH's summary differs only
 // in lacking the version. The lines that start with "provider:" list candidates.
 var summaryLines = []scan.Entry{
@@ -43,7 +37,7 @@ func uses(p *scan.Process, library, version string) {
 func provider(p *scan.Process, name, device string, m scan.Message) {
 	p.Uses(record.Libfabric, "")
 	p.Lane(evidence.Lane{Library: evidence.Libfabric, Transport: name, Device: device, Use: evidence.Tag})
-	p.Note(evidence.NetworkLane, name, m)
+	p.Note(evidence.Clue{Kind: evidence.NetworkLane, Component: name}, m)
 }
 
 func isNumber(word []byte) bool {

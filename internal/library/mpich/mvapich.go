@@ -29,9 +29,9 @@ var mvapichLines = []scan.Entry{
 	{Pattern: "[%:mpirun_rsh][%]", Fold: func(_ *scan.Process, m scan.Message) {
 		mvapichLine(m.From(scan.Origin{Host: m.Fields[0]}), m, m.Word(1))
 	}},
-	{Pattern: "Caught error: * (signal %)", Fold: func(p *scan.Process, m scan.Message) { signalled(p, m, "", m.Int(1)) }},
+	{Pattern: "Caught error: * (signal %)", Fold: func(p *scan.Process, m scan.Message) { signalled(p, m, "", m.Byte(1)) }},
 	{Pattern: "MPI process (rank: %, pid: %) terminated with signal %", Fold: func(p *scan.Process, m scan.Message) {
-		signalled(p, m, m.Word(0), m.Int(2))
+		signalled(p, m, m.Word(0), m.Byte(2))
 	}},
 
 	{Pattern: "Msg from %: wc.status=%", Fold: func(p *scan.Process, m scan.Message) { completion(p, m, m.Int(1), m.Word(0)) }},
@@ -56,13 +56,13 @@ var mvapichLines = []scan.Entry{
 	}},
 	{Pattern: "Failed to modify QP to RTR", Fold: func(p *scan.Process, m scan.Message) {
 		if len(p.Facts.Libraries) > 0 && p.Facts.Libraries[0].Name == record.MVAPICH {
-			p.Add(m.Clue(evidence.AddressFailed, "", ""))
+			p.Add(m.Clue(evidence.AddressFailed, ""))
 		}
 	}},
 	{Pattern: "No HCAs found on the system", Fold: mvapichNoDevice},
 	{Pattern: "No active HCAs found on the system", Fold: mvapichNoDevice},
 	{Pattern: "No IB device found", Fold: func(p *scan.Process, m scan.Message) {
-		inStack(p, m.Clue(evidence.FabricFailed, evidence.NoDevice, ""))
+		inStack(p, m.Clue(evidence.FabricFailed, evidence.NoDevice))
 	}},
 	{Pattern: "Failed to open HCA", Fold: mvapichNoDevice},
 	{Pattern: "Not enough ports are in active state", Fold: func(p *scan.Process, m scan.Message) {
@@ -92,7 +92,7 @@ func mvapichLine(p *scan.Process, m scan.Message, function string) {
 			return
 		}
 		if containsAny(word, "error", "fail", "fatal", "abort", "cannot", "could", "unable", "died", "terminated") {
-			p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup, ""))
+			p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup))
 			return
 		}
 		if strings.HasSuffix(word, ".") {
@@ -108,9 +108,9 @@ func completion(p *scan.Process, m scan.Message, status int, rank string) {
 	p.Add(c)
 }
 
-func mvapichFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason string) {
+func mvapichFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason evidence.Reason) {
 	p.Uses(record.MVAPICH, "")
-	p.Add(m.Clue(kind, reason, ""))
+	p.Add(m.Clue(kind, reason))
 }
 
 func mvapichMemlock(p *scan.Process, m scan.Message) { mvapichFailed(p, m, evidence.OutOfMemory, "") }

@@ -29,12 +29,12 @@ var stackLines = []scan.Entry{
 	{Pattern: "MPID%(%:", Fold: frame},
 	{Pattern: "MPIR_%(%:", Fold: frame},
 	{Pattern: "application called MPI_Abort(%, %) - process %", Fold: func(p *scan.Process, m scan.Message) {
-		p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Aborted, Subject: m.Word(2), Detail: m.Word(1), Text: m.Quote()})
+		p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Aborted, Ranks: m.Word(2), ExitCode: m.Byte(1), Text: m.Quote()})
 	}},
 	{Pattern: "Assertion failed in file % at line", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
 		if containsAny(m.Word(0), "src/mpi", "src/util/", "src/include/mpi", "/dapl_") {
 			frame(p, m)
-			p.Add(m.Clue(evidence.Unrecognised, "", ""))
+			p.Add(m.Clue(evidence.Unrecognised, ""))
 		}
 	}},
 	{Pattern: "Attempting to use an MPI routine *MPICH", Unsigned: true, Kind: evidence.RunFailed, Reason: evidence.BadCall},
@@ -58,7 +58,7 @@ func frame(p *scan.Process, m scan.Message) {
 
 // fatal reads the first line of a stack. An error class that blames the call's arguments is the program's failure.
 func fatal(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.Aftermath, "", "")
+	c := m.Clue(evidence.Aftermath, "")
 	class, n := scan.Match(m.Text[m.N:], " *, error stack:")
 	if n > 0 {
 		call := m.Quote()
@@ -67,7 +67,7 @@ func fatal(p *scan.Process, m scan.Message) {
 	}
 	switch name := class.Word(0); {
 	case strings.HasPrefix(name, "Invalid "), name == "Message truncated":
-		c.Kind, c.Reason, c.Detail = evidence.RunFailed, evidence.BadCall, name
+		c.Kind, c.Reason = evidence.RunFailed, evidence.BadCall
 	case name == "A process has failed", name == "Process failed":
 		c.Kind = evidence.Echo
 	}

@@ -12,7 +12,7 @@ import (
 var errorLines = []scan.Entry{
 	{Pattern: "NCCL WARN", Kind: evidence.Unrecognised, Errors: warnings},
 
-	{Pattern: "nvls.cc:% NCCL WARN Cuda failure", Kind: evidence.Unrecognised, Reason: evidence.Multicast},
+	{Pattern: "nvls.cc:% NCCL WARN Cuda failure", Kind: evidence.Unrecognised, Reason: multicast},
 
 	// These are often quoted without their mark. The status is "error 12", "status=12" or "status=IBV_WC_RETRY_EXC_ERR(12)".
 	{Pattern: "NET/IB : Got completion *with %", Fold: completion},
@@ -30,7 +30,7 @@ var warnings = []scan.Entry{
 	// misc/ibvwrap.cc and transport/net_ib.cc
 	{Pattern: "Call to ibv_% failed", Fold: call},
 	{Pattern: "Call to mlx5dv_% failed", Fold: call},
-	{Pattern: "Unable to open device %", Kind: evidence.FabricFailed, Reason: evidence.NoAccess, Subject: "%"},
+	{Pattern: "Unable to open device %", Kind: evidence.FabricFailed, Reason: evidence.NoAccess, Takes: scan.Device},
 	{Pattern: "Got async *: %", Fold: event},
 	{Pattern: "Got non-fatal async *: %", Fold: event},
 	{Pattern: "GID table changed"},
@@ -38,7 +38,7 @@ var warnings = []scan.Entry{
 	{Pattern: "communicator encountered a fatal error", Kind: evidence.Aftermath},
 	{Pattern: "Attempted to % incompatible devices", Kind: evidence.NetsDiffer, Reason: evidence.LinkLayers},
 	{Pattern: "Remote % device is incompatible", Kind: evidence.NetsDiffer, Reason: evidence.LinkLayers},
-	{Pattern: "collective mismatch error", Kind: evidence.Unrecognised, Reason: evidence.SizesDiffer},
+	{Pattern: "collective mismatch error", Kind: evidence.Unrecognised, Reason: sizesDiffer},
 
 	// misc/socket.cc, bootstrap.cc and transport/net_socket.cc. The types of socket are 3 for NET/Socket and 4 for NET/IB.
 	{Pattern: "wrong type 3 != 4", Kind: evidence.NetsDiffer},
@@ -55,30 +55,30 @@ var warnings = []scan.Entry{
 	{Pattern: "Connection closed by remote peer", Fold: socketFailed},
 	{Pattern: "Call to recv *failed", Fold: socketFailed},
 	{Pattern: "Call to send *failed", Fold: socketFailed},
-	{Pattern: "no socket interface found", Kind: evidence.FabricFailed, Reason: evidence.NoInterface},
-	{Pattern: "no interface found", Kind: evidence.FabricFailed, Reason: evidence.NoInterface},
-	{Pattern: "No IP interface found", Kind: evidence.FabricFailed, Reason: evidence.NoInterface},
-	{Pattern: "No usable listening interface found", Kind: evidence.FabricFailed, Reason: evidence.NoInterface},
-	{Pattern: "%essage truncated :", Kind: evidence.Unrecognised, Reason: evidence.SizesDiffer},
+	{Pattern: "no socket interface found", Kind: evidence.FabricFailed, Reason: noInterface},
+	{Pattern: "no interface found", Kind: evidence.FabricFailed, Reason: noInterface},
+	{Pattern: "No IP interface found", Kind: evidence.FabricFailed, Reason: noInterface},
+	{Pattern: "No usable listening interface found", Kind: evidence.FabricFailed, Reason: noInterface},
+	{Pattern: "%essage truncated :", Kind: evidence.Unrecognised, Reason: sizesDiffer},
 	{Pattern: "socket progress error", Kind: evidence.Aftermath},
 
 	// net.cc, init.cc and proxy.cc
-	{Pattern: "Error: network * not found", Kind: evidence.ComponentMissing, Reason: evidence.NoNetwork, Subject: "%"},
-	{Pattern: "Failed to initialize any NET plugin", Kind: evidence.ComponentMissing, Reason: evidence.NoNetwork},
+	{Pattern: "Error: network * not found", Kind: evidence.ComponentMissing, Reason: noNetwork, Takes: scan.Component},
+	{Pattern: "Failed to initialize any NET plugin", Kind: evidence.ComponentMissing, Reason: noNetwork},
 	{Pattern: "Mismatched NCCL version detected", Kind: evidence.TooOld, Reason: evidence.Mismatch},
-	{Pattern: "Duplicate GPU detected", Kind: evidence.Unrecognised, Reason: evidence.OnGPU},
-	{Pattern: "Cuda failure", Kind: evidence.Unrecognised, Reason: evidence.OnGPU},
-	{Pattern: "HIP failure", Kind: evidence.Unrecognised, Reason: evidence.OnGPU},
-	{Pattern: "Failed to CUDA", Kind: evidence.Unrecognised, Reason: evidence.OnGPU},
+	{Pattern: "Duplicate GPU detected", Kind: evidence.Unrecognised, Reason: onGPU},
+	{Pattern: "Cuda failure", Kind: evidence.Unrecognised, Reason: onGPU},
+	{Pattern: "HIP failure", Kind: evidence.Unrecognised, Reason: onGPU},
+	{Pattern: "Failed to CUDA", Kind: evidence.Unrecognised, Reason: onGPU},
 	{Pattern: "Failed to execute operation", Kind: evidence.Aftermath},
 	{Pattern: "[Service thread]", Kind: evidence.Aftermath},
 	{Pattern: "Socket recv failed while polling", Kind: evidence.Aftermath},
 	{Pattern: "Proxy Call to rank", Kind: evidence.Aftermath},
 
 	// graph/*.cc and transport/nvls.cc
-	{Pattern: "Could not find real path of", Kind: evidence.Unrecognised, Reason: evidence.Topology},
-	{Pattern: "Failed to find reverse path", Kind: evidence.Unrecognised, Reason: evidence.Topology},
-	{Pattern: "Failed to bind NVLink SHARP", Kind: evidence.Unrecognised, Reason: evidence.Multicast},
+	{Pattern: "Could not find real path of", Kind: evidence.Unrecognised, Reason: topology},
+	{Pattern: "Failed to find reverse path", Kind: evidence.Unrecognised, Reason: topology},
+	{Pattern: "Failed to bind NVLink SHARP", Kind: evidence.Unrecognised, Reason: multicast},
 
 	// misc/shmutils.cc
 	{Pattern: "Error: failed to extend", Kind: evidence.ShmFailed, Reason: evidence.NoSpace},
@@ -88,12 +88,12 @@ var warnings = []scan.Entry{
 	{Pattern: "Error while * shared memory segment", Fold: shmFailed},
 
 	// aws-ofi-nccl. Images carry it to clusters without its fabric, where it fails to start and NCCL goes on.
-	{Pattern: "NET/OFI % initialization failed", Kind: evidence.NCCLSkipped, Reason: evidence.NoPlugin},
-	{Pattern: "NET/OFI Initializing plugin failed", Kind: evidence.NCCLSkipped, Reason: evidence.NoPlugin},
-	{Pattern: "NET/OFI Only EFA provider is supported", Kind: evidence.NCCLSkipped, Reason: evidence.NoPlugin},
-	{Pattern: "NET/OFI No eligible providers", Kind: evidence.NCCLSkipped, Reason: evidence.NoPlugin},
-	{Pattern: "NET/OFI Couldn't find any optimal provider", Kind: evidence.NCCLSkipped, Reason: evidence.NoPlugin},
-	{Pattern: "NET/OFI Failed to initialize % protocol", Kind: evidence.NCCLSkipped, Reason: evidence.NoPlugin},
+	{Pattern: "NET/OFI % initialization failed", Kind: evidence.RDMASkipped, Reason: noPlugin},
+	{Pattern: "NET/OFI Initializing plugin failed", Kind: evidence.RDMASkipped, Reason: noPlugin},
+	{Pattern: "NET/OFI Only EFA provider is supported", Kind: evidence.RDMASkipped, Reason: noPlugin},
+	{Pattern: "NET/OFI No eligible providers", Kind: evidence.RDMASkipped, Reason: noPlugin},
+	{Pattern: "NET/OFI Couldn't find any optimal provider", Kind: evidence.RDMASkipped, Reason: noPlugin},
+	{Pattern: "NET/OFI Failed to initialize % protocol", Kind: evidence.RDMASkipped, Reason: noPlugin},
 	{Pattern: "NET/OFI Couldn't open", Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint},
 	{Pattern: "NET/OFI Couldn't % endpoint", Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint},
 	{Pattern: "NET/OFI Creating new endpoint", Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint},
@@ -156,14 +156,14 @@ func call(p *scan.Process, m scan.Message) {
 func event(p *scan.Process, m scan.Message) {
 	switch _, down := m.Find(": port error"); {
 	case down:
-		p.Add(m.Clue(evidence.PortDown, evidence.WentDown, ""))
+		p.Add(m.Clue(evidence.PortDown, evidence.WentDown))
 	case !slices.Contains([]string{"port", "client", "GID", "LID", "P_Key", "SM", "communication"}, m.Word(1)):
-		p.Add(m.Clue(evidence.Aftermath, "", ""))
+		p.Add(m.Clue(evidence.Aftermath, ""))
 	}
 }
 
 func connectFailed(p *scan.Process, m scan.Message) {
-	p.Add(m.Clue(evidence.ConnectFailed, "", peer(m, " to")))
+	p.Add(evidence.Clue{Kind: evidence.ConnectFailed, Peer: peer(m, " to"), Text: m.Rest()})
 }
 
 // retrying passes over a refusal, which is usual while the peer is still starting.
@@ -174,7 +174,7 @@ func retrying(p *scan.Process, m scan.Message) {
 }
 
 func socketFailed(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.Echo, "", "")
+	c := m.Clue(evidence.Echo, "")
 	c.Peer = peer(m, "peer") + peer(m, "from") + peer(m, "send to")
 	if errno := m.Errno(); errno == "Connection timed out" || errno == "No route to host" {
 		c.Kind, c.Reason = evidence.PeerTimeout, evidence.OverSockets
@@ -183,7 +183,7 @@ func socketFailed(p *scan.Process, m scan.Message) {
 }
 
 func shmFailed(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.ShmFailed, "", "")
+	c := m.Clue(evidence.ShmFailed, "")
 	switch m.Errno() {
 	case "No space left on device":
 		c.Reason = evidence.NoSpace
@@ -197,32 +197,33 @@ func registration(p *scan.Process, m scan.Message) {
 	const ptrCUDA = 2
 	c := verbs.Call("reg_mr", m.Errno())
 	if m.Int(0) == ptrCUDA {
-		c.Reason = evidence.GPUMemory
+		c.Reason = gpuMemory
 	}
 	verbs.Add(p, m, c, "")
 }
 
 // requestErrors are the words of the efa and cxi providers for a failed request.
 var requestErrors = []struct {
-	words  string
-	kind   evidence.Kind
-	reason string
+	words    string
+	kind     evidence.Kind
+	reason   evidence.Reason
+	provider string
 }{
-	{"Unresponsive receiver", evidence.PeerTimeout, evidence.Undeliverable},
-	{"Unreachable remote", evidence.PeerTimeout, evidence.Undeliverable},
-	{"UNDELIVERABLE", evidence.PeerTimeout, evidence.Undeliverable},
-	{"VNI_NOT_FOUND", evidence.FabricFailed, evidence.NoVNI},
-	{"PTLTE_NOT_FOUND", evidence.Echo, ""},
-	{"Invalid receiver queue pair", evidence.Echo, ""},
-	{"CANCELED", evidence.Echo, ""},
+	{"Unresponsive receiver", evidence.PeerTimeout, evidence.Undeliverable, "efa"},
+	{"Unreachable remote", evidence.PeerTimeout, evidence.Undeliverable, "efa"},
+	{"UNDELIVERABLE", evidence.PeerTimeout, evidence.Undeliverable, "cxi"},
+	{"VNI_NOT_FOUND", evidence.FabricFailed, evidence.NoVNI, "cxi"},
+	{"PTLTE_NOT_FOUND", evidence.Echo, "", "cxi"},
+	{"Invalid receiver queue pair", evidence.Echo, "", "efa"},
+	{"CANCELED", evidence.Echo, "", ""},
 }
 
 func request(p *scan.Process, m scan.Message) {
 	for _, e := range requestErrors {
 		if _, found := m.Find(e.words); found {
-			p.Add(m.Clue(e.kind, e.reason, ""))
+			p.Add(evidence.Clue{Kind: e.kind, Reason: e.reason, Component: e.provider, Text: m.Rest()})
 			return
 		}
 	}
-	p.Add(m.Clue(evidence.Unrecognised, "", ""))
+	p.Add(m.Clue(evidence.Unrecognised, ""))
 }

@@ -4,15 +4,13 @@ package nccl
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/scan"
 	"jobwire/internal/record"
 )
-
-// Library is the catalogue of NCCL and RCCL.
-var Library = scan.Library{Name: record.NCCL, Named: true, Lines: [][]scan.Entry{networkLines, errorLines, relayedLines, lines}}
 
 var lines = []scan.Entry{
 	{Pattern: "NCCL version %.%", Fold: version},
@@ -45,8 +43,9 @@ var relayedLines = []scan.Entry{
 	{Pattern: "NCCL error: in%", Kind: evidence.Aftermath, Unsigned: true}, // "internal error", "invalid usage"
 	{Pattern: "NCCL error: remote process", Kind: evidence.Aftermath, Unsigned: true},
 	{Pattern: "NCCL Error %: ", Kind: evidence.Aftermath, Unsigned: true},
-	{Pattern: "unhandled system error", Kind: evidence.Aftermath},
-	{Pattern: "unhandled cuda error", Kind: evidence.Aftermath},
+	{Pattern: "NCCL: unhandled % error", Kind: evidence.Aftermath},         // TensorFlow
+	{Pattern: "nccl% failed: unhandled % error", Kind: evidence.Aftermath}, // Horovod
+	{Pattern: "unhandled % error (run with NCCL_DEBUG", Kind: evidence.Aftermath},
 	{Pattern: "NCCL communicator was aborted", Kind: evidence.Aftermath, Unsigned: true},
 	{Pattern: "Test NCCL failure", Kind: evidence.Aftermath, Unsigned: true},
 	{Pattern: "ncclSystemError:", Kind: evidence.Aftermath},
@@ -54,17 +53,21 @@ var relayedLines = []scan.Entry{
 	{Pattern: "ncclInternalError:", Kind: evidence.Aftermath},
 	{Pattern: "ncclInvalidUsage:", Kind: evidence.Aftermath},
 	{Pattern: "ncclUnhandledCudaError:", Kind: evidence.Aftermath},
-	{Pattern: "Last error:", Errors: warnings, Fold: lastError},
+	{Pattern: "Last error:", If: hasFailed, Errors: warnings, Fold: lastError},
 	{Pattern: "Watchdog caught collective operation timeout", Kind: evidence.PeerTimeout, Reason: evidence.Watchdog, Unsigned: true},
 }
 
-// lastError quotes a warning that no entry explains. Any program may print these two words, so an error of NCCL must precede
-// them.
+// hasFailed reports whether NCCL has passed on an error. Any program may print the words that then follow.
+func hasFailed(p *scan.Process) bool {
+	return slices.ContainsFunc(p.Facts.Clues, func(c evidence.Clue) bool { return c.Library == record.NCCL && c.Kind.Is(evidence.AnyFailure) })
+}
+
+// lastError quotes a warning that no entry explains.
 func lastError(p *scan.Process, m scan.Message) {
 	_, n := scan.Match(m.Text, "Last error: %")
 	none := n == 0 || bytes.HasSuffix(m.Text[:n], []byte("Exception")) // "Exception raised from" follows the warning
-	if !none && p.Facts.Has(evidence.Aftermath) {
+	if !none {
 		m.N = n
-		p.Add(m.Clue(evidence.Unrecognised, "", ""))
+		p.Add(m.Clue(evidence.Unrecognised, ""))
 	}
 }

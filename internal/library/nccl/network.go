@@ -21,8 +21,8 @@ var networkLines = []scan.Entry{
 	{Pattern: "NET/OFI Selected Provider is %", Fold: provider},
 	{Pattern: "NET/OFI Selected provider is %", Fold: provider},
 
-	{Pattern: "NET/IB : No device found", Kind: evidence.NCCLSkipped, Reason: evidence.NoDevice},
-	{Pattern: "Failed to open libibverbs.so[.1]", Kind: evidence.NCCLSkipped, Reason: evidence.NoVerbs},
+	{Pattern: "NET/IB : No device found", Kind: evidence.RDMASkipped, Reason: evidence.NoDevice},
+	{Pattern: "Failed to open libibverbs.so[.1]", Kind: evidence.RDMASkipped, Reason: noVerbs},
 
 	{Pattern: "comm 0x% rank % nranks %", Fold: communicator},
 	{Pattern: "comm 0x% rank % nRanks % nNodes %", Fold: communicator},
@@ -163,7 +163,7 @@ func local(p *scan.Process, transport string) {
 // choice returns the network that the process would use between nodes. NCCL takes the first that starts: a plugin, verbs,
 // sockets.
 func (n *network) choice(f *evidence.Facts) quoted {
-	pluginFailed := slices.ContainsFunc(f.Clues, func(c evidence.Clue) bool { return c.Reason == evidence.NoPlugin })
+	pluginFailed := slices.ContainsFunc(f.Clues, func(c evidence.Clue) bool { return c.Reason == noPlugin })
 	switch {
 	case n.name.value != "":
 		return n.name
@@ -171,7 +171,7 @@ func (n *network) choice(f *evidence.Facts) quoted {
 		return quoted{ofi, n.provider.text}
 	case n.adapters.names != nil:
 		return quoted{ib, n.adapters.text}
-	case n.interfaces.names != nil && (n.ownBootstrap || f.Has(evidence.NCCLSkipped)):
+	case n.interfaces.names != nil && (n.ownBootstrap || f.Has(evidence.RDMASkipped)):
 		return quoted{fabric.NCCLSocket, n.interfaces.text}
 	}
 	return quoted{}
@@ -189,7 +189,7 @@ func (n *network) Finish(_ *scan.Process, f *evidence.Facts) {
 	f.Lanes, f.Clues = slices.Clip(f.Lanes), slices.Clip(f.Clues)
 	add := func(c evidence.Clue) {
 		c.Library = record.NCCL
-		if !slices.ContainsFunc(f.Clues, func(o evidence.Clue) bool { return o.Kind == c.Kind && o.Subject == c.Subject }) {
+		if !slices.ContainsFunc(f.Clues, func(o evidence.Clue) bool { return o.Kind == c.Kind && o.Component == c.Component }) {
 			f.Clues = append(f.Clues, c)
 		}
 	}
@@ -206,7 +206,7 @@ func (n *network) Finish(_ *scan.Process, f *evidence.Facts) {
 		if path == record.PathLocal {
 			continue
 		}
-		clue := evidence.Clue{Kind: evidence.NCCLNetwork, Subject: lane.Transport, Detail: lane.Device, Text: text}
+		clue := evidence.Clue{Kind: evidence.NetworkChosen, Component: lane.Transport, Device: lane.Device, Text: text}
 		if needed {
 			clue.Reason = evidence.BetweenNodes
 		}
@@ -216,7 +216,7 @@ func (n *network) Finish(_ *scan.Process, f *evidence.Facts) {
 		case path == record.PathRDMA:
 			add(staging)
 		case lane.Transport == ofi && staging.Kind == evidence.HostStaged: // its provider may not be one of RDMA
-			staging.Reason = evidence.OverPlugin
+			staging.Reason = overPlugin
 			add(staging)
 		}
 	}
@@ -252,9 +252,9 @@ func (n *network) staging() evidence.Clue {
 	case n.direct != "":
 		c.Kind, c.Text = evidence.GPUDirect, n.direct
 	case n.incapable != "" && !n.capable:
-		c.Reason, c.Text = evidence.NoPeerMemory, n.incapable
+		c.Reason, c.Text = noPeerMemory, n.incapable
 	case n.staged != "" && n.distant != "":
-		c.Reason, c.Text = evidence.Distance, n.distant
+		c.Reason, c.Text = distance, n.distant
 	case n.staged != "":
 		c.Text = n.staged
 	default:

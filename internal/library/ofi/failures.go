@@ -18,9 +18,9 @@ var providerErrors = []scan.Entry{
 		}
 	}},
 	{Pattern: "Your application will now abort()", Unsigned: true, Kind: evidence.RunFailed},
-	{Pattern: "Unresponsive receiver", Kind: evidence.PeerTimeout},
-	{Pattern: "Unresponsive remote", Kind: evidence.PeerTimeout},
-	{Pattern: "Unreachable remote", Kind: evidence.PeerTimeout},
+	{Pattern: "Unresponsive receiver", Kind: evidence.PeerTimeout, Component: "efa"},
+	{Pattern: "Unresponsive remote", Kind: evidence.PeerTimeout, Component: "efa"},
+	{Pattern: "Unreachable remote", Kind: evidence.PeerTimeout, Component: "efa"},
 	{
 		Pattern: "Unable to register MR",
 		Fold:    func(p *scan.Process, m scan.Message) { verbs.Add(p, m, verbs.Call("reg_mr", m.Errno()), "") },
@@ -31,17 +31,18 @@ var providerErrors = []scan.Entry{
 	{Pattern: "psm2_ep_connect % error *, remote", Fold: notConnected},
 	{Pattern: "psm3_ep_connect % error *, remote", Fold: notConnected},
 
-	{Pattern: "cxil_map: write error", Unsigned: true, Kind: evidence.RegistrationFailed},
-	{Pattern: "LE resources not recovered during", Kind: evidence.AdapterLimit, Reason: evidence.MatchEntries},
-	{Pattern: "LE resources exhuasted", Kind: evidence.AdapterLimit, Reason: evidence.MatchEntries}, //nolint:misspell // sic
-	{Pattern: "append LE. Software", Kind: evidence.AdapterLimit, Reason: evidence.MatchEntries},
-	{Pattern: "Event Queue overflow detected", Kind: evidence.AdapterLimit, Reason: evidence.CompletionQueues},
+	{Pattern: "cxil_map: write error", Unsigned: true, Kind: evidence.RegistrationFailed, Component: "cxi"},
+	{Pattern: "LE resources not recovered during", Kind: evidence.AdapterLimit, Reason: evidence.MatchEntries, Component: "cxi"},
+	//nolint:misspell // sic
+	{Pattern: "LE resources exhuasted", Kind: evidence.AdapterLimit, Reason: evidence.MatchEntries, Component: "cxi"},
+	{Pattern: "append LE. Software", Kind: evidence.AdapterLimit, Reason: evidence.MatchEntries, Component: "cxi"},
+	{Pattern: "Event Queue overflow detected", Kind: evidence.AdapterLimit, Reason: evidence.CompletionQueues, Component: "cxi"},
 }
 
 // warned reads the verbs provider's "ibv_create_qp: Cannot allocate memory (12)". Its other failures come from probing too.
 func warned(p *scan.Process, m scan.Message) {
 	if _, function, _ := strings.Cut(m.Word(0), ":cq:"); strings.Contains(function, "_err") { // a transfer has failed
-		p.Add(m.Clue(evidence.Aftermath, "", ""))
+		p.Add(m.Clue(evidence.Aftermath, ""))
 	}
 	for call := range m.Following {
 		c := verbs.Call(call, m.Errno())

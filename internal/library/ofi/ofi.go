@@ -11,17 +11,9 @@ import (
 	"jobwire/internal/record"
 )
 
-// Library is the catalogue of libfabric.
-var Library = scan.Library{Name: evidence.Libfabric, Lines: [][]scan.Entry{lines, providerErrors}}
-
 var lines = []scan.Entry{
-	{
-		Pattern: "fi_endpoint failed",
-		Kind:    evidence.FabricFailed,
-		Subject: "fi_endpoint",
-		Detail:  evidence.Libfabric,
-	}, // help messages from 3.0
-	{Pattern: "fi_domain failed", Kind: evidence.FabricFailed, Subject: "fi_domain", Detail: evidence.Libfabric},
+	{Pattern: "fi_endpoint failed", Kind: evidence.FabricFailed}, // in help messages of Open MPI from 3.0
+	{Pattern: "fi_domain failed", Kind: evidence.FabricFailed},
 
 	// With FI_LOG_LEVEL. Its warnings are not errors: every provider that does not fit prints some.
 	{Pattern: "libfabric:%<%>", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
@@ -60,7 +52,7 @@ func namesOf(p *scan.Process) *names { return scan.State[names](p) }
 
 func provider(p *scan.Process, field *string, m scan.Message) {
 	if p.Set(field, m.Fields[0]); *field != "none" && (field == &namesOf(p).prov || namesOf(p).prov == "") {
-		p.Note(evidence.NetworkLane, *field, m)
+		p.Note(evidence.Clue{Kind: evidence.NetworkLane, Component: *field}, m)
 	}
 }
 
@@ -77,8 +69,8 @@ func (o *names) Finish(_ *scan.Process, f *evidence.Facts) {
 		return
 	}
 	for _, c := range o.opened {
-		lane := evidence.Lane{Library: evidence.Libfabric, Use: evidence.Tag, Transport: c.Subject, Inferred: true}
-		if fabric.PathOf(c.Subject) != record.PathUnknown && !slices.Contains(f.Lanes, lane) {
+		lane := evidence.Lane{Library: evidence.Libfabric, Use: evidence.Tag, Transport: c.Component, Inferred: true}
+		if fabric.PathOf(c.Component) != record.PathUnknown && !slices.Contains(f.Lanes, lane) {
 			f.Lanes, f.Clues = append(slices.Clip(f.Lanes), lane), append(slices.Clip(f.Clues), c)
 		}
 	}
@@ -92,7 +84,7 @@ func opened(p *scan.Process, provider string, m scan.Message) {
 	if n := namesOf(p); len(n.opened) < scan.MaxNames {
 		n.opened = append(
 			n.opened,
-			evidence.Clue{Kind: evidence.NetworkLane, Subject: provider, Library: evidence.Libfabric, Text: m.Quote()},
+			evidence.Clue{Kind: evidence.NetworkLane, Component: provider, Library: evidence.Libfabric, Text: m.Quote()},
 		)
 		n.named, p.Changed = false, true
 	}
@@ -124,7 +116,7 @@ func Given(f evidence.Facts, settings []record.Setting) evidence.Facts {
 			fabric.PathOf(provider) != record.PathUnknown && !strings.Contains(provider, ",") {
 			lane := evidence.Lane{Library: evidence.Libfabric, Transport: provider, Use: evidence.Tag, Inferred: true}
 			f.Lanes = append(slices.Clip(f.Lanes), lane)
-			f.Clues = append(slices.Clip(f.Clues), evidence.Clue{Kind: evidence.NetworkLane, Subject: provider})
+			f.Clues = append(slices.Clip(f.Clues), evidence.Clue{Kind: evidence.NetworkLane, Component: provider})
 			break
 		}
 	}

@@ -8,9 +8,6 @@ import (
 	"jobwire/internal/library/verbs"
 )
 
-// PSM is the catalogue of PSM, PSM2 and PSM3, which programs use with libfabric or without.
-var PSM = scan.Library{Name: "psm", Lines: [][]scan.Entry{psmLines}}
-
 var psmLines = []scan.Entry{
 	{Pattern: "%:rank%", Fold: func(_ *scan.Process, m scan.Message) { // PSM3's "host:rank3.program:"
 		if c := m.Fields[1][0]; '0' <= c && c <= '9' {
@@ -25,7 +22,7 @@ var psmLines = []scan.Entry{
 	{Pattern: "PSM3 can't open nic unit", Fold: func(p *scan.Process, m scan.Message) { cannotOpen(p, m, "psm3") }},
 	{
 		Pattern: "PSM2 no hfi units are active",
-		Fold:    func(p *scan.Process, m scan.Message) { signer(p, m).Add(m.Clue(evidence.PortDown, "", "hfi")) },
+		Fold:    func(p *scan.Process, m scan.Message) { signer(p, m).Add(m.Clue(evidence.PortDown, "")) },
 	},
 
 	{Pattern: "hfi_userinit: mmap of", Fold: func(p *scan.Process, m scan.Message) { mapFailed(p, m, "psm2") }},
@@ -52,18 +49,19 @@ var psmLines = []scan.Entry{
 		Fold:    func(p *scan.Process, m scan.Message) { psm3Call(p, m, "modify_qp", m.Word(2)) },
 	},
 	{Pattern: "Trying to connect *on a different subnet", Fold: func(p *scan.Process, m scan.Message) {
-		signer(p, m).Add(m.Clue(evidence.AddressFailed, "", ""))
+		signer(p, m).Add(m.Clue(evidence.AddressFailed, ""))
 	}},
 
 	{Pattern: "Detected connection timeout: *(err=", Fold: func(p *scan.Process, m scan.Message) {
-		signer(p, m).Add(m.Clue(evidence.PeerTimeout, "", ""))
+		signer(p, m).Add(m.Clue(evidence.PeerTimeout, ""))
 	}},
 
 	{Pattern: "Error creating shared memory object in", Fold: sharedMemory},
 	{Pattern: "Error opening remote shared memory object", Fold: sharedMemory},
 	{Pattern: "could not set up shared memory segment (err=", Fold: sharedMemory},
 	{Pattern: "Assertion failure at %.%:", Fold: unrecognised},
-	{Pattern: "terminated with signal % at PC=", Unsigned: true, Kind: evidence.RunFailed, Reason: evidence.Signal, Detail: "%"},
+	{Pattern: "terminated with signal % at PC=", Unsigned: true, Kind: evidence.RunFailed, Reason: evidence.Signal,
+		Takes: func(c *evidence.Clue, f scan.Fields) { c.Signal = f.Byte(0) }},
 	{Pattern: "Error setting size of shared memory object", Fold: sharedMemory},
 	{Pattern: "Received eager message(s) *from an unknown process", Fold: unrecognised},
 }
@@ -82,11 +80,11 @@ func psmFailed(p *scan.Process, m scan.Message)  { cannotOpen(p, m, "psm") }
 func psm2Failed(p *scan.Process, m scan.Message) { cannotOpen(p, m, "psm2") }
 
 func cannotOpen(p *scan.Process, m scan.Message, library string) {
-	signer(p, m).Add(evidence.Clue{Kind: evidence.FabricFailed, Detail: library, Text: m.Rest()})
+	signer(p, m).Add(evidence.Clue{Kind: evidence.FabricFailed, Component: library, Text: m.Rest()})
 }
 
 func noContext(p *scan.Process, m scan.Message) {
-	signer(p, m).Add(m.Clue(evidence.AdapterLimit, evidence.Contexts, ""))
+	signer(p, m).Add(m.Clue(evidence.AdapterLimit, evidence.Contexts))
 }
 
 // assignFailed reads why the driver gave no context. PSM2 tries again, and the later tries fail for another reason.
@@ -101,9 +99,9 @@ func assignFailed(p *scan.Process, m scan.Message, library string) {
 func mapFailed(p *scan.Process, m scan.Message, library string) {
 	switch m.Errno() {
 	case "Resource temporarily unavailable": // mmap's word for the limit on locked memory
-		signer(p, m).Add(m.Clue(evidence.OutOfMemory, "", ""))
+		signer(p, m).Add(m.Clue(evidence.OutOfMemory, ""))
 	case "Operation not permitted":
-		signer(p, m).Add(evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.ExecutableStack, Detail: library, Text: m.Rest()})
+		signer(p, m).Add(evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.ExecutableStack, Component: library, Text: m.Rest()})
 	default:
 		cannotOpen(p, m, library)
 	}
@@ -112,15 +110,15 @@ func mapFailed(p *scan.Process, m scan.Message, library string) {
 func psm3Call(p *scan.Process, m scan.Message, name, device string) {
 	c := verbs.Call(name, m.Errno())
 	if c.Kind == evidence.FabricFailed || c.Kind == evidence.Unrecognised {
-		c.Kind, c.Detail = evidence.FabricFailed, "psm3"
+		c.Kind, c.Component = evidence.FabricFailed, "psm3"
 	}
 	verbs.Add(p, m, c, device)
 }
 
 func sharedMemory(p *scan.Process, m scan.Message) {
-	signer(p, m).Add(m.Clue(evidence.ShmFailed, "", ""))
+	signer(p, m).Add(m.Clue(evidence.ShmFailed, ""))
 }
 
 func unrecognised(p *scan.Process, m scan.Message) {
-	signer(p, m).Add(m.Clue(evidence.Unrecognised, "", ""))
+	signer(p, m).Add(m.Clue(evidence.Unrecognised, ""))
 }

@@ -24,20 +24,20 @@ var btlLines = []scan.Entry{
 	}},
 	{Pattern: "connect() to % failed:", Fold: func(p *scan.Process, m scan.Message) {
 		m.N-- // leaves the colon to the reason
-		p.Add(evidence.Clue{Kind: evidence.ConnectFailed, Subject: m.Word(0), Text: m.Quote()})
+		p.Add(evidence.Clue{Kind: evidence.ConnectFailed, Peer: m.Word(0), Text: m.Quote()})
 	}},
 	{Pattern: "received unexpected process identifier", Fold: func(p *scan.Process, m scan.Message) {
 		tcpTraffic(p, m)
-		p.Add(evidence.Clue{Kind: evidence.ConnectFailed, Detail: evidence.WrongPeer, Text: m.Quote()})
+		p.Add(evidence.Clue{Kind: evidence.ConnectFailed, Reason: evidence.WrongPeer, Text: m.Quote()})
 	}},
 
 	{Pattern: "Checking distance from this process to device=%", Fold: func(p *scan.Process, m scan.Message) {
 		stateOf(p).cpcReason = noReasonYet
-		p.Note(evidence.OpenibProbed, m.Word(0), m)
+		p.Note(evidence.Clue{Kind: evidence.OpenibProbed, Device: m.Word(0)}, m)
 	}},
 	{Pattern: "[rank=%] openib: using port %", Fold: func(p *scan.Process, m scan.Message) {
 		p.Rank = new(m.Int(0))
-		p.Note(evidence.OpenibProbed, m.Word(1), m)
+		p.Note(evidence.Clue{Kind: evidence.OpenibProbed, Device: m.Word(1)}, m)
 	}},
 	{Pattern: "openib BTL: rdmacm CPC unavailable for use on %; skipped", Fold: cpcSkipped},
 	{
@@ -57,7 +57,7 @@ var btlLines = []scan.Entry{
 		Fold:    func(p *scan.Process, m scan.Message) { cpcRefused(p, evidence.OpenibThreads, m) },
 	}, // debug builds
 	{Pattern: "rdmacm CPC not supported with XRC", Fold: func(p *scan.Process, _ scan.Message) { stateOf(p).cpcReason = unseen }},
-	{Pattern: "btl:openib: MPI_THREAD_MULTIPLE not %; skipping this component", Kind: evidence.OpenibThreads, Subject: "openib"},
+	{Pattern: "btl:openib: MPI_THREAD_MULTIPLE not %; skipping this component", Kind: evidence.OpenibThreads},
 
 	// vader's and sm's cross-memory attach, with EPERM and with ENOSYS.
 	{Pattern: "Read -1, expected %, errno = %", Fold: crossMemory},
@@ -76,7 +76,7 @@ func btlInitialised(p *scan.Process, m scan.Message) {
 	case "failure":
 		p.Include(&p.Facts.BTLFailed, name)
 		if name == "openib" {
-			p.Note(evidence.OpenibFailed, "", m)
+			p.Note(evidence.Clue{Kind: evidence.OpenibFailed}, m)
 		}
 	}
 }
@@ -117,7 +117,7 @@ func routeTo(p *scan.Process, btl, world, node []byte, m scan.Message) *evidence
 	r := &p.Facts.Routes[i]
 	if !r.Remote && !isOwn(p, string(node)) && !fabric.StaysOnNode(r.BTL) {
 		r.Remote = true // for now
-		p.Note(evidence.RemoteRoute, r.BTL, m)
+		p.Note(evidence.Clue{Kind: evidence.RemoteRoute, Component: r.BTL}, m)
 	}
 	return r
 }
@@ -138,7 +138,7 @@ func routes(p *scan.Process) []evidence.Route {
 	return routes
 }
 
-func tcpTraffic(p *scan.Process, m scan.Message) { p.Note(evidence.TCPTraffic, "", m) }
+func tcpTraffic(p *scan.Process, m scan.Message) { p.Note(evidence.Clue{Kind: evidence.TCPTraffic}, m) }
 
 // cpcReason follows whether rdmacm gave a reason. It gives none for the thread level, so silence is evidence, if it was seen.
 type cpcReason int
@@ -148,15 +148,15 @@ const (
 	noReasonYet
 )
 
-func cpcRefused(p *scan.Process, reason evidence.Kind, m scan.Message) {
+func cpcRefused(p *scan.Process, kind evidence.Kind, m scan.Message) {
 	stateOf(p).cpcReason = unseen
-	p.Note(reason, "", m)
+	p.Note(evidence.Clue{Kind: kind}, m)
 }
 
 func cpcSkipped(p *scan.Process, m scan.Message) {
-	c := evidence.Clue{Kind: evidence.CPCSkipped, Subject: m.Word(0), Text: m.Quote()}
+	c := evidence.Clue{Kind: evidence.CPCSkipped, Device: m.Word(0), Text: m.Quote()}
 	if stateOf(p).cpcReason == noReasonYet {
-		c.Detail = evidence.Silently
+		c.Reason = evidence.Silently
 	}
 	p.Add(c)
 }
@@ -165,12 +165,12 @@ func crossMemory(p *scan.Process, m scan.Message) {
 	const eperm, esrch, efault, enosys = 1, 3, 14, 38
 	switch m.Int(1) {
 	case eperm, enosys:
-		p.Note(evidence.CMADenied, "", m)
+		p.Note(evidence.Clue{Kind: evidence.CMADenied}, m)
 	case esrch:
-		p.Note(evidence.Echo, "", m)
+		p.Note(evidence.Clue{Kind: evidence.Echo}, m)
 	case efault:
 		p.Add(evidence.Clue{Kind: evidence.Unrecognised, Reason: evidence.BadBuffer, Text: m.Quote()})
 	default:
-		p.Note(evidence.Aftermath, "", m)
+		p.Note(evidence.Clue{Kind: evidence.Aftermath}, m)
 	}
 }

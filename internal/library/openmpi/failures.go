@@ -26,7 +26,7 @@ var failureLines = []scan.Entry{
 	{Pattern: "btl_%.c:%:%]", Errors: btlErrors, Fold: func(p *scan.Process, m scan.Message) {
 		_, failed := m.Find(" failed")
 		if failed || strings.Contains(strings.ToLower(m.Rest()), " error") { // a debug build's chatter has the same form
-			p.Add(m.Clue(evidence.Unrecognised, "", ""))
+			p.Add(m.Clue(evidence.Unrecognised, ""))
 		}
 	}},
 	{Pattern: "pml_ob1_%.c:% FATAL", Kind: evidence.Aftermath},
@@ -40,19 +40,19 @@ var failureLines = []scan.Entry{
 
 	{Pattern: "%: % - mca_coll_%()", Errors: collectiveErrors, Fold: func(p *scan.Process, m scan.Message) {
 		if strings.HasSuffix(m.Word(0), "Error") { // hcoll's and ucc's verbose lines have the same form
-			p.Add(m.Clue(evidence.Unrecognised, "", ""))
+			p.Add(m.Clue(evidence.Unrecognised, ""))
 		}
 	}},
 	{Pattern: "LOG_CAT_P2P] UCP worker does not"}, // hcoll's worker, not that of pml ucx
 
 	{Pattern: "mca_btl_%.so(", Fold: func(p *scan.Process, m scan.Message) { // a page of a full file system cannot be touched
-		busError := func(c evidence.Clue) bool { return c.Kind == evidence.RunFailed && c.Detail == "7" }
+		busError := func(c evidence.Clue) bool { return c.Signal == evidence.SIGBUS }
 		if fabric.StaysOnNode(m.Word(0)) && slices.ContainsFunc(p.Facts.Clues, busError) {
-			p.Add(m.Clue(evidence.ShmFailed, "", ""))
+			p.Add(m.Clue(evidence.ShmFailed, ""))
 		}
 	}},
-	{Pattern: "Signal: *(%)", Fold: func(p *scan.Process, m scan.Message) { crashed(p, m, m.Word(1)) }},
-	{Pattern: "libc.so.6(abort+%", Fold: func(p *scan.Process, m scan.Message) { crashed(p, m, "6") }}, // a frame of its backtrace
+	{Pattern: "Signal: *(%)", Fold: func(p *scan.Process, m scan.Message) { crashed(p, m, m.Byte(1)) }},
+	{Pattern: "libc.so.6(abort+%", Fold: func(p *scan.Process, m scan.Message) { crashed(p, m, evidence.SIGABRT) }}, // a frame
 }
 
 var btlErrors = []scan.Entry{
@@ -62,7 +62,7 @@ var btlErrors = []scan.Entry{
 	{Pattern: "error modifing QP to RTR", Fold: func(p *scan.Process, m scan.Message) { call(p, m, "modify_qp") }},
 	{Pattern: "error registering %", Fold: func(p *scan.Process, m scan.Message) { call(p, m, "reg_mr") }},
 	{Pattern: "error obtaining device % for %", Fold: func(p *scan.Process, m scan.Message) {
-		p.Add(evidence.Clue{Kind: evidence.DeviceFailed, Subject: m.Word(1), Detail: "open", Text: m.Rest()})
+		p.Add(evidence.Clue{Kind: evidence.DeviceFailed, Device: m.Word(1), Reason: cannotOpen, Text: m.Rest()})
 	}},
 	{Pattern: "recv(%) failed", Fold: lost},
 	{Pattern: "fi_cq_readerr", Fold: lost},
@@ -72,8 +72,8 @@ var btlErrors = []scan.Entry{
 
 // After these, the component declines and the next one serves.
 var collectiveErrors = []scan.Entry{
-	{Pattern: "Hcol library init failed", Kind: evidence.Noise, Subject: "hcoll"},
-	{Pattern: "UCC library doesn't support MPI_THREAD_MULTIPLE", Kind: evidence.Noise, Subject: "ucc"},
+	{Pattern: "Hcol library init failed", Kind: evidence.Noise, Reason: "hcoll"},
+	{Pattern: "UCC library doesn't support MPI_THREAD_MULTIPLE", Kind: evidence.Noise, Reason: "ucc"},
 }
 
 func call(p *scan.Process, m scan.Message, name string) {
@@ -88,15 +88,15 @@ func lost(p *scan.Process, m scan.Message) { verbs.Add(p, m, verbs.Lost(m.Errno(
 
 func psmConnect(p *scan.Process, m scan.Message) {
 	if m.Word(0) == "Endpoint could not be reached" {
-		p.Add(m.Clue(evidence.Unreachable, "", ""))
+		p.Add(m.Clue(evidence.Unreachable, ""))
 	} else {
 		verbs.Add(p, m, verbs.Lost(m.Word(0)), "")
 	}
 }
 
-func crashed(p *scan.Process, m scan.Message, signal string) {
+func crashed(p *scan.Process, m scan.Message, signal uint8) {
 	if m.Origin().PID != 0 {
-		p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Signal, Detail: signal, Text: m.Quote()})
+		p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Signal, Signal: signal, Text: m.Quote()})
 	}
 }
 
@@ -129,11 +129,11 @@ var failureHelp = []scan.Entry{
 	{Help: true, Kind: evidence.ForkUnsafe, Pattern: "\"fork()\" system call to create a child process"},
 	{Help: true, Kind: evidence.ForkUnsafe, Pattern: "help-%-runtime.txt / %:warn-fork"},
 	{Help: true, Kind: evidence.Aftermath, Pattern: "It looks like *failed for some reason"},
-	{Help: true, Kind: evidence.Aftermath, Pattern: "An error occurred in MPI_%", Subject: "%"},
+	{Help: true, Kind: evidence.Aftermath, Pattern: "An error occurred in MPI_%"},
 	{Help: true, Kind: evidence.Aftermath, Pattern: "Local abort before MPI_INIT completed"},
 	{Help: true, Kind: evidence.Aftermath, Pattern: "mpi4py.MPI.Exception:"},
 
-	{Pattern: "Peer host: %", Field: func(c *evidence.Clue, f scan.Fields) { c.Peer = f.Word(0) }},
+	{Pattern: "Peer host: %", Field: scan.Peer},
 	{
 		Pattern: "System call: unlink(2)",
 		Field:   func(c *evidence.Clue, _ scan.Fields) { c.Kind = evidence.Aftermath },
@@ -154,15 +154,17 @@ var failureHelp = []scan.Entry{
 		}
 	}},
 	{Pattern: "Error: No free contexts could be obtained", Field: func(c *evidence.Clue, _ scan.Fields) {
-		c.Kind, c.Reason, c.Detail = evidence.AdapterLimit, evidence.Contexts, ""
+		c.Kind, c.Reason, c.Component = evidence.AdapterLimit, evidence.Contexts, ""
 	}},
 	{Pattern: "(IBV_EVENT_PORT_ERR)", Field: func(c *evidence.Clue, _ scan.Fields) {
 		c.Kind, c.Reason = evidence.PortDown, evidence.WentDown
 	}},
-	{Pattern: "MPI_ERR_%:", Field: func(c *evidence.Clue, f scan.Fields) {
-		c.Detail = f.Word(0)
-		if c.Kind == evidence.Aftermath && !slices.Contains(ownErrors, c.Detail) {
-			c.Kind, c.Reason, c.Subject, c.Detail = evidence.RunFailed, evidence.BadCall, "", "MPI_ERR_"+c.Detail
+	{Pattern: "MPI_ERR_%:", Kind: evidence.Aftermath, Field: func(c *evidence.Clue, f scan.Fields) {
+		switch class := f.Word(0); {
+		case c.Kind == evidence.Aftermath && !slices.Contains(ownErrors, class):
+			c.Kind, c.Reason = evidence.RunFailed, evidence.BadCall
+		case c.Reason == creating && class == "WIN":
+			c.Reason = evidence.NoOSC
 		}
 	}},
 }

@@ -8,6 +8,7 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
 	"jobwire/internal/library/scan"
+	"jobwire/internal/record"
 )
 
 // helpLines are Open MPI's help messages and other text that no process signs. Each pattern lies within one line of the
@@ -20,34 +21,33 @@ var helpLines = []scan.Entry{
 	{Help: true, Kind: evidence.PortDown, Pattern: "there are no active ports detected"},
 	{Help: true, Kind: evidence.Memlock, Pattern: "BTL failed to initialize while trying to allocate some locked memory"},
 	{Help: true, Kind: evidence.Memlock, Pattern: "allocate some locked memory"},
-	{Help: true, Kind: evidence.Memlock, Pattern: "OpenFabrics subsystem is configured to only", Subject: evidence.DriverLimit},
+	{Help: true, Kind: evidence.Memlock, Pattern: "OpenFabrics subsystem is configured to only", Reason: evidence.DriverLimit},
 	{Help: true, Kind: evidence.OutOfMemory, Pattern: "Requested CQE: % Error: Cannot allocate memory"},
 	{Help: true, Kind: evidence.Memlock, Pattern: "BTL failed to register memory in the driver"},
 	{Help: true, Kind: evidence.NoIP, Pattern: "appears that an OpenFabrics device does not have an IP address"},
-	{Help: true, Kind: evidence.DeviceFailed, Pattern: "Open MPI failed to open an OpenFabrics device", Detail: "open"},
+	{Help: true, Kind: evidence.DeviceFailed, Pattern: "Open MPI failed to open an OpenFabrics device", Reason: cannotOpen},
 	{
 		Help:    true,
 		Kind:    evidence.DeviceFailed,
 		Pattern: "One or more nonexistent OpenFabrics devices/ports were",
-		Detail:  "nonexistent",
+		Reason:  Nonexistent,
 	},
 
 	{
-		Help:    true,
-		Kind:    evidence.FabricFailed,
-		Pattern: "Open MPI failed an OFI Libfabric library call (%)",
-		Subject: "%",
-		Detail:  evidence.Libfabric,
+		Help:      true,
+		Kind:      evidence.FabricFailed,
+		Pattern:   "Open MPI failed an OFI Libfabric library call (%)",
+		Component: evidence.Libfabric,
 	},
-	{Help: true, Kind: evidence.FabricFailed, Pattern: "PSM2 was unable to open an endpoint", Detail: "psm2"},
+	{Help: true, Kind: evidence.FabricFailed, Pattern: "PSM2 was unable to open an endpoint", Component: "psm2"},
 	{
-		Help:    true,
-		Kind:    evidence.FabricFailed,
-		Pattern: "unable to open an endpoint. Please make sure that the network link",
-		Detail:  "psm",
+		Help:      true,
+		Kind:      evidence.FabricFailed,
+		Pattern:   "unable to open an endpoint. Please make sure that the network link",
+		Component: "psm",
 	},
-	{Help: true, Kind: evidence.FabricFailed, Pattern: "Initialization of PSM2 library failed", Detail: "psm2"},
-	{Help: true, Kind: evidence.FabricFailed, Pattern: "Initialization of PSM library failed", Detail: "psm"},
+	{Help: true, Kind: evidence.FabricFailed, Pattern: "Initialization of PSM2 library failed", Component: "psm2"},
+	{Help: true, Kind: evidence.FabricFailed, Pattern: "Initialization of PSM library failed", Component: "psm"},
 
 	{Help: true, Kind: evidence.Unreachable, Pattern: "At least one pair of MPI processes are unable to reach each other"},
 	{Help: true, Kind: evidence.Unreachable, Pattern: "MPI_INIT has failed because at least one MPI process is unreachable"},
@@ -57,28 +57,28 @@ var helpLines = []scan.Entry{
 		Help:    true,
 		Kind:    evidence.ConnectFailed,
 		Pattern: "Open MPI accepted a TCP connection from what appears to be",
-		Detail:  evidence.WrongPeer,
+		Reason:  evidence.WrongPeer,
 	},
 	{Help: true, Kind: evidence.ComponentMissing, Pattern: "A requested component was not found, or was unable to be opened"},
-	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No components were able to be opened in the % framework", Detail: "%"},
-	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No available % components were found", Detail: "%"}, // up to 1.10
-	{Help: true, Kind: evidence.ComponentMissing, Pattern: "the \"sm\" BTL is no longer available", Subject: "sm", Detail: "btl"},
+	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No components were able to be opened in the % framework", Takes: setFramework},
+	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No available % components were found", Takes: setFramework}, // up to 1.10
+	{Help: true, Kind: evidence.ComponentMissing, Pattern: "the \"sm\" BTL is no longer available", Component: "sm",
+		Takes: func(c *evidence.Clue, _ scan.Fields) { c.Framework = "btl" }},
 	{Help: true, Kind: evidence.PT2PTRefused, Pattern: "OSC pt2pt component does not support MPI_THREAD_MULTIPLE"},
-	{Help: true, Kind: evidence.WindowFailed, Pattern: "An error occurred in MPI_Win_%", Subject: "%"},
+	{Help: true, Kind: evidence.WindowFailed, Pattern: "An error occurred in MPI_Win_%", Takes: windowCall(creating)},
 	{
 		Help:    true,
 		Kind:    evidence.WindowFailed,
 		Pattern: "MPI_Win_%: MPI_ERR_WIN",
-		Subject: "%",
-		Detail:  "WIN",
+		Takes:   windowCall(evidence.NoOSC),
 	}, // a program's own check
-	{Help: true, Kind: evidence.WindowFailed, Pattern: "mpi4py.MPI.Exception: MPI_ERR_WIN", Subject: "create", Detail: "WIN"},
+	{Help: true, Kind: evidence.WindowFailed, Pattern: "mpi4py.MPI.Exception: MPI_ERR_WIN", Reason: evidence.NoOSC},
 	{Help: true, Kind: evidence.CMADenied, Pattern: "Linux kernel CMA support was requested"},
 	{Help: true, Kind: evidence.CMADenied, Pattern: "not available due to different user namespaces"},
 
-	{Help: true, Kind: evidence.Noise, Subject: "no-preset", Pattern: "WARNING: No preset parameters were found for the device"},
-	{Help: true, Kind: evidence.Noise, Subject: "rd-win", Pattern: "WARNING: rd_win specification is non optimal"},
-	{Help: true, Kind: evidence.Noise, Subject: "oob-ud", Pattern: "Open MPI has detected that there are UD-capable Verbs devices"},
+	{Help: true, Kind: evidence.Noise, Reason: "no-preset", Pattern: "WARNING: No preset parameters were found for the device"},
+	{Help: true, Kind: evidence.Noise, Reason: "rd-win", Pattern: "WARNING: rd_win specification is non optimal"},
+	{Help: true, Kind: evidence.Noise, Reason: "oob-ud", Pattern: "Open MPI has detected that there are UD-capable Verbs devices"},
 
 	// What mpirun prints in place of the second and later copies of a help message.
 	{Help: true, Kind: evidence.NoCPC, Pattern: "help-mpi-btl-openib-cpc-base.txt / no cpcs for port"},
@@ -89,36 +89,36 @@ var helpLines = []scan.Entry{
 	{Help: true, Kind: evidence.Unreachable, Pattern: "help-mca-bml-r2.txt / unreachable proc"},
 	{Help: true, Kind: evidence.PT2PTRefused, Pattern: "help-osc-pt2pt.txt / mpi-thread-multiple-not-supported"},
 
-	{Help: true, Kind: evidence.LibraryVersion, Subject: "%", Pattern: "(Open MPI) %"},          // mpirun --version
-	{Help: true, Kind: evidence.LibraryVersion, Subject: "%", Pattern: "Open MPI: %"},           // ompi_info
-	{Help: true, Kind: evidence.LibraryVersion, Subject: "%", Pattern: "Open MPI v%, package:"}, // MPI_Get_library_version
+	{Pattern: "(Open MPI) %", Fold: installed},          // mpirun --version
+	{Pattern: "Open MPI: %", Fold: installed},           // ompi_info
+	{Pattern: "Open MPI v%, package:", Fold: installed}, // MPI_Get_library_version
 
 	{Pattern: "Local host: %", Field: setHost},
 	{Pattern: "Host: %", Field: setHost},
 	{Pattern: "Hostname: %", Field: setHost},
 	{Pattern: "Process 1 (% is on host: %", Field: func(c *evidence.Clue, f scan.Fields) { c.Host = f.Word(1) }},
-	{Pattern: "Local device: %", Field: setSubject},
-	{Pattern: "Local adapter: %", Field: setSubject},
-	{Pattern: "Device: %", Field: func(c *evidence.Clue, f scan.Fields) { c.Subject = cmp.Or(c.Subject, f.Word(0)) }},
-	{Pattern: "Component: %", Field: setSubject},
-	{Pattern: "Module: *(%)", Field: func(c *evidence.Clue, f scan.Fields) { c.Subject = f.Word(1) }},
-	{Pattern: "Message: connect() to % failed", Field: setSubject},
-	{Pattern: "Local port: %", Field: func(c *evidence.Clue, f scan.Fields) { c.Subject += ":" + f.Word(0) }},
-	{Pattern: "CPCs attempted: %, %, %", Field: setDetail},
-	{Pattern: "CPCs attempted: %, %", Field: setDetail},
-	{Pattern: "CPCs attempted: %", Field: setDetail},
-	{Pattern: "BTLs attempted: *Your MPI job", Field: func(c *evidence.Clue, f scan.Fields) { c.Detail = f.Word(0) }},
-	{Pattern: "Nonexistent entities: %", Field: setSubject},
+	{Pattern: "Local device: %", Field: scan.Device},
+	{Pattern: "Local adapter: %", Field: scan.Device},
+	{Pattern: "Device: %", Field: func(c *evidence.Clue, f scan.Fields) { c.Device = cmp.Or(c.Device, f.Word(0)) }},
+	{Pattern: "Component: %", Field: scan.Component},
+	{Pattern: "Module: *(%)", Field: func(c *evidence.Clue, f scan.Fields) { c.Component = f.Word(1) }},
+	{Pattern: "Message: connect() to % failed", Field: scan.Peer},
+	{Pattern: "Local port: %", Field: func(c *evidence.Clue, f scan.Fields) { c.Device += ":" + f.Word(0) }},
+	{Pattern: "CPCs attempted: %, %, %", Field: setOthers},
+	{Pattern: "CPCs attempted: %, %", Field: setOthers},
+	{Pattern: "CPCs attempted: %", Field: setOthers},
+	{Pattern: "BTLs attempted: *Your MPI job", Field: func(c *evidence.Clue, f scan.Fields) { c.Others = f.Word(0) }},
+	{Pattern: "Nonexistent entities: %", Field: scan.Device},
 	{Pattern: "Framework: %", Field: func(c *evidence.Clue, f scan.Fields) {
-		c.Detail = f.Word(0)
-		if c.Kind == evidence.ComponentMissing && !slices.Contains(fabric.Frameworks, c.Detail) { // fatal too, but no transport's
+		c.Framework = f.Word(0)
+		if c.Kind == evidence.ComponentMissing && !slices.Contains(fabric.Frameworks, c.Framework) { // fatal too, but no transport's
 			c.Kind = evidence.Unrecognised
 		}
-		if c.Detail == "psec" {
-			c.Reason = evidence.Security
+		if c.Framework == "psec" {
+			c.Reason = security
 		}
 	}},
-	{Pattern: "Memlock limit: %", Field: setDetail},
+	{Pattern: "Memlock limit: %", Kind: evidence.Memlock, Field: func(*evidence.Clue, scan.Fields) {}},
 }
 
 func setHost(c *evidence.Clue, f scan.Fields) {
@@ -127,8 +127,26 @@ func setHost(c *evidence.Clue, f scan.Fields) {
 	}
 }
 
-func setSubject(c *evidence.Clue, f scan.Fields) { c.Subject = f.Word(0) }
+func setFramework(c *evidence.Clue, f scan.Fields) { c.Framework = f.Word(0) }
 
-func setDetail(c *evidence.Clue, f scan.Fields) {
-	c.Detail = strings.TrimRight(f.Word(0)+","+f.Word(1)+","+f.Word(2), ",")
+// windowCall gives a reason to the calls that make a window. From the others, MPI_ERR_WIN means a bad handle.
+func windowCall(reason evidence.Reason) func(*evidence.Clue, scan.Fields) {
+	return func(c *evidence.Clue, f scan.Fields) {
+		if fabric.HasPrefix(f.Word(0), []string{"create", "allocate"}) {
+			c.Reason = reason
+		}
+	}
+}
+
+// installed notes a version that the output names. A paste may name several.
+func installed(_ *scan.Process, m scan.Message) {
+	p, version := m.Unsigned(), m.Word(0)
+	known := slices.ContainsFunc(p.Facts.Libraries, func(l record.Library) bool { return record.Or(l.Version, "") == version })
+	if !known && len(p.Facts.Libraries) < scan.MaxNames {
+		p.Facts.Libraries = append(p.Facts.Libraries, record.Library{Name: record.OpenMPI, Version: &version})
+	}
+}
+
+func setOthers(c *evidence.Clue, f scan.Fields) {
+	c.Others = strings.TrimRight(f.Word(0)+","+f.Word(1)+","+f.Word(2), ",")
 }

@@ -17,14 +17,14 @@ var launcherLines = []scan.Entry{
 	{Help: true, Kind: evidence.TooOld, Reason: evidence.Mismatch, Pattern: "An unexpected version of PMIx was loaded"},
 	{Pattern: "OPAL ERROR: *in file % at line", Fold: func(p *scan.Process, m scan.Message) {
 		if strings.HasSuffix(m.Word(1), "x_client.c") && (m.Word(0) == "Unreachable" || m.Word(0) == "Not initialized") { // PMIx_Init
-			p.Add(m.Clue(evidence.PMIMissing, "", ""))
+			p.Add(m.Clue(evidence.PMIMissing, ""))
 		} else {
-			p.Add(m.Clue(evidence.Aftermath, "", ""))
+			p.Add(m.Clue(evidence.Aftermath, ""))
 		}
 	}},
 	{Pattern: "PMIX ERROR: *in file % at line %", Fold: func(_ *scan.Process, m scan.Message) {
 		c := fromDaemon(m)
-		c.Library = evidence.PMIx
+		c.Library = pmixName
 		switch status := strings.ReplaceAll(m.Word(0), "_", "-"); {
 		case strings.HasSuffix(status, "OUT-OF-RESOURCE") && strings.Contains(m.Word(1), "dstore"):
 			c.Kind, c.Reason = evidence.ShmFailed, evidence.NoSpace
@@ -39,9 +39,9 @@ var launcherLines = []scan.Entry{
 		}
 	}},
 	{Pattern: "PRTE ERROR: *in file % at line %", Fold: func(_ *scan.Process, m scan.Message) { m.Report(fromDaemon(m)) }},
-	{Help: true, Kind: evidence.Aftermath, Reason: evidence.Daemon, Pattern: "was unable to reliably start one or more daemons"},
-	{Help: true, Kind: evidence.Aftermath, Reason: evidence.Daemon, Pattern: "daemon has unexpectedly failed after launch"},
-	{Help: true, Kind: evidence.Aftermath, Reason: evidence.Daemon, Pattern: "has lost communication with a remote daemon"},
+	{Help: true, Kind: evidence.Aftermath, Reason: daemon, Pattern: "was unable to reliably start one or more daemons"},
+	{Help: true, Kind: evidence.Aftermath, Reason: daemon, Pattern: "daemon has unexpectedly failed after launch"},
+	{Help: true, Kind: evidence.Aftermath, Reason: daemon, Pattern: "has lost communication with a remote daemon"},
 	{Help: true, Kind: evidence.ConnectFailed, Pattern: "A process or daemon was unable to complete a TCP connection"},
 	{Help: true, Kind: evidence.Aftermath, Pattern: "does not know how to route a message to the specified daemon"},
 	{Help: true, Kind: evidence.Aftermath, Pattern: "An internal error has occurred in ORTE"},
@@ -50,25 +50,35 @@ var launcherLines = []scan.Entry{
 	{Help: true, Kind: evidence.RunFailed, Pattern: "Per user-direction, the job has been aborted"},
 
 	{Pattern: "noticed that process rank % with PID % on node % exited on signal %", Fold: func(_ *scan.Process, m scan.Message) {
-		ended(m, evidence.Signal, strings.TrimSuffix(m.Word(3), "."))
+		ended(m, evidence.Signal, m.Byte(3))
 	}},
 	{
 		Pattern: "has exited due to process rank % with PID % on node %",
-		Fold:    func(_ *scan.Process, m scan.Message) { ended(m, evidence.Exited, "") },
+		Fold:    func(_ *scan.Process, m scan.Message) { ended(m, evidence.Exited, 0) },
 	},
-	{Help: true, Kind: evidence.RunFailed, Reason: evidence.Aborted, Subject: "%", Pattern: "MPI_ABORT was invoked on rank %"},
+	{Help: true, Kind: evidence.RunFailed, Reason: evidence.Aborted, Pattern: "MPI_ABORT was invoked on rank %",
+		Takes: func(c *evidence.Clue, f scan.Fields) { c.Ranks = f.Word(0) }},
 	{
 		Help:    true,
 		Kind:    evidence.RunFailed,
 		Reason:  evidence.Exited,
 		Pattern: "detected that one or more processes exited with non-zero status",
 	},
+	{Pattern: "with errorcode %", Field: setExitCode},
+	{Pattern: "Errorcode: %", Field: setExitCode}, // 5.0
+	{Pattern: "Exit code: %", Field: setExitCode},
 	{Pattern: "Remote daemon: % on node %", Field: func(c *evidence.Clue, f scan.Fields) { c.Host = f.Word(1) }},
 	{Pattern: "Process name: [[%],%]", Field: func(c *evidence.Clue, f scan.Fields) {
 		if c.Kind == evidence.RunFailed {
-			c.Subject = f.Word(1)
+			c.Ranks = f.Word(1)
 		}
 	}},
+}
+
+func setExitCode(c *evidence.Clue, f scan.Fields) {
+	if c.Kind == evidence.RunFailed {
+		c.ExitCode = f.Byte(0)
+	}
 }
 
 // fromDaemon is a clue for a line that mpirun and its daemons print as often as ranks do.
@@ -76,8 +86,8 @@ func fromDaemon(m scan.Message) evidence.Clue {
 	return evidence.Clue{Kind: evidence.Aftermath, Host: string(m.Origin().Host), Text: m.Quote()}
 }
 
-func ended(m scan.Message, reason, detail string) {
+func ended(m scan.Message, reason evidence.Reason, signal uint8) {
 	m.Report(
-		evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Subject: m.Word(0), Detail: detail, Host: m.Word(2), Text: m.Quote()},
+		evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Ranks: m.Word(0), Signal: signal, Host: m.Word(2), Text: m.Quote()},
 	)
 }

@@ -6,11 +6,6 @@ import (
 	"jobwire/internal/record"
 )
 
-// Library is the catalogue of Open MPI.
-var Library = scan.Library{Name: "openmpi", Lines: [][]scan.Entry{
-	selectionLines, btlLines, oscLines, ucxLines, settingLines, helpLines, failureLines, failureHelp, launcherLines, summaryLines,
-}}
-
 // settingLines are the output of mpi_show_mca_params.
 var settingLines = []scan.Entry{
 	{Pattern: "%=% (environment)", Fold: func(p *scan.Process, m scan.Message) { p.Setting(m.Fields, record.FromEnvironment) }},

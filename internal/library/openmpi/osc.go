@@ -37,7 +37,7 @@ func window(p *scan.Process, osc string, m scan.Message) *windowCount {
 	isOpenMPI(p)
 	p.Changed = true
 	if osc != "monitoring" {
-		p.Note(evidence.WindowServed, osc, m)
+		p.Note(evidence.Clue{Kind: evidence.WindowServed, Component: osc}, m)
 	}
 	return count(p, osc)
 }

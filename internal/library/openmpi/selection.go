@@ -38,16 +38,16 @@ var selectionLines = []scan.Entry{
 	{Pattern: "[[%],%] selected pml %, but peer [* selected pml %", Fold: func(p *scan.Process, m scan.Message) {
 		identify(p, m.Fields[0], m.Int(1))
 		choosePML(p, m.Fields[2], m)
-		p.Add(evidence.Clue{Kind: evidence.PMLMismatch, Subject: m.Word(2), Detail: m.Word(4), Text: m.Quote()})
+		p.Add(evidence.Clue{Kind: evidence.PMLMismatch, Component: m.Word(2), Others: m.Word(4), Text: m.Quote()})
 	}},
 	{Pattern: "unable to open *mca_%_%:", Fold: func(p *scan.Process, m scan.Message) {
 		if framework := m.Word(1); slices.Contains(fabric.Frameworks, framework) {
-			p.Add(evidence.Clue{Kind: evidence.LoadFailed, Subject: m.Word(2), Detail: framework, Text: m.Quote()})
+			p.Add(evidence.Clue{Kind: evidence.LoadFailed, Component: m.Word(2), Framework: framework, Text: m.Quote()})
 		}
 	}},
 	{Pattern: "% cannot be selected", Fold: func(p *scan.Process, m scan.Message) { // "PML ucx cannot be selected"
 		if name := m.Word(0); slices.Contains(pmls, name) {
-			p.Add(evidence.Clue{Kind: evidence.ComponentMissing, Subject: name, Detail: "pml", Text: "PML " + m.Quote()})
+			p.Add(evidence.Clue{Kind: evidence.ComponentMissing, Component: name, Framework: "pml", Text: "PML " + m.Quote()})
 		}
 	}},
 }
@@ -152,7 +152,7 @@ func choosePML(p *scan.Process, name []byte, m scan.Message) {
 	p.Changed = p.Changed || p.Facts.PMLInferred
 	p.Facts.PMLInferred = false
 	p.Set(&p.Facts.PML, name)
-	p.Note(evidence.PMLChosen, p.Facts.PML, m)
+	p.Note(evidence.Clue{Kind: evidence.PMLChosen, Component: p.Facts.PML}, m)
 }
 
 // inferPML is for the messages that point to pml ucx without saying that it won.

@@ -8,6 +8,7 @@ import (
 
 	"jobwire/internal/environ"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
@@ -20,9 +21,17 @@ type Params map[string]record.Setting
 // Resolve does what mca_base_var.c does. From weakest to strongest: the installation's file, the user's, those of -am and
 // --tune, the environment, and the installation's override file. sysconfdir may be "".
 func Resolve(env environ.Env, sysconfdir string) Params {
+	return resolve(env, sysconfdir, profile.ReadFile)
+}
+
+func readParameters(in profile.Installation) []record.Setting {
+	return slices.Collect(maps.Values(resolve(in.Env, Install{Library: in.Object}.Sysconfdir(in.Env), in.ReadFile)))
+}
+
+func resolve(env environ.Env, sysconfdir string, readFile func(path string) string) Params {
 	params := Params{}
 	read := func(path string, source record.Source) {
-		for _, s := range ReadParamFile(path) {
+		for _, s := range parseParams(readFile(path), path) {
 			s.Source = source
 			params[s.Name] = s
 		}

@@ -31,7 +31,7 @@ func method(p *scan.Process, name string, m scan.Message) {
 		for lane := range strings.SplitSeq(lanes, ",") {
 			transport, device, _ := strings.Cut(lane, ";")
 			p.Lane(evidence.Lane{Library: evidence.UCX, Transport: transport, Device: device, Use: evidence.Tag})
-			p.Note(evidence.NetworkLane, transport, m)
+			p.Note(evidence.Clue{Kind: evidence.NetworkLane, Component: transport}, m)
 		}
 	case name == "ucx":
 		choosePML(p, []byte(name), m)

@@ -1,4 +1,4 @@
-// Package program knows what the dynamic loader, language run-times and backtraces tell about a program.
+// Package program knows what the dynamic loader, shells, language run-times and backtraces tell about a program.
 package program
 
 import (
@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/library/scan"
 	"jobwire/internal/record"
 )
 
-// Library is the catalogue of those lines.
-var Library = scan.Library{Name: "program", Lines: [][]scan.Entry{lines}}
+// Profile has the lines.
+var Profile = profile.Profile{Name: "program", Lines: [][]scan.Entry{lines, shellLines}}
 
 var lines = []scan.Entry{
 	{Pattern: "lookup error: %: undefined symbol: %", Fold: mismatch},
@@ -25,7 +26,7 @@ var lines = []scan.Entry{
 	}},
 	{Pattern: "error while loading shared libraries: %: cannot open", Fold: func(_ *scan.Process, m scan.Message) {
 		if communicates(m.Word(0)) {
-			m.Report(evidence.Clue{Kind: evidence.ComponentMissing, Reason: evidence.NoLibrary, Subject: m.Word(0), Text: m.Quote()})
+			m.Report(evidence.Clue{Kind: evidence.ComponentMissing, Reason: evidence.NoLibrary, Component: m.Word(0), Text: m.Quote()})
 		}
 	}},
 
@@ -87,7 +88,7 @@ func mpiFrame(p *scan.Process, m scan.Message) {
 // sharedMemoryFrame reads a frame of a library that maps /dev/shm. To touch a page for which that has no room is a bus error.
 func sharedMemoryFrame(p *scan.Process, _ scan.Message) {
 	for _, c := range p.Facts.Clues {
-		if c.Kind == evidence.RunFailed && c.Reason == evidence.Signal && c.Detail == "7" {
+		if c.Signal == evidence.SIGBUS {
 			p.Add(evidence.Clue{Kind: evidence.ShmFailed, Reason: evidence.BusError, Text: c.Text})
 		}
 	}

@@ -3,7 +3,6 @@ package scan
 import (
 	"bytes"
 	"cmp"
-	"slices"
 	"time"
 
 	"jobwire/internal/evidence"
@@ -12,6 +11,7 @@ import (
 // found is a message and the entry that it fitted.
 type found struct {
 	entry   *Entry
+	only    func(*Process) bool // the If of the entry or of its mark
 	library *Library
 	Message
 }
@@ -60,11 +60,12 @@ func (s *Scanner) apply(m *found) {
 		s.from = s.label
 	}
 	switch {
+	case m.only != nil && !m.only(s.process()):
 	case e.Field != nil:
 		if s.Help.Kind != "" && len(s.Help.Text) < maxWords {
 			before := s.Help
 			e.Field(&s.Help, m.Fields)
-			if s.Help != before {
+			if s.Help != before || e.Kind == s.Help.Kind {
 				s.helped = s.last
 				s.Help.Text += " " + m.Quote()
 			}
@@ -89,7 +90,7 @@ func (s *Scanner) process() *Process {
 // complete adds what the scanner knows about a clue.
 func (s *Scanner) complete(c evidence.Clue) evidence.Clue {
 	c.Library = cmp.Or(c.Library, s.library.Name)
-	if c.Order == 0 && slices.Contains(evidence.Failures, c.Kind) {
+	if c.Order == 0 && c.Kind.Is(evidence.Ordered) {
 		s.failures++
 		c.Order = s.failures
 		if s.Live {
@@ -101,7 +102,7 @@ func (s *Scanner) complete(c evidence.Clue) evidence.Clue {
 
 func (s *Scanner) closeHelp() {
 	if s.Help.Kind != "" {
-		s.listener.HelpMessage(s.Help)
+		s.listener.Unsigned(s.Help.Host).Add(s.Help)
 		s.Help = evidence.Clue{}
 	}
 }

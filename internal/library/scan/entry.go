@@ -2,30 +2,30 @@ package scan
 
 import (
 	"bytes"
-	"slices"
-	"strings"
 
 	"jobwire/internal/evidence"
 )
 
-// Library is one library's messages. Its tables must be static data: every rank of every job starts a program that links them.
+// Library is one library's messages.
 type Library struct {
 	Name  string
-	Named bool // each of its clues shows that the process uses it
 	Lines [][]Entry
 }
 
 // Entry is one message of the catalogue and what it means. An entry with only a pattern is passed over.
 type Entry struct {
-	Pattern string
-	Fold    func(p *Process, m Message) // changes the facts; or else
-	Kind    evidence.Kind               // the message is a clue
-	Reason  string
-	Subject string // "%" for the first field
-	Detail  string // "%" for the last field
+	Pattern   string
+	Fold      func(p *Process, m Message) // changes the facts; or else
+	Kind      evidence.Kind               // the message is a clue
+	Reason    evidence.Reason
+	Component string
+	Takes     func(c *evidence.Clue, f Fields) // what the clue takes from the fields
+
+	// If makes words that any program may print count only in a process that passes the test. It is inherited by Errors.
+	If func(p *Process) bool
 
 	Help     bool                             // the clue opens a help message, which no process signs and whose fields follow
-	Field    func(c *evidence.Clue, f Fields) // the message is a field of a help message
+	Field    func(c *evidence.Clue, f Fields) // it is a field of a help message, quoted if it tells anything or has its Kind
 	Unsigned bool                             // it is printed without a prefix, so only its line's margin tells whose it is
 
 	// Errors makes the pattern the mark of the library's error lines, such as "UCX ERROR". The entry of Errors that fits
@@ -37,9 +37,10 @@ type Entry struct {
 // Message is a piece of text that fitted a pattern.
 type Message struct {
 	Fields
-	Text   []byte // from its start to the end of the buffer
-	N      int
-	Before []byte // what is glued to its start
+	Text       []byte // from its start to the end of the buffer
+	N          int
+	Before     []byte // what is glued to its start
+	StartsLine bool   // only a margin is before it
 
 	scanner *Scanner
 }
@@ -54,23 +55,34 @@ func (m Message) From(o Origin) *Process {
 func (m Message) Origin() Origin { return m.scanner.from }
 
 // Report keeps a clue that is no rank's own, such as what a launcher says about one. It counts as a help message.
-func (m Message) Report(c evidence.Clue) { m.scanner.listener.HelpMessage(m.scanner.complete(c)) }
-
-// Clue returns a clue of a kind that quotes the message to the end of its line.
-func (m Message) Clue(kind evidence.Kind, reason, subject string) evidence.Clue {
-	return evidence.Clue{Kind: kind, Reason: reason, Subject: subject, Text: m.Rest()}
+func (m Message) Report(c evidence.Clue) {
+	m.scanner.listener.Unsigned(c.Host).Add(m.scanner.complete(c))
 }
 
+// Unsigned returns what holds the facts that belong to no process and no host.
+func (m Message) Unsigned() *Process { return m.scanner.listener.Unsigned("") }
+
+// Clue returns a clue of a kind that quotes the message to the end of its line.
+func (m Message) Clue(kind evidence.Kind, reason evidence.Reason) evidence.Clue {
+	return evidence.Clue{Kind: kind, Reason: reason, Text: m.Rest()}
+}
+
+// Device takes the first field for the clue's device.
+func Device(c *evidence.Clue, f Fields) { c.Device = f.Word(0) }
+
+// Component takes the first field for the clue's component.
+func Component(c *evidence.Clue, f Fields) { c.Component = f.Word(0) }
+
+// Peer takes the first field for the clue's peer.
+func Peer(c *evidence.Clue, f Fields) { c.Peer = f.Word(0) }
+
 func (e *Entry) clue(m Message) evidence.Clue {
-	c := evidence.Clue{Kind: e.Kind, Reason: e.Reason, Subject: e.Subject, Detail: e.Detail, Text: m.Quote()}
-	if !e.Help && (e.Errors != nil || slices.Contains(evidence.Failures, e.Kind)) {
+	c := evidence.Clue{Kind: e.Kind, Reason: e.Reason, Component: e.Component, Text: m.Quote()}
+	if !e.Help && (e.Errors != nil || e.Kind.Is(evidence.Ordered)) {
 		c.Text = m.Rest()
 	}
-	if c.Subject == "%" {
-		c.Subject = m.Word(0)
-	}
-	if c.Detail == "%" {
-		c.Detail = m.Word(strings.Count(e.Pattern, "%") + strings.Count(e.Pattern, "*") - 1)
+	if e.Takes != nil {
+		e.Takes(&c, m.Fields)
 	}
 	return c
 }
@@ -126,6 +138,9 @@ func (m Message) Rest() string {
 
 // Word returns a field as text.
 func (f Fields) Word(i int) string { return words(f[i]) }
+
+// Byte returns the number that a field starts with as a signal or an exit code.
+func (f Fields) Byte(i int) uint8 { return uint8(f.Int(i)) }
 
 // Int returns the number that a field starts with, or 0.
 func (f Fields) Int(i int) int { return toInt(f[i]) }

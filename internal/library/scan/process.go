@@ -54,27 +54,26 @@ func (p *Process) Result() evidence.Facts {
 	return f
 }
 
-// Add keeps the first clue of each kind, reason and subject.
+// Add keeps the first clue of each kind about each thing.
 func (p *Process) Add(c evidence.Clue) {
-	if p.wants(c.Kind, c.Reason, c.Subject) {
-		if p.scanner != nil {
-			c = p.scanner.complete(c)
-			if p.scanner.library.Named {
-				p.Uses(p.scanner.library.Name, "")
-			}
-		}
-		if p.Facts.Clues == nil {
-			p.Facts.Clues = make([]evidence.Clue, 0, 5) // what a healthy rank has; append would make room for eight
-		}
-		p.Facts.Clues, p.Changed = append(p.Facts.Clues, c), true
+	if !p.wants(&c) {
+		return
 	}
+	if p.scanner != nil {
+		c = p.scanner.complete(c)
+	}
+	if n := len(p.Facts.Clues); n == cap(p.Facts.Clues) { // append would double the room, for each of a million ranks
+		p.Facts.Clues = append(make([]evidence.Clue, 0, n+1+n/4), p.Facts.Clues...)
+	}
+	p.Facts.Clues, p.Changed = append(p.Facts.Clues, c), true
 }
 
-func (p *Process) wants(kind evidence.Kind, reason, subject string) bool {
+func (p *Process) wants(c *evidence.Clue) bool {
 	n := 0
 	for i := range p.Facts.Clues {
-		if c := &p.Facts.Clues[i]; c.Kind == kind {
-			if n++; c.Subject == subject && c.Reason == reason || n == MaxNames {
+		if old := &p.Facts.Clues[i]; old.Kind == c.Kind {
+			same := old.Reason == c.Reason && old.Device == c.Device && old.Component == c.Component && old.Ranks == c.Ranks
+			if n++; same || n == MaxNames {
 				return false
 			}
 		}
@@ -83,9 +82,10 @@ func (p *Process) wants(kind evidence.Kind, reason, subject string) bool {
 }
 
 // Note is Add for the messages that repeat, which are quoted only once.
-func (p *Process) Note(kind evidence.Kind, subject string, m Message) {
-	if p.wants(kind, "", subject) {
-		p.Add(evidence.Clue{Kind: kind, Subject: subject, Text: m.Quote()})
+func (p *Process) Note(c evidence.Clue, m Message) {
+	if p.wants(&c) {
+		c.Text = m.Quote()
+		p.Add(c)
 	}
 }
 

@@ -15,7 +15,8 @@ func (s *Scanner) Line(line []byte, l Listener) {
 
 func (s *Scanner) start(l Listener) {
 	s.index, s.listener = s.Catalogue.indexed(), l
-	s.from, s.tagged, s.words, s.last, s.helped, s.ahead = Origin{}, false, [len(s.words)]int{}, 0, 0, 0
+	s.from, s.tagged, s.words = Origin{}, false, [len(s.words)]int{}
+	s.first, s.last, s.helped, s.ahead = 0, 0, 0, 0
 }
 
 // Read scans a file, in memory that does not grow with its length or that of its lines.
@@ -47,7 +48,7 @@ func (s *Scanner) Read(r io.Reader, l Listener) error {
 // shift prepares for the text to lose its first n bytes.
 func (s *Scanner) shift(n int) {
 	s.from.Host, s.from.World, s.label.Host = bytes.Clone(s.from.Host), bytes.Clone(s.from.World), bytes.Clone(s.label.Host)
-	s.last, s.helped, s.ahead = s.last-n, s.helped-n, 0
+	s.first, s.last, s.helped, s.ahead = s.first-n, s.last-n, s.helped-n, 0
 	for i := range s.words {
 		s.words[i] = max(0, s.words[i]-n)
 	}

@@ -3,6 +3,8 @@
 package scan
 
 import (
+	"bytes"
+
 	"jobwire/internal/evidence"
 )
 
@@ -18,7 +20,7 @@ type Origin struct {
 // Listener receives what a scanner finds: all for one rank, or for the many processes of a log.
 type Listener interface {
 	Process(o *Origin) *Process
-	HelpMessage(c evidence.Clue)
+	Unsigned(host string) *Process // for what no process signs, such as help messages
 }
 
 // Scanner looks for the catalogue's patterns at every word. A message belongs to the last prefix before it, wherever that stands
@@ -38,6 +40,7 @@ type Scanner struct {
 
 	// Places in the text.
 	words  [4]int // 1 + the start of this word and of those before it, or 0
+	first  int    // 1 + the start of the first word of this line
 	last   int    // the end of the last prefix or message
 	helped int    // where the help message or its last field was found
 	ahead  int    // how far skip has looked
@@ -60,6 +63,7 @@ func (s *Scanner) scan(text []byte, i, end int) int {
 		case text[i] == '\n':
 			i = s.skip(text, i, end) + 1
 			i += s.lineStart(text[i:])
+			s.first = i + 1
 		case text[i] <= ' ':
 			i++
 		default:
@@ -165,7 +169,8 @@ func (s *Scanner) message(text []byte, i int) int {
 				s.from = Origin{}
 			}
 			s.last = start
-			m := found{e.Entry, e.library, Message{Fields: f, Text: text[start:], N: n, Before: text[word:start]}}
+			m := found{e.Entry, e.If, e.library, Message{Fields: f, Text: text[start:], N: n, Before: text[word:start]}}
+			m.StartsLine = s.first > 0 && s.first <= start+1 && len(bytes.TrimSpace(text[s.first-1:start])) == 0
 			if e.Errors != nil {
 				s.explain(&m)
 			}

@@ -5,11 +5,12 @@ import (
 	"strings"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/library/scan"
 )
 
-// Library is the catalogue of Slurm.
-var Library = scan.Library{Name: "slurm", Lines: [][]scan.Entry{lines}}
+// Profile has the lines.
+var Profile = profile.Profile{Name: "slurm", Lines: [][]scan.Entry{lines}}
 
 var lines = []scan.Entry{
 	{Pattern: "srun: error: %: task %: %", Fold: taskEnded},
@@ -33,41 +34,33 @@ var lines = []scan.Entry{
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "error: mpi/pmi2: invalid PMI1 init command"},
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "error: mpi/pmi2: unsupported PMI version"},
 	{Help: true, Kind: evidence.TooOld, Reason: evidence.Mismatch, Pattern: "incorrect PMIx library version loaded"},
-	{Pattern: "error: mpi/pmi%", Fold: func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(evidence.Aftermath, "", "")) }},
+	{Pattern: "error: mpi/pmi%", Fold: func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(evidence.Aftermath, "")) }},
 	{
 		Pattern: "mpi/pmix: ERROR:",
-		Fold:    func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(evidence.Aftermath, "", "")) },
+		Fold:    func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(evidence.Aftermath, "")) },
 	}, // up to 20.02
 	{Pattern: "error: Task launch for % failed on node %:", Fold: func(_ *scan.Process, m scan.Message) {
 		m.Report(evidence.Clue{Kind: evidence.Unrecognised, Host: m.Word(1), Text: m.Rest()})
 	}},
 }
 
-// signals are the first words of strsignal.
-var signals = [...]struct{ word, number string }{
-	{"Illegal", "4"}, {"Aborted", "6"}, {"Bus", "7"}, {"Floating", "8"}, {"Killed", "9"}, {"Segmentation", "11"},
-	{"Broken", "13"},
-}
-
 func taskEnded(_ *scan.Process, m scan.Message) {
-	c := evidence.Clue{Kind: evidence.RunFailed, Subject: m.Word(1), Text: m.Rest()}
+	c := evidence.Clue{Kind: evidence.RunFailed, Ranks: m.Word(1), Text: m.Rest()}
 	if !strings.ContainsAny(m.Word(0), "[,") {
 		c.Host = m.Word(0)
 	}
-	switch m.Word(2) {
-	case "Exited":
-		c.Reason = evidence.Exited
-	case "Out":
+	switch c.Signal = evidence.SignalNamed(m.Word(2)); {
+	case c.Signal != 0:
+		c.Reason = evidence.Signal
+	case m.Word(2) == "Out":
 		c.Reason = evidence.OutOfRAM
-	}
-	for _, s := range signals {
-		if s.word == m.Word(2) {
-			c.Reason, c.Detail = evidence.Signal, s.number
-		}
+	case m.Word(2) == "Exited":
+		code, _ := scan.Match(m.Text[m.N:], " with exit code %")
+		c.Reason, c.ExitCode = evidence.Exited, code.Byte(0)
 	}
 	m.Report(c)
 }
 
-func ended(m scan.Message, reason, host string) {
+func ended(m scan.Message, reason evidence.Reason, host string) {
 	m.Report(evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Host: host, Text: m.Quote()})
 }

@@ -24,7 +24,7 @@ var failureLines = []scan.Entry{
 	{Pattern: "%:% UCX Assertion `", Fold: fatal},
 	{Pattern: "Caught signal % (%", Fold: func(p *scan.Process, m scan.Message) {
 		if m.Origin().PID != 0 {
-			p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Signal, Detail: m.Word(0), Text: m.Rest()})
+			p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Signal, Signal: m.Byte(0), Text: m.Rest()})
 		}
 	}},
 
@@ -54,7 +54,7 @@ var failureLines = []scan.Entry{
 	}},
 
 	{Pattern: "UCX WARN failed to register region", Kind: evidence.RegistrationFailed}, // up to 1.4
-	{Pattern: "IB Async event on %: port error", Kind: evidence.PortDown, Reason: evidence.WentDown, Subject: "%"},
+	{Pattern: "IB Async event on %: port error", Kind: evidence.PortDown, Reason: evidence.WentDown, Takes: scan.Device},
 	{Pattern: "ibv_fork_init() was disabled or failed, yet a fork()", Kind: evidence.ForkUnsafe},
 	{Pattern: "UCP version is incompatible", Kind: evidence.TooOld, Reason: evidence.Mismatch},
 	{Pattern: "UCX WARN UCP API version is incompatible", Kind: evidence.TooOld, Reason: evidence.Mismatch},
@@ -69,10 +69,10 @@ var errorLines = []scan.Entry{
 	{Pattern: "failed to create % QP", Fold: func(p *scan.Process, m scan.Message) { call(p, m, "create_qp") }},
 	{Pattern: "failed to create qp", Fold: func(p *scan.Process, m scan.Message) { call(p, m, "create_qp") }}, // up to 1.5
 	{Pattern: "error modifying *to RTR:", Fold: func(p *scan.Process, m scan.Message) { call(p, m, "modify_qp") }},
-	{Pattern: "uct_iface_open(%) failed", Kind: evidence.FabricFailed, Subject: "verbs", Detail: evidence.UCX},
-	{Pattern: "no usable transports/devices", Fold: noTransport},
-	{Pattern: "No usable transports/devices", Fold: noTransport}, // up to 1.6
-	{Pattern: "no *transport to", Kind: evidence.Unreachable, Subject: evidence.UCX},
+	{Pattern: "uct_iface_open(%) failed", Kind: evidence.FabricFailed},
+	{Pattern: "no usable transports/devices", Kind: evidence.FabricFailed, Reason: evidence.NoTransport},
+	{Pattern: "No usable transports/devices", Kind: evidence.FabricFailed, Reason: evidence.NoTransport}, // up to 1.6
+	{Pattern: "no *transport to", Kind: evidence.Unreachable, Component: evidence.UCX},
 	{Pattern: "failed to register %", Kind: evidence.RegistrationFailed},
 
 	{Pattern: "Invalid active_speed on %", Fold: unknownLink},
@@ -81,7 +81,7 @@ var errorLines = []scan.Entry{
 	{Pattern: "Please make sure the installed libmlx5 version matches", Kind: evidence.TooOld, Reason: evidence.Mismatch},
 
 	{Pattern: "Invalid gid[%] on %", Fold: func(p *scan.Process, m scan.Message) {
-		p.Add(m.Clue(evidence.AddressFailed, evidence.BadGID, m.Word(1)))
+		verbs.Add(p, m, m.Clue(evidence.AddressFailed, evidence.BadGID), m.Word(1))
 	}},
 	{Pattern: "failed to find a gid", Kind: evidence.AddressFailed, Reason: evidence.BadGID},
 	{Pattern: "unable to find specified pkey % on", Kind: evidence.AddressFailed, Reason: evidence.BadPKey},
@@ -97,12 +97,12 @@ var errorLines = []scan.Entry{
 	{Pattern: "process_vm_%", Fold: crossMemory},
 
 	{Pattern: "connect(fd=%, dest_addr=%) failed", Fold: func(p *scan.Process, m scan.Message) {
-		p.Add(evidence.Clue{Kind: evidence.ConnectFailed, Subject: m.Word(1), Detail: evidence.UCX, Text: m.Quote()})
+		p.Add(evidence.Clue{Kind: evidence.ConnectFailed, Peer: m.Word(1), Text: m.Quote()})
 	}},
-	{Pattern: "reached maximum number of connection retries", Kind: evidence.ConnectFailed, Detail: evidence.UCX},
+	{Pattern: "reached maximum number of connection retries", Kind: evidence.ConnectFailed},
 	{Pattern: "UD endpoint *: unhandled timeout error", Fold: func(p *scan.Process, m scan.Message) {
 		failedOn(p, "ud", "")
-		p.Add(m.Clue(evidence.PeerTimeout, "", ""))
+		p.Add(m.Clue(evidence.PeerTimeout, ""))
 	}},
 	{Pattern: "recv(%", Fold: lost},
 	{Pattern: "send(%", Fold: lost},
@@ -132,7 +132,7 @@ var collectiveErrors = []scan.Entry{
 // fatal takes a line for UCX's only behind a place in the source as UCX writes it, since programs print such words too.
 func fatal(p *scan.Process, m scan.Message) {
 	if m.Word(1) == strconv.Itoa(m.Int(1)) && strings.Contains(m.Word(0), ".") {
-		p.Add(m.Clue(evidence.Unrecognised, "", ""))
+		p.Add(m.Clue(evidence.Unrecognised, ""))
 	}
 }
 
@@ -158,7 +158,7 @@ func call(p *scan.Process, m scan.Message, name string) {
 	c := verbs.Call(name, m.Errno())
 	switch c.Kind {
 	case evidence.FabricFailed, evidence.OutOfMemory:
-		p.Add(evidence.Clue{Kind: evidence.FabricFailed, Reason: c.Reason, Subject: "verbs", Detail: evidence.UCX, Text: m.Rest()})
+		p.Add(evidence.Clue{Kind: evidence.FabricFailed, Reason: c.Reason, Text: m.Rest()})
 	case evidence.AddressFailed:
 		c.Peer = peer(m)
 	}
@@ -191,26 +191,20 @@ func first(m scan.Message, patterns ...string) string {
 func crossMemory(p *scan.Process, m scan.Message) {
 	switch m.Errno() {
 	case "Operation not permitted":
-		p.Add(evidence.Clue{Kind: evidence.CMADenied, Detail: evidence.UCX, Text: m.Rest()})
+		p.Add(m.Clue(evidence.CMADenied, ""))
 	case "Bad address":
-		p.Add(m.Clue(evidence.Unrecognised, evidence.BadBuffer, ""))
+		p.Add(m.Clue(evidence.Unrecognised, evidence.BadBuffer))
 	default:
 		lost(p, m)
 	}
 }
 
-func noTransport(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.FabricFailed, evidence.NoTransport, "transports")
-	c.Detail = evidence.UCX
-	p.Add(c)
-}
-
 func unknownLink(p *scan.Process, m scan.Message) {
-	p.Add(m.Clue(evidence.TooOld, evidence.UnknownAdapter, strings.TrimSuffix(m.Word(0), ":")))
+	verbs.Add(p, m, m.Clue(evidence.TooOld, evidence.UnknownAdapter), strings.TrimSuffix(m.Word(0), ":"))
 }
 
 func sharedMemory(p *scan.Process, m scan.Message) {
-	reason := ""
+	var reason evidence.Reason
 	switch m.Errno() {
 	case "No space left on device":
 		reason = evidence.NoSpace
@@ -221,7 +215,7 @@ func sharedMemory(p *scan.Process, m scan.Message) {
 			reason = evidence.NoPeer
 		}
 	}
-	p.Add(m.Clue(evidence.ShmFailed, reason, ""))
+	p.Add(m.Clue(evidence.ShmFailed, reason))
 }
 
 func lost(p *scan.Process, m scan.Message) { verbs.Add(p, m, verbs.Lost(m.Errno()), "") }

@@ -106,9 +106,9 @@ func addLanes(p *scan.Process, scope string, lanes []evidence.Lane, m scan.Messa
 		if scope == evidence.Self || scope == evidence.IntraNode {
 			continue
 		}
-		p.Note(evidence.NetworkLane, lane.Transport, m)
+		p.Note(evidence.Clue{Kind: evidence.NetworkLane, Component: lane.Transport}, m)
 		if lane.Transport == "tcp" && strings.HasPrefix(lane.Device, "ib") { // ib0, or udev's ibp65s0 and ibs1
-			p.Note(evidence.IPoIBLane, lane.Device, m)
+			p.Note(evidence.Clue{Kind: evidence.IPoIBLane, Device: lane.Device}, m)
 		}
 	}
 }

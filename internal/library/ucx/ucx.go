@@ -7,9 +7,6 @@ import (
 	"jobwire/internal/record"
 )
 
-// Library is the catalogue of UCX.
-var Library = scan.Library{Name: evidence.UCX, Lines: [][]scan.Entry{lines, failureLines}}
-
 var lines = []scan.Entry{
 	{Pattern: "ep_cfg[%]:", Fold: func(p *scan.Process, m scan.Message) { endpoint(p, "", m) }}, // UCX 1.8 to 1.14
 	{Pattern: "self cfg#%", Fold: func(p *scan.Process, m scan.Message) { endpoint(p, evidence.Self, m) }},
@@ -26,26 +23,16 @@ var lines = []scan.Entry{
 	{Pattern: "short %", Fold: protocol},
 	{Pattern: "copy-in", Fold: protocol},
 
-	{Pattern: "UCX WARN device '%' is not available", Kind: evidence.UCXDeviceMissing, Subject: "%", Detail: "UCX_NET_DEVICES"},
-	{
-		Pattern: "UCX WARN network device '%' is not available",
-		Kind:    evidence.UCXDeviceMissing,
-		Subject: "%",
-		Detail:  "UCX_NET_DEVICES",
-	},
-	{
-		Pattern: "UCX WARN network devices % are not available",
-		Kind:    evidence.UCXDeviceMissing,
-		Subject: "%",
-		Detail:  "UCX_NET_DEVICES",
-	},
-	{Pattern: "UCX WARN transport '%' is not available", Kind: evidence.UCXDeviceMissing, Subject: "%", Detail: "UCX_TLS"},
-	{Pattern: "UCX WARN transports % are not available", Kind: evidence.UCXDeviceMissing, Subject: "%", Detail: "UCX_TLS"},
-	{Pattern: "Please set max locked memory (ulimit -l) to 'unlimited' (current: *)", Kind: evidence.Memlock, Detail: "%"},
+	{Pattern: "UCX WARN device '%' is not available", Kind: evidence.UCXDeviceMissing, Takes: missingDevice},
+	{Pattern: "UCX WARN network device '%' is not available", Kind: evidence.UCXDeviceMissing, Takes: missingDevice},
+	{Pattern: "UCX WARN network devices % are not available", Kind: evidence.UCXDeviceMissing, Takes: missingDevice},
+	{Pattern: "UCX WARN transport '%' is not available", Kind: evidence.UCXDeviceMissing, Takes: missingTransport},
+	{Pattern: "UCX WARN transports % are not available", Kind: evidence.UCXDeviceMissing, Takes: missingTransport},
+	{Pattern: "Please set max locked memory (ulimit -l) to 'unlimited' (current: *)", Kind: evidence.Memlock},
 	{Pattern: "Please set max locked memory (ulimit -l) to 'unlimited'", Kind: evidence.Memlock},
 
-	{Pattern: "tag-receive descriptor % was not matched", Kind: evidence.Noise, Subject: "unfinished"},
-	{Pattern: "returned to mpool ucp_", Kind: evidence.Noise, Subject: "unfinished"},
+	{Pattern: "tag-receive descriptor % was not matched", Kind: evidence.Noise, Reason: "unfinished"},
+	{Pattern: "returned to mpool ucp_", Kind: evidence.Noise, Reason: "unfinished"},
 
 	{Pattern: "UCX INFO Version % (loaded from", Fold: func(p *scan.Process, m scan.Message) { p.Uses(evidence.UCX, m.Word(0)) }},
 	{Pattern: "UCX_% env variable%", Fold: variables},
@@ -60,4 +47,11 @@ func variables(p *scan.Process, m scan.Message) {
 		f[0], rest = append([]byte("UCX_"), f[0]...), rest[n:]
 		p.Setting(f, record.FromEnvironment)
 	}
+}
+
+func missingDevice(c *evidence.Clue, f scan.Fields) {
+	c.Reason, c.Device = evidence.NoDevice, f.Word(0)
+}
+func missingTransport(c *evidence.Clue, f scan.Fields) {
+	c.Reason, c.Component = evidence.NoTransport, f.Word(0)
 }

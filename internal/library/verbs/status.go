@@ -16,7 +16,7 @@ var statuses = []struct {
 	syndrome string // of mlx5
 	names    []string
 	kind     evidence.Kind
-	reason   string
+	reason   evidence.Reason
 }{
 	{4, "0x4", []string{"local protection", "loc_prot"}, evidence.RegistrationFailed, evidence.Protection},
 	{5, "0x5", []string{"flush"}, evidence.Echo, ""},
@@ -67,7 +67,7 @@ func Call(name, errno string) evidence.Clue {
 	calls := func(parts ...string) bool { return containsAny(name, parts...) }
 	exhausted := errno == "Cannot allocate memory" || errno == "Out of memory"
 	limited := exhausted || errno == "Resource temporarily unavailable" || errno == "No space left on device"
-	clue := func(kind evidence.Kind, reason string) evidence.Clue {
+	clue := func(kind evidence.Kind, reason evidence.Reason) evidence.Clue {
 		return evidence.Clue{Kind: kind, Reason: reason}
 	}
 	switch registers := calls("reg_mr", "reg_dmabuf", "umem_reg"); {
@@ -113,7 +113,7 @@ func Lost(errno string) evidence.Clue {
 
 // Add keeps one of this package's clues, with the device that it is about and the message as its text.
 func Add(p *scan.Process, m scan.Message, c evidence.Clue, device string) {
-	c.Subject, c.Text = device, m.Rest()
+	c.Device, c.Text = device, m.Rest()
 	p.Add(c)
 }
 

@@ -26,7 +26,7 @@ var noon = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
 func ucx(transport, device string, clues ...evidence.Clue) evidence.Rank {
 	return evidence.Rank{Facts: evidence.Facts{
 		OpenMPI: true, PML: "ucx", Lanes: []evidence.Lane{{Library: evidence.UCX, Transport: transport, Device: device, Use: evidence.Tag}},
-		Clues: append(clues, evidence.Clue{Kind: evidence.NetworkLane, Subject: transport, Text: "tag(" + transport + "/" + device + ")"}),
+		Clues: append(clues, evidence.Clue{Kind: evidence.NetworkLane, Component: transport, Text: "tag(" + transport + "/" + device + ")"}),
 	}}
 }
 
@@ -35,7 +35,7 @@ var kinds = []evidence.Rank{
 	ucx("rc_mlx5", "mlx5_0:1"),
 	ucx("tcp", "eth0"),
 	ucx("rc_mlx5", "mlx5_0:1", evidence.Clue{Kind: evidence.Memlock, Text: "ibv_reg_mr failed"}),
-	ucx("rc_mlx5", "mlx5_0:1", evidence.Clue{Kind: evidence.LinkFailed, Text: "retry count exceeded"}),
+	ucx("rc_mlx5", "mlx5_0:1", evidence.Clue{Kind: evidence.PeerTimeout, Text: "retry count exceeded"}),
 	{Facts: evidence.Facts{OpenMPI: true, PML: "ob1", Routes: []evidence.Route{{BTL: "tcp", Peers: ranges.Of(0), Remote: true}}}},
 	{Facts: ucx("rc_mlx5", "mlx5_0:1").Facts, Process: &evidence.Process{TCP: &evidence.Bytes{Tx: 1 << 33, Rx: 1 << 33}}},
 	{Facts: ucx("rc_mlx5", "mlx5_0:1").Facts, Process: &evidence.Process{TCP: &evidence.Bytes{Tx: 40 << 10, Rx: 40 << 10}}},
@@ -194,7 +194,7 @@ func TestTheRankThatFailedFirstIsKept(t *testing.T) {
 	reports := healthy(1, 1)
 	for i, order := range []int64{50, 60, 10, 70, 20, 80} {
 		rank := &reports[0].Launches[0].Ranks[i]
-		rank.Facts.Clues = []evidence.Clue{{Kind: evidence.LinkFailed, Text: "retry count exceeded", Peer: fmt.Sprint("n", i), Order: order}}
+		rank.Facts.Clues = []evidence.Clue{{Kind: evidence.PeerTimeout, Text: "retry count exceeded", Peer: fmt.Sprint("n", i), Order: order}}
 		rank.Process = &evidence.Process{TCP: &evidence.Bytes{Tx: 100}, Accepted: evidence.Bytes{Tx: uint64(order)}}
 	}
 	whole, folded := judge(t, reports, Limit{ranksEach, 1 << 30}), judge(t, reports, Limit{ranksEach - 1, 1 << 30})

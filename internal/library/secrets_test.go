@@ -1,4 +1,4 @@
-package openmpi
+package library
 
 import (
 	"strings"

@@ -1,0 +1,85 @@
+package nccl
+
+import (
+	"cmp"
+	"strings"
+
+	"jobwire/internal/advice"
+	"jobwire/internal/evidence"
+	"jobwire/internal/fabric"
+	"jobwire/internal/library/profile"
+	"jobwire/internal/library/scan"
+	"jobwire/internal/record"
+)
+
+// Profile is NCCL and RCCL.
+var Profile = profile.Profile{
+	Name: record.NCCL, Title: "NCCL", Role: profile.Collectives,
+	Objects: profile.Objects{
+		Names: []string{"libnccl.", "librccl."}, VersionAfter: []string{"CCL version : ", "CCL version "},
+		VersionInPath: "/libnccl.so.", // RCCL's file has other numbers
+	},
+	Settings: profile.Settings{Prefixes: []string{"NCCL_", "RCCL_", "OFI_NCCL_"}, Read: readFiles, Harmless: []profile.Names{
+		{Prefix: "NCCL_", Rests: `NET NET_PLUGIN NET_GDR_LEVEL NET_GDR_READ IB_DISABLE IB_HCA IB_GID_INDEX IB_PKEY IB_SL IB_TC
+				IB_TIMEOUT IB_RETRY_CNT IB_CUDA_SUPPORT IB_QPS_PER_CONNECTION IB_ROCE_VERSION_NUM IB_MERGE_NICS SOCKET_IFNAME
+				SOCKET_FAMILY SOCKET_NTHREADS NSOCKS_PERTHREAD P2P_DISABLE P2P_LEVEL SHM_DISABLE CROSS_NIC COLLNET_ENABLE NVLS_ENABLE
+				DMABUF_ENABLE ALGO PROTO DEBUG DEBUG_SUBSYS`},
+		{Prefix: "OFI_NCCL_", Rests: `PROTOCOL`},
+		{Prefix: "RCCL_", Rests: `MSCCL_ENABLE MSCCLPP_ENABLE`},
+	}},
+	Lines: [][]scan.Entry{networkLines, errorLines, relayedLines, lines},
+	Advice: &advice.Guide{
+		Wording: wording, Restrictions: restrictions, Sockets: fabric.NCCLSocket, OverSockets: "nccl-over-sockets",
+		NoGPUDirect: []advice.Restriction{{Variable: "NCCL_NET_GDR_LEVEL", Restricts: advice.OneOf("0", "LOC")}},
+		ToRDMA:      toRDMA, ToPorts: toPorts, ToTCP: advice.Export("NCCL_NET=Socket"), ShowTransport: showNetwork,
+	},
+}
+
+// The reasons that only NCCL's lines give.
+const (
+	noVerbs      evidence.Reason = "no-verbs"
+	noPlugin     evidence.Reason = "no-plugin"
+	noPeerMemory evidence.Reason = "no-peer-memory"
+	overPlugin   evidence.Reason = "plugin"
+	distance     evidence.Reason = "distance"
+	noInterface  evidence.Reason = "no-interface"
+	noNetwork    evidence.Reason = "no-network"
+	gpuMemory    evidence.Reason = "gpu-memory"
+	onGPU        evidence.Reason = "gpu"
+	multicast    evidence.Reason = "multicast" // NVLink's
+	topology     evidence.Reason = "topology"
+	sizesDiffer  evidence.Reason = "sizes-differ"
+)
+
+// readFiles follows initEnvFunc in misc/param.cc, where the user's file wins.
+func readFiles(in profile.Installation) []record.Setting {
+	return in.Assignments("/etc/nccl.conf", cmp.Or(in.Env.Get("NCCL_CONF_FILE"), in.Env.Get("HOME")+"/.nccl.conf"))
+}
+
+var restrictions = []advice.Restriction{
+	{Variable: "FI_PROVIDER", Restricts: advice.OnlySockets},
+	{Variable: "NCCL_IB_DISABLE", Restricts: advice.OneOf("1"), Default: "0"},
+	{Variable: "NCCL_NET", Restricts: advice.OneOf(fabric.NCCLSocket), Default: "IB"},
+}
+
+var showNetwork = advice.Export("NCCL_DEBUG=INFO", "NCCL_DEBUG_SUBSYS=INIT,ENV,NET")
+
+func toRDMA(s advice.Setup) advice.Remedy {
+	lifted := advice.Lift(restrictions...)
+	plugin := advice.Comment("this fabric needs the aws-ofi-nccl plugin: its lib folder must be in LD_LIBRARY_PATH")
+	switch d := s.Matching(); {
+	case d != nil && d.MTL == fabric.OFI:
+		return s.Remedy(lifted, advice.Export("FI_PROVIDER="+s.Provider()), plugin)
+	case s.Restricting(restrictions) != nil:
+		return s.Remedy(lifted, advice.Comment("also in ~/.nccl.conf and /etc/nccl.conf"))
+	case s.Families&(fabric.EFA|fabric.Slingshot) != 0:
+		return plugin(s)
+	}
+	return s.Remedy(advice.Unset("NCCL_IB_DISABLE", "NCCL_NET", "NCCL_IB_HCA"), listAdapters,
+		advice.On(fabric.EFA|fabric.Slingshot, advice.Comment("EFA and Slingshot need the aws-ofi-nccl plugin")))
+}
+
+// toPorts has a second sign, which asks for these names exactly.
+func toPorts(s advice.Setup) advice.Remedy {
+	return advice.Export("NCCL_IB_HCA==" + strings.Join(s.Ports, ","))(s)
+}
