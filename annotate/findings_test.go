@@ -162,7 +162,7 @@ func ruleCases() []ruleCase {
 		{"harmless-message", i, "defaults", paste(" WARNING: No preset parameters were found for the device"), paste(badInit)},
 
 		{"shared-memory-unused", w, "OMPI_MCA_btl=self,vader,tcp", pair(eth, neighbour("tcp")).with(twoRanks), pair(eth, neighbour("vader")).with(twoRanks)},
-		{"shared-memory-unused", w, "export UCX_TLS=all", pair(rdma, []string{ucx, "intra-node cfg#1 tag(rc_mlx5/mlx5_0:1)"}).with(twoRanks), pair(rdma, []string{ucx, "intra-node cfg#1 tag(sysv/memory rc_mlx5/mlx5_0:1)"}).with(twoRanks)},
+		{"shared-memory-unused", w, "unset UCX_TLS", pair(rdma, []string{ucx, "intra-node cfg#1 tag(rc_mlx5/mlx5_0:1)"}).with(twoRanks), pair(rdma, []string{ucx, "intra-node cfg#1 tag(sysv/memory rc_mlx5/mlx5_0:1)"}).with(twoRanks)},
 		{"shared-memory-unused", w, "sockets", pair(eth, cm("tcp")).with(twoRanks), pair(eth, cm("tcp"))},
 		{"link-slow", w, "25 Gb/s instead of 100 Gb/s", pair(rdma).with(rates(100e9, 25e9)), pair(rdma).with(rates(25e9, 25e9))},
 		{"traffic-unexplained", w, "over TCP", pair(moved{64 * mib, 0, 64 * mib, 64 * mib}, openib), pair(moved{64 * mib, 0, 3 * mib, 3 * mib}, openib)},
