@@ -70,6 +70,7 @@ func TestCheck(t *testing.T) {
 		{"outside a job", "jobwire check --json -w n2,n3 -p main"},
 		{"in a batch job", "sbatch -Q --wait -w n2,n3 -o ../$$.json -e /dev/null --wrap 'jobwire check --json'; cat ../$$.json"},
 		{"in part of a job", "salloc -Q -N3 jobwire check --json -w n2,n3"},
+		{"in a step", "salloc -Q -w n2,n3 srun -N1 -n1 jobwire check --json"},
 	}
 	for row, mpi := range mpis {
 		for column, place := range places {

@@ -54,8 +54,12 @@ func (o *Options) current() (*allocation, error) {
 			nodes = append(nodes, node)
 		}
 	}
-	// The shell that this was typed in may be a step that holds every processor.
-	return &allocation{variables: environ.Env{"SLURM_OVERLAP=1"}, nodes: nodes, partial: want < len(all), release: func() {}}, nil
+	// The shell that this was typed in may be a step. That may hold every processor, and launchers would take its nodes for all.
+	variables := environ.Env{
+		"SLURM_OVERLAP=1", "SLURM_NODELIST=" + hostlist.Fold(all), fmt.Sprintf("SLURM_TASKS_PER_NODE=1(x%d)", len(all)),
+		fmt.Sprint("SLURM_NNODES=", len(all)), fmt.Sprint("SLURM_JOB_NUM_NODES=", len(all)),
+	}
+	return &allocation{variables: variables, nodes: nodes, partial: want < len(all), release: func() {}}, nil
 }
 
 func (o *Options) count() int { return max(o.Nodes, len(o.NodeList), 2) }

@@ -52,6 +52,13 @@ func (s *session) launch(ctx context.Context, m *mpi, env environ.Env, p plan) R
 	if err := out.failure(errors.Is(ctx.Err(), context.DeadlineExceeded), limit); err != nil {
 		run.Path, run.Error, run.Output = fails, new(sentence(err)), firstLines(out.other.String())
 	}
+	for _, f := range rec.Findings {
+		// A gap in the evidence matters only where it hides the path.
+		telling := run.Path == record.PathUnknown || !f.AboutEvidence()
+		if telling && f.Severity != record.Info && !slices.Contains(ofTheProgram, f.ID) {
+			run.Findings = append(run.Findings, f)
+		}
+	}
 	return run
 }
 
@@ -86,11 +93,6 @@ var ofTheProgram = []string{"straggler", "nodes-idle", "rails-unused"}
 func newRun(rec *record.Record, out *output) Run {
 	run := emptyRun()
 	run.Path, run.Link, run.fix = rec.Verdict.Path, usualLink(rec), rec.Fix
-	for _, f := range rec.Findings {
-		if f.Severity != record.Info && !slices.Contains(ofTheProgram, f.ID) {
-			run.Findings = append(run.Findings, f)
-		}
-	}
 	ranks := map[int]record.Rank{}
 	for _, launch := range rec.Launches {
 		for _, rank := range launch.Ranks {

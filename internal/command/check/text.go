@@ -144,7 +144,7 @@ func WriteText(w io.Writer, results []Result) error {
 		writeModules(page, results)
 	}
 	for _, r := range results {
-		if r.Module == nil || r.troubled() || len(r.Notes) > 0 {
+		if r.Module == nil || r.troubled() {
 			page.Gap()
 			r.write(page)
 		}
@@ -164,6 +164,12 @@ func writeModules(page *screen.Page, results []Result) {
 		table.Add(*r.Module, r.mpiName(), path, r.latency(), r.bandwidth(), hostlist.Fold(r.Suspects))
 	}
 	page.Table(table)
+	page.Gap()
+	for _, r := range results {
+		if !r.troubled() {
+			page.Entry(screen.Dim, "Note", strings.Join(r.Notes, " "))
+		}
+	}
 }
 
 func (r *Result) write(page *screen.Page) {
