@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"slices"
 
 	"jobwire/internal/ranges"
@@ -27,6 +28,40 @@ type Facts struct {
 // Has reports whether there is a clue of a kind.
 func (f *Facts) Has(kind Kind) bool {
 	return slices.ContainsFunc(f.Clues, func(c Clue) bool { return c.Kind == kind })
+}
+
+// Absorb adds what the same process showed elsewhere. It changes none of the memory that f shared before.
+func (f *Facts) Absorb(more *Facts) {
+	f.OpenMPI, f.MTL = f.OpenMPI || more.OpenMPI, cmp.Or(f.MTL, more.MTL)
+	if f.PML == "" || f.PMLInferred && more.PML != "" && !more.PMLInferred {
+		f.PML, f.PMLInferred = more.PML, more.PMLInferred
+	}
+	f.Absent, f.BTLAvailable = union(f.Absent, more.Absent), union(f.BTLAvailable, more.BTLAvailable)
+	f.BTLFailed, f.Libraries = union(f.BTLFailed, more.BTLFailed), slices.Concat(f.Libraries, more.Libraries)
+	repeated := func(c Clue) bool {
+		return slices.ContainsFunc(more.Clues, func(other Clue) bool { return other.Kind == c.Kind && other.Text == c.Text })
+	}
+	f.Clues = append(slices.DeleteFunc(slices.Clone(f.Clues), repeated), more.Clues...)
+	if f.Routes == nil {
+		f.Routes = more.Routes
+	}
+	if f.Windows == nil {
+		f.Windows = more.Windows
+	}
+	for _, lane := range more.Lanes {
+		if !slices.ContainsFunc(f.Lanes, func(l Lane) bool { return l == lane || lane.Inferred && l.Library == lane.Library }) {
+			f.Lanes = append(slices.Clip(f.Lanes), lane)
+		}
+	}
+}
+
+func union(names, more []string) []string {
+	for _, name := range more {
+		if !slices.Contains(names, name) {
+			names = append(slices.Clip(names), name)
+		}
+	}
+	return names
 }
 
 // Route is the ranks of one world that a BTL reaches.

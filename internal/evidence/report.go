@@ -24,7 +24,8 @@ type Report struct {
 	After      *Snapshot `json:"after,omitempty"`
 	OwnTCP     *Bytes    `json:"own_tcp,omitempty"` // counted on the job's cgroup
 	SharedJobs *int      `json:"shared_jobs,omitempty"`
-	Watch      *Watch    `json:"watch,omitempty"` // nil where no watcher ran
+	Watch      *Watch    `json:"watch,omitempty"`  // nil where no watcher ran
+	Output     *Output   `json:"output,omitempty"` // nil where it was not read
 	Launches   []Launch  `json:"launches,omitempty"`
 	Gaps       []Gap     `json:"gaps,omitempty"` // why captured evidence is missing
 }

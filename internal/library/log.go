@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/scan"
@@ -35,51 +34,10 @@ type logged struct {
 	tags   int
 }
 
-// Process is what a Log holds about one process, or the help messages that name one host.
+// Process is a writer with the settings that it printed.
 type Process struct {
-	Host     string
-	PID      int
-	Rank     *int
-	Help     bool
-	Facts    evidence.Facts
+	evidence.Writer
 	Settings scan.Settings
-}
-
-// Absorb adds what the same process printed under another name.
-func (p *Process) Absorb(other *Process) {
-	f, more := &p.Facts, &other.Facts
-	f.OpenMPI, f.MTL = f.OpenMPI || more.OpenMPI, cmp.Or(f.MTL, more.MTL)
-	if f.PML == "" || f.PMLInferred && more.PML != "" && !more.PMLInferred {
-		f.PML, f.PMLInferred = more.PML, more.PMLInferred
-	}
-	f.Absent, f.BTLAvailable = union(f.Absent, more.Absent), union(f.BTLAvailable, more.BTLAvailable)
-	f.BTLFailed = union(f.BTLFailed, more.BTLFailed)
-	f.Clues = append(f.Clues, more.Clues...)
-	f.Libraries = append(f.Libraries, more.Libraries...)
-	p.Settings = append(p.Settings, other.Settings...)
-	if f.Routes == nil {
-		f.Routes = more.Routes
-	}
-	if f.Windows == nil {
-		f.Windows = more.Windows
-	}
-	for _, lane := range more.Lanes {
-		if !slices.ContainsFunc(
-			f.Lanes,
-			func(l evidence.Lane) bool { return l == lane || lane.Inferred && l.Library == lane.Library },
-		) {
-			f.Lanes = append(f.Lanes, lane)
-		}
-	}
-}
-
-func union(names, more []string) []string {
-	for _, name := range more {
-		if !slices.Contains(names, name) {
-			names = append(slices.Clip(names), name)
-		}
-	}
-	return names
 }
 
 // Read folds one more file. Its memory grows with the number of processes, not with the length of the file or its lines.
@@ -156,7 +114,9 @@ func (l *Log) Processes() []Process {
 			if rank == nil {
 				rank = p.tagged
 			}
-			all = append(all, Process{cmp.Or(p.Host, p.name.host), p.name.pid, rank, p.name.help, f, p.Settings})
+			all = append(all, Process{evidence.Writer{
+				Host: cmp.Or(p.Host, p.name.host), PID: p.name.pid, Rank: rank, Unsigned: p.name.help, Facts: f,
+			}, p.Settings})
 		}
 	}
 	return all

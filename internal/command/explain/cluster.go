@@ -58,7 +58,7 @@ func (c *cluster) place(processes []library.Process) {
 
 	settings, first := map[string]map[string]record.Setting{}, ""
 	for _, p := range processes {
-		if p.Help {
+		if p.Unsigned {
 			continue
 		}
 		id := cmp.Or(p.Facts.World, fallback)
@@ -89,7 +89,7 @@ func (c *cluster) place(processes []library.Process) {
 func (c *cluster) placeHelp(processes []library.Process, otherwise string) string {
 	var versions []string
 	for _, p := range processes {
-		if !p.Help {
+		if !p.Unsigned {
 			continue
 		}
 		for _, installed := range p.Facts.Libraries {
@@ -124,7 +124,7 @@ func parent(world string, worlds map[string]bool) string {
 
 // reunite gives what was printed under part of a process's name, a rank or a pid alone, to the one process that fits.
 func reunite(processes []library.Process) []library.Process {
-	if !slices.ContainsFunc(processes, func(p library.Process) bool { return !p.Help && (p.PID == 0 || p.Host == "") }) {
+	if !slices.ContainsFunc(processes, func(p library.Process) bool { return !p.Unsigned && (p.PID == 0 || p.Host == "") }) {
 		return processes // as in most large logs
 	}
 	type name struct {
@@ -169,7 +169,8 @@ func reunite(processes []library.Process) []library.Process {
 	absorbed := make([]bool, len(processes))
 	for i, p := range processes {
 		if t := twin(p); t != nil {
-			t.Absorb(&p)
+			t.Facts.Absorb(&p.Facts)
+			t.Settings = append(t.Settings, p.Settings...)
 			absorbed[i] = true
 		}
 	}

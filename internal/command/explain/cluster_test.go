@@ -14,14 +14,14 @@ func TestWhatARankPrintedWithoutItsPidIsItsOwn(t *testing.T) {
 		World: "1,1", PML: "ob1", PMLInferred: true, Absent: []string{"pml ucx"}, BTLAvailable: []string{"tcp"}, BTLFailed: []string{"openib"},
 		Windows: []evidence.Window{{OSC: "sm", Count: 1}},
 	}
-	spawned := library.Process{Host: "n1", PID: 11, Rank: new(1), Facts: evidence.Facts{World: "1,2"}}
+	spawned := library.Process{Writer: evidence.Writer{Host: "n1", PID: 11, Rank: new(1), Facts: evidence.Facts{World: "1,2"}}}
 	got := reunite([]library.Process{
-		{Rank: new(0)},
-		{Host: "n1", PID: 10, Rank: new(0), Facts: evidence.Facts{World: "1,1"}},
+		{Writer: evidence.Writer{Rank: new(0)}},
+		{Writer: evidence.Writer{Host: "n1", PID: 10, Rank: new(0), Facts: evidence.Facts{World: "1,1"}}},
 		spawned,
-		{Host: "n1", Rank: new(0), Facts: more},
+		{Writer: evidence.Writer{Host: "n1", Rank: new(0), Facts: more}},
 	})
-	if diff := cmp.Diff([]library.Process{{Host: "n1", PID: 10, Rank: new(0), Facts: more}, spawned}, got); diff != "" {
+	if diff := cmp.Diff([]library.Process{{Writer: evidence.Writer{Host: "n1", PID: 10, Rank: new(0), Facts: more}}, spawned}, got); diff != "" {
 		t.Errorf("processes (-want +got):\n%s", diff)
 	}
 }
