@@ -190,3 +190,15 @@ func checkFigures(t *testing.T, c *Cluster) {
 		t.Errorf("%.3g B/s on links of 400 Mb/s", *r.Bandwidth)
 	}
 }
+
+// checkOverRDMA starts from Debian's settings, which exclude UCX. nftables must see the trial's RoCE packets.
+func checkOverRDMA(t *testing.T, c rdmaLab) {
+	results, status := runCheck(t, c.Cluster, "jobwire check --json --expect rdma --timeout 4m")
+	r, roce := results[0], c.sentRoCE(t)
+	if status != 3 || r.Path != record.PathTCP || r.WithFix == nil || r.WithFix.Path != record.PathRDMA || roce < mebibyte {
+		t.Fatalf("status %d over %s, then %+v; nftables saw %d RoCE bytes", status, r.Path, r.WithFix, roce)
+	}
+	if recommended := r.Fix.User != nil; recommended != (r.WithFix.Outcome == check.Better) {
+		t.Errorf("the trial was %s, and the fix is %v", r.WithFix.Outcome, r.Fix.User)
+	}
+}

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Starts a cluster with jobwire's hooks, runs an MPI job, prints its report and takes everything down.
+# Starts a cluster with jobwire's hooks, runs an MPI job or `jobwire check`, prints the report and takes everything down.
 # `make demo` and `make demo-rdma` build what it needs.
 #
 #   demo.sh [rdma]
@@ -46,10 +46,9 @@ job() {
 if [[ ${1:-} == rdma ]]; then
 	echo "Booting Slurm on two guests joined by Soft-RoCE; under emulation this takes half a minute."
 	KERNEL=$labs/kernel NODES=2 start
-	printf '\nFirst with Open MPI as Debian installs it.\n'
-	job demo-tcp '-N2 -n2' 'jobwire run -- mpirun xfer send 16'
-	printf '\nThen through UCX, which on Soft-RoCE needs one check switched off.\n'
-	job demo-rdma '-N2 -n2' 'UCX_UD_VERBS_ETH_DGID_CHECK=n jobwire run -- mpirun --mca pml ucx xfer send 16'
+	printf '\nOpen MPI is as Debian installs it. In emulated guests RDMA is software too, so it may well be the slower.\n'
+	printf '\n$ jobwire check\n'
+	alice jobwire check --timeout 5m
 else
 	echo "Starting Slurm on three nodes, which are namespaces of this machine and have only Ethernet."
 	start

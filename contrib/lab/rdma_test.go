@@ -115,6 +115,7 @@ func TestRDMA(t *testing.T) {
 				t.Errorf("%d bytes count as Ethernet, which carried only the launch", ethernet)
 			}
 		})
+		t.Run("check", func(t *testing.T) { checkOverRDMA(t, c) })
 		t.Run("MPICH", func(t *testing.T) { checkMPICHOverRDMA(t, c.Cluster) })
 		t.Run("require leaves RDMA alone", func(t *testing.T) { checkRequireRDMA(t, c.Cluster, rdmaQuirk+anyUCX) })
 	}

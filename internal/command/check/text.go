@@ -82,12 +82,18 @@ func (r *Result) title() string {
 	return title
 }
 
+func isFallback(f record.Finding) bool { return f.ID == "tcp-fallback" }
+
 // summary claims only what was measured.
 func (r *Result) summary() string {
 	if r.Error != nil {
 		return "Failed: " + *r.Error
 	}
-	text := fmt.Sprintf("Messages between nodes went over %s, at %s.", pathName(r.Path), r.Speed)
+	path := pathName(r.Path)
+	if slices.ContainsFunc(r.Findings, isFallback) {
+		path += " although RDMA is there"
+	}
+	text := fmt.Sprintf("Messages between nodes went over %s, at %s.", path, r.Speed)
 	if r.Path == record.PathUnknown {
 		text = fmt.Sprintf("Messages between nodes went at %s, over a network that jobwire could not tell.", r.Speed)
 	}
@@ -200,7 +206,8 @@ func (r *Result) write(page *screen.Page) {
 
 func (r *Result) writeFindings(page *screen.Page) {
 	const most = 3
-	for _, f := range r.Findings[:min(len(r.Findings), most)] {
+	findings := slices.DeleteFunc(slices.Clone(r.Findings), isFallback) // the summary has it
+	for _, f := range findings[:min(len(findings), most)] {
 		page.Entry(screen.Yellow, "Why", f.Summary+" ["+f.ID+"]")
 		if len(f.Evidence) > 0 && len(f.CausedBy) == 0 {
 			page.Quote(f.Evidence[0].Text, 2)
@@ -217,7 +224,7 @@ func (r *Result) writeFix(page *screen.Page) {
 	case trial != nil:
 		page.Entry(screen.Bold, "Tried", "The report's fix "+refusals[trial.Outcome]+" here, so it is not recommended. "+
 			record.Or(trial.Error, ""))
-		page.Quote(strings.ReplaceAll(trial.Lines, "\n", "; "), screen.Unlimited)
+		page.Paste(screen.Plain, "", trial.Lines)
 	case r.fix.User != nil && len(r.Findings) > 0:
 		page.Paste(screen.Bold, "Next", *r.fix.User)
 	}
