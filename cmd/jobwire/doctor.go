@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -26,11 +28,12 @@ const (
 func doctorCommand() *cli.Command {
 	return &cli.Command{
 		Name:  "doctor",
-		Usage: "predict which network the MPI on PATH will choose, without running a job",
+		Usage: "predict which network MPI, NCCL and Gloo will choose, without running a job",
 		Description: "Asks ompi_info or mpichversion, and reads the parameter files, the environment and this node's ports.\n" +
 			"To try an option of mpirun, set its variable: OMPI_MCA_pml=ucx jobwire doctor.",
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "snapshot", Usage: "predict for the node whose snapshot is in `FILE`; - is stdin", TakesFile: true},
+			&cli.StringFlag{Name: "library", Usage: "predict only for `NAME`: mpi, nccl, rccl or gloo", DefaultText: "all that are here"},
 			&cli.StringFlag{Name: "thread-level", Usage: "as MPI_Init_thread with `LEVEL`: single, funneled, serialized or multiple"},
 			&cli.StringFlag{Name: "expect", Usage: "exit 0 if the `PATH` will be rdma, 3 if not, and 4 if that cannot be told"},
 			&cli.BoolFlag{Name: "settings", Usage: "list every setting that is not a default, with its source"},
@@ -48,9 +51,11 @@ func runDoctor(c *cli.Context) error {
 		return usageError(c, "doctor takes no arguments")
 	case !ok:
 		return usageError(c, "--thread-level is single, funneled, serialized or multiple, not %q", c.String("thread-level"))
+	case c.IsSet("library") && !slices.Contains(doctor.Libraries, doctorLibrary(c)):
+		return usageError(c, "--library is mpi, nccl, rccl or gloo, not %q", c.String("library"))
 	case c.IsSet("expect") && c.String("expect") != "rdma":
 		return usageError(c, "--expect takes only rdma, not %q", c.String("expect"))
-	case c.Bool("site") && slices.ContainsFunc([]string{"snapshot", "thread-level", "expect", "settings"}, c.IsSet):
+	case c.Bool("site") && slices.ContainsFunc([]string{"snapshot", "library", "thread-level", "expect", "settings"}, c.IsSet):
 		return usageError(c, "--site goes only with --json")
 	case c.Bool("site"):
 		return checkSite(c)
@@ -59,16 +64,13 @@ func runDoctor(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	facts, err := doctor.Examine(c.Context, os.Environ(), node, live)
+	prediction, err := predict(c, node, live, level)
 	if err != nil && c.IsSet("expect") {
 		return exitError{statusCannotTell, "cannot tell: " + err.Error()}
 	} else if err != nil {
 		return err
 	}
 
-	cfg, _ := config.Load() // another node's snapshot needs no settings
-	facts.FabricDevices = cfg.FabricDevices
-	prediction := doctor.Predict(facts, level)
 	if c.Bool("json") {
 		err = writeJSON(c.App.Writer, prediction)
 	} else {
@@ -83,6 +85,33 @@ func runDoctor(c *cli.Context) error {
 		return exitStatus(statusNo)
 	}
 	return nil
+}
+
+func doctorLibrary(c *cli.Context) string {
+	return strings.Replace(strings.ToLower(cmp.Or(c.String("library"), doctor.MPI)), "rccl", record.NCCL, 1)
+}
+
+// predict answers for the library that is asked for, or else for MPI and whichever others are installed. --expect is about
+// one library, so it never passes from a missing MPI to another.
+func predict(c *cli.Context, node *evidence.Snapshot, live bool, level record.ThreadLevel) (doctor.Prediction, error) {
+	libraries := []string{doctorLibrary(c)}
+	if !c.IsSet("library") && !c.IsSet("expect") {
+		libraries = append(libraries, doctor.Installed(os.Environ())...)
+	}
+	cfg, _ := config.Load() // another node's snapshot needs no settings
+	var all []doctor.Prediction
+	for _, library := range libraries {
+		facts, err := doctor.Examine(c.Context, os.Environ(), library, node, live)
+		if errors.Is(err, doctor.ErrNoMPI) && len(libraries) > 1 {
+			continue
+		} else if err != nil {
+			return doctor.Prediction{}, err
+		}
+		facts.FabricDevices = cfg.FabricDevices
+		all = append(all, doctor.Predict(facts, level))
+	}
+	all[0].Others = all[1:]
+	return all[0], nil
 }
 
 func checkSite(c *cli.Context) (err error) {

@@ -1,4 +1,4 @@
-// Package doctor predicts what an MPI will choose between nodes like a given one, without running an MPI program.
+// Package doctor predicts what an MPI, NCCL or Gloo will choose between nodes like a given one, without running a job.
 //
 // Examine asks the installation about itself; Predict replays Open MPI's selection (3.0 to 6.0) on the answers, and is pure.
 package doctor
@@ -17,8 +17,8 @@ import (
 type Prediction struct {
 	Schema      int                `json:"schema"`
 	Host        *string            `json:"host"`
-	MPI         record.MPI         `json:"mpi"`
-	Libraries   []record.Library   `json:"libraries"` // the MPI, with its prefix
+	MPI         *record.MPI        `json:"mpi"`       // null for NCCL and Gloo
+	Libraries   []record.Library   `json:"libraries"` // the one that this is about, with its prefix
 	ThreadLevel record.ThreadLevel `json:"thread_level"`
 	Path        record.Path        `json:"path"` // of point-to-point traffic
 	RDMA        *bool              `json:"rdma"`
@@ -35,8 +35,12 @@ type Prediction struct {
 	Fix             record.Fix       `json:"fix"`
 	Findings        []record.Finding `json:"findings"`
 	Settings        []record.Setting `json:"settings"`
+	Network         *string          `json:"network"` // of NCCL or Gloo: IB, Socket or plugin
+	Devices         *string          `json:"devices"` // the ports or interfaces that it takes
+	Others          []Prediction     `json:"others"`  // of the further libraries that are installed
 
 	pointToPoint, oneSided outcome
+	title, setUp           string // of a library that is no MPI: its name, and how its ranks meet
 }
 
 // Port is an RDMA port of the node.
@@ -53,7 +57,12 @@ const fails record.Path = "none"
 
 // Predict says what a program that asks for the given level will get.
 func Predict(f *Facts, level record.ThreadLevel) Prediction {
-	if f.MPICH != nil {
+	switch {
+	case f.Library == record.NCCL:
+		return predictNCCL(f)
+	case f.Library == gloo:
+		return predictGloo(f)
+	case f.MPICH != nil:
 		return predictMPICH(f, level)
 	}
 	s := selectAt(f, level)
@@ -70,12 +79,11 @@ func Predict(f *Facts, level record.ThreadLevel) Prediction {
 
 // prediction holds what every MPI has.
 func (s *selection) prediction(mpi record.Library, summary string, findings []advice.Finding) Prediction {
-	settings := slices.Concat(s.Settings, s.UCXFiles)
 	p := Prediction{
-		Schema: 1, Host: record.Known(s.Node.Host), ThreadLevel: s.level, Settings: append([]record.Setting{}, settings...),
-		MPI: record.MPI{Name: mpi.Name, Version: mpi.Version}, Libraries: []record.Library{mpi},
+		Schema: 1, Host: record.Known(s.Node.Host), ThreadLevel: s.level, Settings: append([]record.Setting{}, s.Settings...),
+		MPI: &record.MPI{Name: mpi.Name, Version: mpi.Version}, Libraries: []record.Library{mpi},
 		Path: s.pml.path(), RDMA: s.pml.rdma(), OSCPath: record.PathUnknown, Confidence: record.Likely, pointToPoint: s.pml,
-		Summary: summary, Findings: advice.Records(findings), Fix: advice.Fix(findings), Ports: []Port{},
+		Summary: summary, Findings: advice.Records(findings), Fix: advice.Fix(findings), Ports: []Port{}, Others: []Prediction{},
 	}
 	if p.Path != record.PathUnknown && s.Live {
 		p.Confidence = record.Certain

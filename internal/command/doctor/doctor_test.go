@@ -207,7 +207,7 @@ func TestUCXConfOfThePrefix(t *testing.T) {
 		t.Fatal(err)
 	}
 	f := factsOf(t, "5.0.11", "mtl=^ofi btl=^ofi,uct", nodeWith("mlx5_0:1", "mlx5_core", "infiniband"))
-	f.examineUCX(t.Context(), nil, prefix+"/bin")
+	f.examineBelow(t.Context(), nil, prefix+"/bin", true)
 	p := Predict(f, record.Single)
 	if p.Path != record.PathTCP || p.Findings[0].Evidence[0].Text != "UCX_TLS=tcp,sm ("+conf+":2)" ||
 		!strings.Contains(*p.Fix.User, "UCX_TLS=all") {

@@ -1,7 +1,6 @@
 package doctor
 
 import (
-	"cmp"
 	"slices"
 
 	"jobwire/internal/advice"
@@ -29,6 +28,8 @@ func (s *selection) summary() string {
 		return "TCP: the node has no RDMA port. For another node, give --snapshot."
 	case s.blind():
 		return "Cannot tell: the snapshot does not show whether the node has RDMA ports."
+	case s.lockedOut():
+		return "Cannot tell: pml " + s.pml.String() + " cannot open the adapter here, and may fall back or fail."
 	case len(s.pml) == 1:
 		return "Cannot tell: pml " + s.pml.String() + " will be chosen, but may fail to register memory."
 	}
@@ -69,7 +70,8 @@ func (s *selection) findings() (findings []advice.Finding) {
 }
 
 // nodeObstacles are those that show only once the choice is made, or that no choice can get round.
-func (s *selection) nodeObstacles() (all []obstacle) {
+func (s *selection) nodeObstacles() []obstacle {
+	all := s.stackObstacles()
 	if s.setup.CutOff {
 		all = append(all, obstacle{message: advice.PortDown, concerns: always})
 	} else if s.dead != nil {
@@ -101,6 +103,9 @@ func (s *selection) effect() *obstacle {
 		return nil
 	case s.pml[0].name == "":
 		return &obstacle{message: openmpi.NoPML.Fix(fix), settings: []string{"pml", "mtl"}}
+	}
+	if s.tcpOnLoopback() {
+		fix = advice.Steps(advice.Export(openmpi.Prefix+"btl_tcp_if_include="), fix)
 	}
 	return &obstacle{
 		message: openmpi.NothingCrosses.Fix(fix), subject: s.pml[0].name,
@@ -135,7 +140,7 @@ func (s *selection) finding(o obstacle, severity record.Severity) advice.Finding
 	)
 	f.Hosts, f.CausedBy = record.Known(s.Node.Host), append(f.CausedBy, o.causes...)
 	for _, name := range o.settings {
-		if setting := cmp.Or(s.setup.Setting(name), s.ucxFile(name)); setting != nil {
+		if setting := s.setup.Setting(name); setting != nil {
 			f.Evidence = append(f.Evidence, advice.Quote(setting))
 		}
 	}

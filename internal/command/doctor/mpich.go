@@ -9,7 +9,6 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/environ"
 	libraries "jobwire/internal/library"
-	"jobwire/internal/library/openmpi"
 	"jobwire/internal/process"
 	"jobwire/internal/record"
 )
@@ -31,7 +30,7 @@ func (f *Facts) examineMPICH(ctx context.Context, env environ.Env) bool {
 	if !found || library.Name == record.OpenMPI {
 		return false
 	}
-	f.MPICH, f.Settings = &MPICH{Library: library}, openmpi.Variables(env)
+	f.MPICH = &MPICH{Library: library}
 	bin := filepath.Join(*library.Prefix, "bin")
 	if tool := environ.Which("mpichversion", []string{bin}); tool != "" {
 		text, _ := output(ctx, env, tool) // the device is then unknown
@@ -39,7 +38,7 @@ func (f *Facts) examineMPICH(ctx context.Context, env environ.Env) bool {
 		device, _, _ = strings.Cut(device, "\n")
 		f.MPICH.Device = strings.TrimSpace(device)
 	}
-	f.examineUCX(ctx, env, bin)
+	f.examineBelow(ctx, env, bin, true)
 	return true
 }
 
@@ -74,6 +73,9 @@ func (s *selection) netmodSummary() string {
 func (s *selection) netmodFindings() (findings []advice.Finding) {
 	var causes []string
 	for _, o := range slices.Concat(s.obstacles, s.nodeObstacles()) {
+		if o.concerns == unlessRDMA && record.Or(s.pml.rdma(), false) {
+			continue
+		}
 		severity := record.Warning
 		if o.concerns == risk && record.Or(s.pml.rdma(), false) {
 			severity = record.Info

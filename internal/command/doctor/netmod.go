@@ -123,7 +123,8 @@ func (s *selection) providerPath(name string) record.Path {
 		return record.PathTCP
 	case core == fabric.MLX && s.UCX != nil && s.activeWith(isMellanox) && record.Or(s.ucx.lanes.rdma(), false):
 		return record.PathRDMA
-	case path != record.PathRDMA || s.blind() || core == fabric.PSM3 || core == fabric.MLX: // those two can run over sockets
+	case path != record.PathRDMA || s.blind() || s.lockedOut(),
+		core == fabric.PSM3, core == fabric.MLX: // those two can run over sockets
 		return record.PathUnknown
 	case s.active == nil:
 		return fails

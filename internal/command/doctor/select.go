@@ -104,7 +104,7 @@ func (s *selection) doubt(o outcome) outcome {
 	anyMTL := slices.ContainsFunc(s.Build.components["mtl"], func(m string) bool { return s.Build.allowed("mtl", m) })
 	mayUseRDMA := s.Build.allowed("pml", "ucx") || s.Build.allowed("btl", "openib") || s.Build.allowed("pml", "cm") && anyMTL
 	for i := range o {
-		if o[i].path == record.PathRDMA && starved || s.blind() && mayUseRDMA {
+		if o[i].path == record.PathRDMA && (starved || s.lockedOut()) || s.blind() && mayUseRDMA {
 			o[i].path = record.PathUnknown
 		}
 	}

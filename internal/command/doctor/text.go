@@ -13,25 +13,34 @@ import (
 
 // WriteText writes the answer, the choices, and then what is wrong and how to mend it.
 func (p *Prediction) WriteText(w io.Writer, withSettings bool) error {
-	page := screen.Page{Colour: screen.Colour(w)}
-	host := record.Or(p.Host, "the snapshot's node")
-	title := strings.TrimSpace(report.LibraryName(p.MPI.Name)+" "+record.Or(p.MPI.Version, "")) + " on " + host
-	if p.MPI.Name == record.OpenMPI {
-		title += ", thread level " + string(p.ThreadLevel)
-	}
-	page.Title(title)
-	page.Gap()
-	style := map[record.Path]screen.Style{record.PathRDMA: screen.Green, fails: screen.Red}[p.Path]
-	page.Say(cmp.Or(style, screen.Yellow), p.Summary)
-	page.Gap()
-	p.writeChoices(&page)
-	p.writeFindings(&page)
-	if withSettings {
+	page := &screen.Page{Colour: screen.Colour(w)}
+	for _, each := range append([]Prediction{*p}, p.Others...) {
 		page.Gap()
-		p.writeSettings(&page)
+		each.write(page)
+		if withSettings {
+			page.Gap()
+			each.writeSettings(page)
+		}
 	}
 	_, err := page.WriteTo(w)
 	return err
+}
+
+func (p *Prediction) write(page *screen.Page) {
+	title := p.title
+	if p.MPI != nil {
+		title = strings.TrimSpace(report.LibraryName(p.MPI.Name) + " " + record.Or(p.MPI.Version, ""))
+	}
+	title += " on " + record.Or(p.Host, "the snapshot's node")
+	if p.Libraries[0].Name == record.OpenMPI {
+		title += ", thread level " + string(p.ThreadLevel)
+	}
+	page.Title(title)
+	style := map[record.Path]screen.Style{record.PathRDMA: screen.Green, fails: screen.Red}[p.Path]
+	page.Say(cmp.Or(style, screen.Yellow), p.Summary)
+	page.Gap()
+	p.writeChoices(page)
+	p.writeFindings(page)
 }
 
 func (p *Prediction) writeChoices(page *screen.Page) {
@@ -45,6 +54,11 @@ func (p *Prediction) writeChoices(page *screen.Page) {
 		ports = append(ports, port.Name+" ("+cmp.Or(strings.Join(details, ", "), "unknown")+")")
 	}
 	item("Ports", cmp.Or(strings.Join(ports, ", "), "none seen"))
+	if p.MPI == nil {
+		item("From", record.Or(p.Libraries[0].Prefix, "not found; this holds for any copy that a program brings"))
+		page.Entry(screen.Dim, "Start", p.setUp)
+		return
+	}
 	if p.MPI.Name != record.OpenMPI {
 		item("MPI", *p.Libraries[0].Prefix)
 		item("Over", p.pointToPoint.String())

@@ -172,7 +172,8 @@ func (s *selection) explainUCX(support ucxSupport, foundRDMA bool, devices strin
 		}
 		s.note(obstacle{message: message, subject: name, settings: []string{name}})
 	case support.level < transportAndDevice:
-		s.note(obstacle{message: s.setup.Message("ucx-declined", openmpi.OtherDevices), settings: []string{"pml_ucx_tls", "pml_ucx_devices"}})
+		message := s.setup.Message("ucx-declined", openmpi.OtherDevices)
+		s.note(obstacle{message: message, settings: []string{"pml_ucx_tls", "pml_ucx_devices"}})
 	}
 }
 

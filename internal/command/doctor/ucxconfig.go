@@ -1,54 +1,19 @@
 package doctor
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"jobwire/internal/environ"
 	"jobwire/internal/fabric"
-	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
-// ucxFiles returns UCX_TLS and UCX_NET_DEVICES as the ucx.conf files set them, where the environment does not. The last file
-// wins (ucs_config_parse_config_files in src/ucs/config/parser.c).
-func ucxFiles(env environ.Env, prefix string) (settings []record.Setting) {
-	var lines []record.Setting
-	for _, dir := range []string{"/etc/ucx", prefix + "/etc/ucx", env.Get("HOME"), env.Get("UCX_CONFIG_DIR"), "."} {
-		if dir != "" {
-			lines = append(lines, openmpi.ReadParamFile(dir+"/ucx.conf")...)
-		}
-	}
-	slices.Reverse(lines)
-	for _, name := range []string{"UCX_NET_DEVICES", "UCX_TLS"} {
-		if i := slices.IndexFunc(lines, func(s record.Setting) bool { return s.Name == name }); i >= 0 && env.Get(name) == "" {
-			settings = append(settings, lines[i])
-		}
-	}
-	return settings
-}
-
-// ucxFile returns the line of a ucx.conf that is in force for a variable, or nil.
-func (f *Facts) ucxFile(name string) *record.Setting {
-	if i := slices.IndexFunc(f.UCXFiles, func(s record.Setting) bool { return s.Name == name }); i >= 0 {
-		return &f.UCXFiles[i]
-	}
-	return nil
-}
-
-// ucxValue returns what UCX takes for a variable.
+// ucxValue returns what UCX takes for a variable. ucx_info knows the sections of ucx.conf that hold only for some hardware.
 func (s *selection) ucxValue(name string) string {
-	switch line := s.ucxFile(name); {
-	case s.setup.Value(name) != "":
-		return s.setup.Value(name)
-	case s.UCX != nil:
-		return s.UCX.settings[name]
-	case line != nil:
-		return line.Value
-	}
-	return ""
+	return cmp.Or(s.setup.Value(name), record.Or(s.UCX, UCX{}).settings[name])
 }
 
 // The releases of UCX 1 from which UCX_NET_DEVICES takes more than whole names (src/ucp/core/ucp_context.c).
