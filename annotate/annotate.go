@@ -53,13 +53,16 @@ func Record(in Input) record.Record {
 	judged := make([]finding.Launch, len(launches))
 	for i, l := range launches {
 		r.Launches[i] = l.Launch
-		judged[i] = finding.Launch{Launch: &r.Launches[i], Parts: l.parts, Order: l.order, UncheckedSpare: l.uncheckedSpare()}
+		judged[i] = finding.Launch{
+			Launch: &r.Launches[i], Parts: l.parts, Order: l.order, UncheckedSpare: l.uncheckedSpare(),
+			Collectives: l.collectives,
+		}
 	}
 	job := finding.NewJob(&r, reports, judged, in.status())
 	job.Ports, job.Unexplained, job.Doubtful = ports, verdict.stray.surely.path(), verdict.stray.maybe.path()
 	job.Accounted, job.RDMAInBulk, job.RolesSet = verdict.accounted(), counted.inBulk().has(rdma), len(in.FabricDevices) > 0
-	r.Findings, r.Fix = job.Findings(), job.Fix()
 	r.Verdict.Failed = in.failed(job)
+	r.Findings, r.Fix = job.Findings(), job.Fix()
 	r.Verdict.AllClear = outcome{verdict, &r, job}.allClear()
 	r.Verdict.Summary = summary(&r, &verdict.counted, job)
 	return r

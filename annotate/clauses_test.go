@@ -245,7 +245,7 @@ func libraryClauses() []clauseCase {
 		{"a checkpoint is not the launcher's", pair(exchanged(6400, 640), launcher).with(interfaceRate(100e9), lasting(time.Hour)), "rdma agree certain [rdma] clear"},
 		{"both use RDMA", pair(moved{}, and(onRDMA, "NCCL "+viaGDR)), "rdma log_only certain [rdma] clear"},
 		{"NVLink", pair(moved{}, nil).with(nvlink), "nvlink log_only certain [nvlink] clear"},
-		{"NVLink beside a checkpoint", pair(exchanged(0, 6400), nil).with(nvlink, interfaceRate(100e9), lasting(time.Hour)), "nvlink log_only certain [nvlink]"},
+		{"NVLink beside a checkpoint", pair(exchanged(0, 6400), nil).with(nvlink, interfaceRate(100e9), lasting(time.Hour)), "nvlink log_only certain [nvlink] ?"},
 		{"NVLink beside TCP for all of the time", pair(exchanged(0, 6400), nil).with(nvlink, interfaceRate(1e9), lasting(time.Minute)), "nvlink log_only certain [nvlink] !"},
 		{"NCCL has yet to choose", pair(exchanged(0, 64), onTCP).with(loadsNCCL, running), "tcp agree likely [tcp]"},
 		{"also where little moved", pair(moved{}, onTCP).with(loadsNCCL, running), "tcp log_only likely [tcp]"},

@@ -169,7 +169,7 @@ func ruleCases() []ruleCase {
 		{"component-missing", w, "--with-psm2", pair(eth, and(loads("mtl", "ofi"), tcp...)).with(omniPath), pair(eth, and(loads("mtl", "psm2"), tcp...)).with(omniPath)},
 		{"tcp-connect-failed", e, "ip -br address", pair(eth, and(tcp, "connect() to 172.17.0.1 failed: No route to host")).with(set("btl_tcp_if_include", "docker0")), pair(eth, tcp)},
 		{"rdmacm-threads", w, "refuses this program's thread level", pair(eth, and(tcp, probed, skipped, failed)).with(level(record.Funneled)), pair(eth, and(tcp, probed, skipped, failed)).with(level(record.Single))},
-		{"link-errors", w, "symbol_error rose by 3", pair(rdma).with(rises("symbol_error")), pair(rdma).with(rises("port_xmit_wait"))},
+		{"link-errors", w, "link_downed rose by 3", pair(rdma).with(rises("link_downed")), pair(rdma).with(rises("port_xmit_wait"))},
 		{"shared-node", w, "n[1-2]", pair(eth).with(each(func(r *evidence.Report) { r.SharedJobs = new(1) })), pair(eth)},
 		{"node-missing", w, "of n2", pair(eth).with(func(in *Input) { in.Reports = in.Reports[:1] }), pair(eth)},
 		{"counter-unreliable", w, "reset", pair(rdma).with(port(func(before, _ *evidence.Device) { before.Counters["port_xmit_data"] = 9 })), pair(rdma)},
@@ -187,7 +187,7 @@ func find(r record.Record, id string) *record.Finding {
 
 func TestRules(t *testing.T) {
 	tested := map[string]bool{}
-	for _, c := range slices.Concat(ruleCases(), failureCases(), libraryCases()) {
+	for _, c := range slices.Concat(ruleCases(), failureCases(), libraryCases(), speedCases()) {
 		tested[c.id] = true
 		t.Run(c.id, func(t *testing.T) {
 			f := find(Record(c.fires), c.id)

@@ -6,6 +6,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library"
 	"jobwire/internal/record"
 )
 
@@ -16,18 +17,6 @@ type rankNode struct {
 	measured *record.Node // or nil
 }
 
-// laneLibrary returns the library whose lanes carry the messages of a rank of Open MPI, or "".
-func laneLibrary(f *evidence.Facts) string {
-	ucxTags := func(l evidence.Lane) bool { return l.Library == evidence.UCX && l.Use == evidence.Tag }
-	switch {
-	case f.PML == "ucx", f.PML == "" && slices.ContainsFunc(f.Lanes, ucxTags):
-		return evidence.UCX
-	case f.PML == "cm" && (f.MTL == fabric.OFI || f.MTL == ""):
-		return evidence.Libfabric
-	}
-	return ""
-}
-
 // over returns where the wanted lanes send a rank's bytes. A TCP lane beside an RDMA lane of its library is a spare.
 func (n *rankNode) over(lanes []evidence.Lane, wanted func(evidence.Lane) bool) offNode {
 	w := offNode{unknown: !slices.ContainsFunc(lanes, wanted)}
@@ -36,7 +25,7 @@ func (n *rankNode) over(lanes []evidence.Lane, wanted func(evidence.Lane) bool) 
 			continue
 		}
 		path, beside := fabric.LanePathOn(lane, n.devices), -1
-		if path == record.PathTCP && lane.Library == evidence.UCX && !lane.Sole {
+		if path == record.PathTCP && !lane.Sole && record.Or(library.Named(lane.Library).Advice, advice.Guide{}).SpareLanes {
 			beside = slices.IndexFunc(lanes, func(l evidence.Lane) bool {
 				return wanted(l) && l.Library == lane.Library && fabric.LanePath(l) == record.PathRDMA
 			})
@@ -87,13 +76,13 @@ func (n *rankNode) idle(name string) bool {
 	return v.complete && v.tx+v.rx < (1-advice.NearlyAll)*(all.tx+all.rx)
 }
 
-// lanes leaves out the provider of an MTL that did not win.
+// lanes lists each lane that a rank may use once.
 func (c *rankContext) lanes(f *evidence.Facts, node *rankNode) []record.Lane {
 	var lanes []record.Lane
 	for i, l := range f.Lanes {
 		twin := l
 		twin.Sole = !l.Sole
-		if l.Library == evidence.Libfabric && f.OpenMPI && laneLibrary(f) != evidence.Libfabric || slices.Contains(f.Lanes[:i], twin) {
+		if lostSelection(f, l) || slices.Contains(f.Lanes[:i], twin) {
 			continue
 		}
 		lane := record.Lane{

@@ -9,7 +9,7 @@ import (
 	"jobwire/annotate/finding"
 	"jobwire/internal/counters"
 	"jobwire/internal/evidence"
-	"jobwire/internal/library/openmpi"
+	"jobwire/internal/library"
 	"jobwire/internal/record"
 )
 
@@ -22,7 +22,8 @@ type launch struct {
 	whole   bool // Every rank was captured.
 
 	logged, stated classes // Its ranks were seen to use these, the stated ones without an inference.
-	collective     classes // These are the logged ones of the library that the program hands its data to beside MPI.
+	collectives    string  // The program hands its data to this library beside MPI,
+	collective     classes // which was seen to use these.
 	failed         bool    // It ended badly.
 	local          bool    // No rank had to leave its node.
 	partial        bool    // The path of some ranks or windows is not known.
@@ -66,6 +67,7 @@ func gather(reports []*evidence.Report, in Input, nodes []record.Node, job count
 	})
 	for i, l := range launches {
 		l.nameMPI()
+		l.collectives = l.leadingCollectives()
 		l.failed = l.showsFailure() || i == len(launches)-1 && in.endedBadly() && l.communicates()
 		l.running = !in.Final && l.End == nil
 		l.whole = in.Mode != record.ModeExplain && finding.Captured(l.parts) >= record.Or(l.Size, math.MaxInt)
@@ -96,13 +98,13 @@ func (l *launch) join(report *evidence.Report, part *evidence.Launch) {
 	}
 	l.addLibraries(part)
 	if l.Settings == nil {
-		l.Settings = openmpi.WithoutSecrets(part.Settings)
+		l.Settings = library.WithoutSecrets(part.Settings)
 	}
 }
 
 // showsFailure reports whether a rank or the launcher printed that something failed.
 func (l *launch) showsFailure() bool {
-	failure := func(c evidence.Clue) bool { return c.Order != 0 }
+	failure := func(c evidence.Clue) bool { return c.Kind.Is(evidence.Ordered) && c.Kind != evidence.ForkUnsafe }
 	return slices.ContainsFunc(l.parts, func(part finding.Part) bool {
 		return slices.ContainsFunc(part.Clues, failure) ||
 			slices.ContainsFunc(part.Ranks, func(r evidence.Rank) bool { return slices.ContainsFunc(r.Facts.Clues, failure) })

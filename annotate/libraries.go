@@ -4,7 +4,11 @@ import (
 	"cmp"
 	"slices"
 
+	"jobwire/annotate/finding"
+	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
@@ -17,65 +21,73 @@ func (l *launch) addLibraries(part *evidence.Launch) {
 		if rank.Process != nil && l.Libraries == nil {
 			l.Libraries = []record.Library{}
 		}
-		if rank.Facts.OpenMPI {
-			l.addLibrary(record.Library{Name: record.OpenMPI})
-		}
 		l.addLibrary(rank.Facts.Libraries...)
 		l.addSources(rank.Facts.Clues)
-		if name := laneLibrary(&rank.Facts); name != "" && len(rank.Facts.Lanes) > 0 {
-			l.addLibrary(record.Library{Name: name})
-		}
+		l.addComponentLibraries(&rank.Facts)
 	}
-	if i := slices.IndexFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.OpenMPI }); i >= 0 {
-		l.Libraries[i].Version = cmp.Or(l.Libraries[i].Version, record.Known(part.MPI))
-	}
+	l.addComponentVersion(part)
 }
 
 // addSources adds the libraries that printed some clues.
 func (l *launch) addSources(clues []evidence.Clue) {
 	for i := range clues {
-		if name := clues[i].Library; slices.Contains(record.Libraries, name) {
+		if name := clues[i].Library; name != "" && library.Named(name).Listed() {
 			l.addLibrary(record.Library{Name: name})
 		}
 	}
 }
 
 func (l *launch) addLibrary(libraries ...record.Library) {
-	for _, library := range libraries {
-		i := slices.IndexFunc(l.Libraries, func(x record.Library) bool { return x.Name == library.Name })
+	for _, added := range libraries {
+		i := slices.IndexFunc(l.Libraries, func(x record.Library) bool { return x.Name == added.Name })
 		if i < 0 {
-			i, l.Libraries = len(l.Libraries), append(l.Libraries, library)
+			i, l.Libraries = len(l.Libraries), append(l.Libraries, added)
 		}
 		known := &l.Libraries[i]
-		known.Version, known.Prefix = cmp.Or(known.Version, library.Version), cmp.Or(known.Prefix, library.Prefix)
+		known.Version, known.Prefix = cmp.Or(known.Version, added.Version), cmp.Or(known.Prefix, added.Prefix)
 	}
 }
 
-// nameMPI puts the MPI first. Those that grew from MPICH print its lines too, and are not MPICH for that.
+// nameMPI puts the MPI first. One that grew from another prints that one's lines too, which do not make it a second MPI.
 func (l *launch) nameMPI() {
-	order := func(x record.Library) uint { return uint(slices.Index(record.MPIs, x.Name)) } // -1 sorts last
-	slices.SortStableFunc(l.Libraries, func(a, b record.Library) int { return cmp.Compare(order(a), order(b)) })
-	if len(l.Libraries) == 0 || !slices.Contains(record.MPIs, l.Libraries[0].Name) {
+	order := func(x record.Library) int {
+		if library.Named(x.Name).Role != profile.MPI {
+			return len(library.Profiles)
+		}
+		return library.Order(x.Name)
+	}
+	slices.SortStableFunc(l.Libraries, func(a, b record.Library) int { return order(a) - order(b) })
+	if len(l.Libraries) == 0 || library.Named(l.Libraries[0].Name).Role != profile.MPI {
 		return
 	}
 	l.MPI = &record.MPI{Name: l.Libraries[0].Name, Version: l.Libraries[0].Version}
-	if l.MPI.Name != record.MPICH && l.MPI.Name != record.OpenMPI {
-		l.Libraries = slices.DeleteFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.MPICH })
+	if family := record.Or(library.Named(l.MPI.Name).Advice, advice.Guide{}).Like; family != nil {
+		l.Libraries = slices.DeleteFunc(l.Libraries, func(x record.Library) bool {
+			return x.Name != l.MPI.Name && library.Named(x.Name).Advice.Is(family)
+		})
 	}
 }
 
-// awaitsLanes reports whether NCCL is loaded and has yet to show its network. MPI may then be no more than its bootstrap.
-func (l *launch) awaitsLanes() bool {
-	return slices.ContainsFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.NCCL }) &&
-		!slices.ContainsFunc(l.Ranks, func(r record.Rank) bool {
-			return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool { return lane.Library == record.NCCL })
-		})
-}
+func ofCollectives(l evidence.Lane) bool { return library.Named(l.Library).Role == profile.Collectives }
 
-// collectives returns the library beside MPI that the program hands its data to, or "".
-func (l *launch) collectives() string {
-	if slices.ContainsFunc(l.Libraries, func(x record.Library) bool { return x.Name == record.NCCL }) {
-		return record.NCCL
+// leadingCollectives returns the library beside MPI that the program hands its data to: the first that has lanes, or "".
+func (l *launch) leadingCollectives() string {
+	loaded := slices.ContainsFunc(l.Libraries, isCollectives)
+	for _, p := range library.Profiles {
+		hasLane := func(r evidence.Rank) bool {
+			return slices.ContainsFunc(r.Facts.Lanes, func(lane evidence.Lane) bool { return lane.Library == p.Name })
+		}
+		if loaded && p.Role == profile.Collectives &&
+			slices.ContainsFunc(l.parts, func(part finding.Part) bool { return slices.ContainsFunc(part.Ranks, hasLane) }) {
+			return p.Name
+		}
 	}
 	return ""
+}
+
+func isCollectives(x record.Library) bool { return library.Named(x.Name).Role == profile.Collectives }
+
+// awaitsLanes reports whether such a library is loaded and has yet to show its network. MPI may then be no more than its launcher.
+func (l *launch) awaitsLanes() bool {
+	return l.collectives == "" && slices.ContainsFunc(l.Libraries, isCollectives)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"jobwire/internal/evidence"
-	"jobwire/internal/fabric"
 	"jobwire/internal/record"
 )
 
@@ -20,7 +19,7 @@ type rankContext struct {
 	collectives  string // the library beside MPI that the program hands its data to
 	otherMPI     bool
 	namesWindows bool               // from 5.0, every window is logged with its component
-	worlds       map[string]*string // launch ids by Open MPI's names
+	worlds       map[string]*string // launch ids by the MPI's own names for them
 	nodes        map[string]*record.Node
 	busy         classes
 }
@@ -71,27 +70,26 @@ func (c *rankContext) describe(from *evidence.Rank, node *rankNode) (record.Rank
 		r.BTLAvailable, r.BTLFailed = orEmpty(f.BTLAvailable), orEmpty(f.BTLFailed)
 	}
 
-	if c.oneHost && slices.ContainsFunc(f.Lanes, unusedByNCCL) {
+	if c.oneHost && slices.ContainsFunc(f.Lanes, perhapsUnused) {
 		f = new(*f)
-		f.Lanes = slices.DeleteFunc(slices.Clone(f.Lanes), unusedByNCCL)
+		f.Lanes = slices.DeleteFunc(slices.Clone(f.Lanes), perhapsUnused)
 	}
 	var all, oneSided offNode
 	oscInferred := false
-	if f.OpenMPI || !c.otherMPI && laneLibrary(f) != "" || len(f.Lanes) == 0 {
+	if c.hasComponents(f) {
 		all = pointToPoint(f, node)
 		lost := slices.ContainsFunc(from.Gaps, evidence.Gap.Hides)
 		all.unknown = all.unknown || all.classes == 0 && !c.oneNode && (lost || cutOff(f))
 		r.OSC, oneSided, oscInferred = c.windows(f, process, node, all)
 		all = all.plus(oneSided)
-		if slices.ContainsFunc(f.Lanes, ofNCCL) {
-			all = all.plus(node.over(f.Lanes, ofNCCL))
+		if slices.ContainsFunc(f.Lanes, ofCollectives) {
+			all = all.plus(node.over(f.Lanes, ofCollectives))
 		}
 	} else { // other libraries name a lane when they first need it, if at all, so silence does not mean that none left the node
 		all = node.over(f.Lanes, func(l evidence.Lane) bool { return l.Use == evidence.Tag })
 		all.unknown = all.unknown || all.classes == 0 && !c.oneNode
 	}
-	all.collective = node.over(f.Lanes, c.ofCollectives).classes
-	all.classes |= all.collective
+	all.collective = node.over(f.Lanes, c.leads).classes
 	if c.solitary && all.classes == rdma && f.PML != "" && !namesPeer(f) {
 		all = offNode{unknown: true}
 	}
@@ -119,14 +117,12 @@ func namesPeer(f *evidence.Facts) bool {
 		slices.ContainsFunc(f.Lanes, func(l evidence.Lane) bool { return l.Scope != "" && l.Scope != evidence.Self })
 }
 
-func (c *rankContext) ofCollectives(l evidence.Lane) bool { return l.Library == c.collectives }
+func (c *rankContext) leads(l evidence.Lane) bool { return l.Library == c.collectives }
 
 var unwatched = &evidence.Process{}
 
-// unusedByNCCL reports whether a lane may have carried nothing: NCCL picks a network on one node too.
-func unusedByNCCL(l evidence.Lane) bool { return ofNCCL(l) && l.Inferred }
-
-func ofNCCL(l evidence.Lane) bool { return l.Library == record.NCCL }
+// perhapsUnused reports whether a lane may have carried nothing: a library of collectives picks a network on one node too.
+func perhapsUnused(l evidence.Lane) bool { return l.Inferred && ofCollectives(l) }
 
 // knownRanges returns nil for text that is no list of ranges.
 func knownRanges(text string) *string {
@@ -141,70 +137,4 @@ func orEmpty(list []string) []string {
 		return []string{}
 	}
 	return list
-}
-
-// cutOff reports whether a rank had no way to other nodes, so that its silence says nothing about what it wanted.
-func cutOff(f *evidence.Facts) bool {
-	leaves := func(btl string) bool { return !fabric.StaysOnNode(btl) }
-	return f.Has(evidence.Unreachable) || !fabric.BypassesBTLs(f.PML) && !slices.ContainsFunc(f.BTLAvailable, leaves)
-}
-
-func pointToPoint(f *evidence.Facts, node *rankNode) offNode {
-	w := offNode{inferred: f.PML == ""}
-	switch lib := laneLibrary(f); {
-	case lib != "":
-		w = node.over(f.Lanes, func(l evidence.Lane) bool { return l.Library == lib && l.Use == evidence.Tag })
-		w.inferred = w.inferred || f.PML == ""
-	case fabric.BypassesBTLs(f.PML):
-		w.add(fabric.PathOf(f.MTL))
-	default:
-		w = overRoutes(f)
-		w.inferred = f.PML == ""
-		if w.classes == 0 && len(f.Routes) == 0 && f.Has(evidence.TCPTraffic) {
-			w.classes, w.inferred = tcp, true // the peer may be on the same node
-		}
-		w.unknown = w.unknown || f.PML == "" || len(f.Routes) == 0
-	}
-	return w
-}
-
-func overRoutes(f *evidence.Facts) offNode {
-	var w offNode
-	for _, route := range f.Routes {
-		if route.Remote {
-			w.add(fabric.PathOf(route.BTL))
-		}
-	}
-	return w
-}
-
-// btls lists the routes of point-to-point traffic. Under pml ucx and cm, routes exist only because osc rdma asked for them.
-func (c *rankContext) btls(f *evidence.Facts) []record.BTL {
-	switch {
-	case fabric.BypassesBTLs(f.PML):
-		return []record.BTL{}
-	case len(f.Routes) == 0 || laneLibrary(f) != "":
-		return nil
-	}
-	btls := make([]record.BTL, len(f.Routes))
-	for i, route := range f.Routes {
-		btls[i] = record.BTL{Name: route.BTL, Peers: new(route.Peers.String())}
-		if route.World != "" && f.World != "" {
-			btls[i].PeerLaunch = cmp.Or(c.worlds[route.World], new(route.World))
-		}
-	}
-	slices.SortStableFunc(btls, func(a, b record.BTL) int {
-		return cmp.Or(cmp.Compare(record.Or(a.PeerLaunch, ""), record.Or(b.PeerLaunch, "")), reach(a.Name)-reach(b.Name))
-	})
-	return btls
-}
-
-func reach(btl string) int {
-	switch {
-	case btl == "self":
-		return 0
-	case fabric.StaysOnNode(btl):
-		return 1
-	}
-	return 2
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 )
@@ -28,12 +27,9 @@ func (l *launch) describeRanks(context rankContext) {
 	}
 	number := func(i int) int { return record.Or(sources[i].rank.Rank, math.MaxInt) }
 	slices.SortFunc(l.order, func(a, b int) int { return cmp.Or(cmp.Compare(number(a), number(b)), a-b) })
-	context.failed, context.collectives = l.failed, l.collectives()
+	context.failed, context.collectives = l.failed, l.collectives
 	context.solitary = context.pasted && len(sources) == 1 && record.Or(sources[0].rank.Rank, 0) == 0 && context.busy == 0 && !l.failed
-	if l.MPI != nil {
-		context.otherMPI = l.MPI.Name != record.OpenMPI
-		context.namesWindows = !context.otherMPI && advice.Setup{Version: record.Or(l.MPI.Version, "")}.Major() >= 5
-	}
+	context.useMPI(l.MPI)
 
 	l.Ranks = make([]record.Rank, len(sources))
 	ways := make([]offNode, len(sources))

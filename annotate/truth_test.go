@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"time"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
@@ -24,6 +25,11 @@ type truth struct {
 	Barrier    bool // a further launch, on the other network, moved nothing
 	Unseen     bool // a further launch used TCP, and was not captured
 	Neighbours bool
+	Seconds    float64
+	Chatter    bool    // the fabric's manager polled each port
+	Loss       float64 // the share of its packets that the second node lost
+	Straggler  bool    // the others waited for the second node
+	FullRail   bool    // the job filled its first rail
 }
 
 func drawTruth(random *rand.Rand) truth {
@@ -40,12 +46,18 @@ func drawTruth(random *rand.Rand) truth {
 	} else if j.Storage == "lustre over rdma" || j.Storage == "uncounted over rdma" {
 		j.Storage = ""
 	}
+	j.Seconds, j.Chatter, j.Straggler = float64(10+random.IntN(3590)), oneIn(2), oneIn(8)
+	j.Loss = []float64{0, 0, 0, 0, 1e-6, 1e-4, 0.01, 0.03}[random.IntN(8)]
+	if j.FullRail = j.Rail == "idle" && j.Path == record.PathRDMA && oneIn(2); j.FullRail {
+		j.Bytes, j.Seconds, j.Storage, j.Neighbours = 1<<39, 55, "", false // 80% of 100 Gb/s
+	}
 	return j
 }
 
 // healthy reports whether the transport was indeed not the job's problem.
 func (j truth) healthy() bool {
-	return (j.Path == record.PathRDMA || j.Fabric == "") && j.Rail != "dead" && j.Rail != "slow" && !j.Unseen
+	return (j.Path == record.PathRDMA || j.Fabric == "") && j.Rail != "dead" && j.Rail != "slow" && !j.Unseen &&
+		j.Loss < 0.01 && !j.Straggler && !j.FullRail
 }
 
 func portAt(name, driver, link string, gigabits, history, tx, rx uint64) (before, after evidence.Device) {
@@ -100,11 +112,46 @@ func (j truth) input(random *rand.Rand) Input {
 			add(false, theirs[0], theirs[0])
 			add(j.Fabric != "", theirs[1], theirs[1])
 		}
+		if j.Chatter && j.Fabric != "" {
+			add(true, uint64(300*j.Seconds), uint64(300*j.Seconds))
+		}
 		j.addDevices(&report, i, m)
 		report.Launches = j.launches(i)
+		report.Before.Time, report.After.Time = epoch, epoch.Add(time.Duration(j.Seconds)*time.Second)
+		j.addTrouble(&report, i, m, random)
 		in.Allocated, in.Reports = append(in.Allocated, report.Name), append(in.Reports, report)
 	}
 	return in
+}
+
+// addTrouble adds what the ranks and ports show of loss and waiting.
+func (j truth) addTrouble(report *evidence.Report, node int, m moved, random *rand.Rand) {
+	loss, inMPI := 0.0, 0.45+0.15*random.Float64()
+	if node == 1 {
+		loss = j.Loss
+	}
+	if node == 1 && j.Straggler {
+		inMPI = 0.15 * random.Float64()
+	}
+	if i := slices.IndexFunc(report.After.Devices, func(d evidence.Device) bool { return d.Name == "fabric0:1" }); i >= 0 {
+		counter := map[string]string{"mlx5_core": "packet_seq_err", "hfi1": "RcResend", "bnxt_re": "seq_err_naks_rcvd"}[j.Fabric]
+		report.Before.Devices[i].Checked, report.After.Devices[i].Checked = 1, 1
+		report.After.Devices[i].Errors = map[string]uint64{counter: uint64(loss * float64(max(m.rdmaTx, m.rdmaRx)) / 4096)}
+	}
+	if report.Launches == nil {
+		return
+	}
+	p := &evidence.Process{Time: &evidence.Time{Wall: j.Seconds, Running: j.Seconds, InMPI: inMPI * j.Seconds, Samples: 500}}
+	if j.Path == record.PathTCP {
+		p.Segments = evidence.Segments{Sent: j.Bytes / 1448, Retransmitted: uint64(loss * float64(j.Bytes) / 1448)}
+	}
+	report.Launches[0].Ranks[0].Process = p
+}
+
+// named reports whether a finding names the second node, and no other, if and only if it should.
+func named(r record.Record, id string, should bool) bool {
+	f := find(r, id)
+	return f == nil && !should || f != nil && should && record.Or(f.Hosts, "") == "n2"
 }
 
 func (j truth) addDevices(report *evidence.Report, node int, m moved) {
@@ -190,7 +237,11 @@ func TestVerdictLeadsBackToTheTruth(t *testing.T) {
 			fault = "the all-clear is false"
 		case !v.AllClear && j.healthy() && j.Logged && plain && (j.Storage != "lustre over tcp" || j.Fabric == "") && (j.Fabric != "" || j.Management == ""):
 			fault = "the all-clear was earned"
-		case warned && j.Fabric == "" && j.Logged:
+		case j.Logged && (!named(r, "straggler", j.Straggler) || !named(r, "packets-lost", j.Loss >= 0.01)):
+			fault = "the slow node is not named"
+		case (find(r, "rails-unused") != nil) != j.FullRail && j.Storage == "" && (j.FullRail || j.Seconds > 200):
+			fault = "the idle rail is misjudged"
+		case warned && j.Fabric == "" && j.Logged && j.healthy():
 			fault = "plain TCP raises a warning"
 		}
 		if fault != "" {

@@ -23,10 +23,11 @@ var (
 		componentExcluded, componentMissing, memlockLow, portDown, tcpConnectFailed, sharedMemoryUnused, cmaDenied,
 		harmlessMessage,
 		oscPT2PT, oscOverTCP, oscNoneAvailable, oscNotShown,
-		tcpFallback, ranksDisagree, peerUnreachable,
+		tcpFallback, ranksDisagree, peerUnreachable, straggler,
 	}
 	jobRules = []func(*Job) *diagnosis{
-		witnessesDisagree, linkSlow, linkErrors, trafficUnexplained,
+		connectionStalled, noProgress, witnessesDisagree, memberDown, linkSlow, pcieSlow, linkErrors, packetsLost, linkCongested,
+		railsUnused, nodesIdle, trafficUnexplained,
 		sharedNode, nodeMissing, counterUnreliable, captureIncomplete, noEvidence,
 	}
 )

@@ -33,7 +33,8 @@ type Launch struct {
 	Parts []Part
 	Order []int // for each rank of the record, its place among those of the parts
 
-	UncheckedSpare bool // it has a spare TCP lane, and no counter tells whether that carried anything
+	UncheckedSpare bool   // it has a spare TCP lane, and no counter tells whether that carried anything
+	Collectives    string // the library that the program hands its data to, so that MPI may be no more than its launcher
 }
 
 // Part is the share of a launch that one node reported.

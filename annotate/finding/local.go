@@ -12,6 +12,9 @@ import (
 
 // sharedMemoryUnused finds ranks of Open MPI that reach their neighbours on the node through a network or loopback.
 func sharedMemoryUnused(l *launch) *diagnosis {
+	if l.Collectives != "" {
+		return nil
+	}
 	var overBTL, overUCX, overOFI []observation
 	next := 0
 	for _, part := range l.Parts {

@@ -127,7 +127,7 @@ func captureIncomplete(j *Job) *diagnosis {
 				hiding = append(hiding, observation{&evidence.Clue{Text: advice.Gap(gap)}, o.observer})
 			}
 		}
-		if captured := Captured(l.Parts); captured < record.Or(l.Size, 0) && j.Final {
+		if captured := Captured(l.Parts); captured < record.Or(l.Size, 0) && j.Final && !j.Job.IsComponent() {
 			hiding = append(hiding, observed("", fmt.Sprintf("only %d of %d ranks were captured", captured, *l.Size)))
 		}
 	}
@@ -145,7 +145,7 @@ func captureIncomplete(j *Job) *diagnosis {
 func trafficUnexplained(j *Job) *diagnosis {
 	d := &diagnosis{message: advice.Unexplained, severity: record.Warning, likely: true, quotes: sent(j.Traffic)}
 	path := j.Unexplained
-	fast := j.Verdict.Path == record.PathRDMA || j.Verdict.Path == record.PathLocal // so that a doubt costs the all-clear
+	fast := slices.Contains([]record.Path{record.PathRDMA, record.PathNVLink, record.PathLocal}, j.Verdict.Path) // so that a doubt costs the all-clear
 	if path == record.PathUnknown && fast {
 		d.message, d.severity, d.likely, path = advice.MaybeUnexplained, record.Info, false, j.Doubtful
 	}

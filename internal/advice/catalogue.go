@@ -104,11 +104,24 @@ var Catalogue = []Area{
 			"a node.", orObstacles("ranks-disagree", "tcp-connect-failed", "ucx-over-tcp")},
 	}},
 	{"Links", []Entry{
-		{"port-down", "A port of the fabric is not active: a node's only one, or one rail. A port that is down on every node " +
-			"and never carried a byte has no cable, and is passed over.", nil},
+		{"port-down", "A port of the fabric is not active: a node's only one, one rail, or a member of a bond. A port that is " +
+			"down on every node and never carried a byte has no cable, and is passed over.", nil},
 		{"link-slow", "A port, or the interface that carried the job, is slower than the same one on the job's other nodes; or " +
-			"the job passed over a better one, or drove Omni-Path through verbs.", nil},
-		{"link-errors", "A port's link-error counters rose. A note when only drops and retransmissions did.", nil},
+			"the job passed over a better one, or drove Omni-Path through verbs.", []ID{"port-down"}},
+		{"link-errors", "A link went down, was trained more than once, or damaged more than a sound one may. A note for a few " +
+			"errors.", nil},
+		{"pcie-slow", "An adapter's PCIe link cannot carry its port's rate, and is below the card's own or its peers'.", nil},
+		{"rails-unused", "The job filled some ports and left equal ones idle.", nil},
+	}},
+	{"Slow or hung", []Entry{
+		{"packets-lost", "Loss or retransmission is a share of the packets that costs time, over RDMA or TCP.",
+			[]ID{"link-errors", "connection-stalled"}},
+		{"link-congested", "A port was paused, or TCP was held up on links that had room, for a telling share of the time. A note " +
+			"where only `port_xmit_wait` shows it.", []ID{"packets-lost", "pcie-slow", "link-slow"}},
+		{"connection-stalled", "Data has waited for a peer without progress.", nil},
+		{"no-progress", "All ranks of a job that still runs, or ran out of time, wait in MPI while no message arrives.", nil},
+		{"straggler", "The other ranks wait for those of one node, or for one rank.", nil},
+		{"nodes-idle", "Allocated nodes ran nothing. A note for a short job.", nil},
 	}},
 	{"Evidence", []Entry{
 		{"traffic-unexplained", "The job's nodes exchanged much over a network that no launch was seen to use. A note, which " +

@@ -18,10 +18,15 @@ type Guide struct {
 	Restrictions []Restriction
 
 	ToRDMA        Step
-	ToPorts       Step // moves it to Setup.Ports, which are a PlainList
+	ToPorts       Step     // moves it to Setup.Ports, which are a PlainList
+	Rails         []string // the variables that choose among a node's ports, or limit their number
+	ToRails       Step     // spreads it over Setup.Ports, which are a PlainList
 	ToTCP         Step
 	ShowTransport Step // makes it print its choice
 	MatchPMI      Step // launches it through a process management interface that it speaks
+
+	// SpareLanes is set if it lists TCP lanes beside RDMA lanes to the same peers, which are no fallback.
+	SpareLanes bool
 
 	// A library that has sockets of its own beside other networks names that network, and the finding for it.
 	Sockets     string

@@ -17,7 +17,6 @@ var (
 
 	LinkErrors = Says("link-errors", "A link had errors on {nodes}.", "That points to a cable, a port or a switch.", avoidNodes,
 		Admin("Check the links of {nodes}; `jobwire nodes` shows whether other jobs saw errors too."))
-	Losses = Says("link-errors", "RDMA packets were dropped or resent on {nodes}.", "")
 )
 
 // WrongPort is the message about a library's RDMA on a management card, beside the ports of the fabric.

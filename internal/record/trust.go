@@ -14,3 +14,6 @@ func (f *Finding) AboutEvidence() bool {
 	}
 	return false
 }
+
+// Hints reports whether a note is about something that may have cost time, and so is not to be called harmless.
+func (f *Finding) Hints() bool { return f.ID == "link-congested" || f.ID == "nodes-idle" }

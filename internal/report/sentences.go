@@ -17,7 +17,7 @@ func explanation(f *record.Finding) string {
 
 func noteText(f *record.Finding) string {
 	switch {
-	case f.AboutEvidence():
+	case f.AboutEvidence(), f.Hints():
 		return hedge(f.Summary, f.Confidence)
 	case f.Confidence == record.Likely:
 		return "Likely harmless: " + f.Summary

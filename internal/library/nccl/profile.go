@@ -32,6 +32,7 @@ var Profile = profile.Profile{
 		Wording: wording, Restrictions: restrictions, Sockets: fabric.NCCLSocket, OverSockets: "nccl-over-sockets",
 		NoGPUDirect: []advice.Restriction{{Variable: "NCCL_NET_GDR_LEVEL", Restricts: advice.OneOf("0", "LOC")}},
 		ToRDMA:      toRDMA, ToPorts: toPorts, ToTCP: advice.Export("NCCL_NET=Socket"), ShowTransport: showNetwork,
+		Rails: []string{"NCCL_IB_HCA"}, ToRails: toPorts,
 	},
 }
 

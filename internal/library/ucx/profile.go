@@ -3,6 +3,7 @@ package ucx
 import (
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"jobwire/internal/advice"
@@ -19,7 +20,10 @@ var Profile = profile.Profile{
 	Objects:  profile.Objects{Names: []string{"libucp."}},
 	Settings: profile.Settings{Prefixes: []string{"UCX_"}, Harmless: harmless, Read: readFiles},
 	Lines:    [][]scan.Entry{lines, failureLines},
-	Advice:   &advice.Guide{Wording: wording, Restrictions: restrictions, ToRDMA: ToRDMA, ToPorts: ToPorts},
+	Advice: &advice.Guide{
+		Wording: wording, Restrictions: restrictions, ToRDMA: ToRDMA, ToPorts: ToPorts,
+		Rails: []string{"UCX_NET_DEVICES", "UCX_MAX_RNDV_RAILS"}, ToRails: toRails, SpareLanes: true,
+	},
 }
 
 var harmless = []profile.Names{
@@ -84,6 +88,12 @@ func OnSoftRoCE(s advice.Setup) advice.Remedy {
 // ToPorts keeps UCX on the ports of a set-up.
 func ToPorts(s advice.Setup) advice.Remedy {
 	return s.Remedy(advice.Export("UCX_NET_DEVICES="+strings.Join(s.Ports, ",")), advice.Overruling("UCX_NET_DEVICES"))
+}
+
+// toRails lets a large message take the ports of a set-up. UCX takes two by default.
+func toRails(s advice.Setup) advice.Remedy {
+	const most = 4
+	return s.Remedy(ToPorts, advice.Export("UCX_MAX_RNDV_RAILS="+strconv.Itoa(min(len(s.Ports), most))))
 }
 
 // reset gives a variable its default, also over a file.
