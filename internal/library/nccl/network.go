@@ -28,6 +28,7 @@ var networkLines = []scan.Entry{
 	{Pattern: "comm 0x% rank % nRanks % nNodes %", Fold: communicator},
 	{Pattern: "[receive] via NET/*/%", Fold: func(p *scan.Process, m scan.Message) { channel(p, m, true) }},
 	{Pattern: "via NET/*/%", Fold: func(p *scan.Process, m scan.Message) { channel(p, m, false) }},
+	{Pattern: "] via P2P/MNNVL", Fold: overNVLink},
 	{Pattern: "] via P2P/", Fold: func(p *scan.Process, _ scan.Message) { local(p, "p2p") }},
 	{Pattern: "] via SHM/", Fold: func(p *scan.Process, _ scan.Message) { local(p, "shm") }},
 	{Pattern: "] via direct shared memory", Fold: func(p *scan.Process, _ scan.Message) { local(p, "shm") }},
@@ -153,6 +154,12 @@ func channel(p *scan.Process, m scan.Message, receives bool) {
 	if !known && len(n.channels) < scan.MaxNames {
 		n.channels = append(n.channels, netChannel{quoted{name, m.Quote()}, device})
 	}
+}
+
+// overNVLink notes NVLink between nodes, which NCCL takes for one node. It enables that only for a job that has several.
+func overNVLink(p *scan.Process, _ scan.Message) {
+	networkOf(p).local = true
+	p.Lane(evidence.Lane{Library: record.NCCL, Transport: "mnnvl", Use: evidence.Tag})
 }
 
 func local(p *scan.Process, transport string) {
