@@ -141,6 +141,8 @@ var (
 	alone     = func(in *Input) { in.Reports, in.Allocated = in.Reports[:1], in.Allocated[:1] }
 	loadsNCCL = eachLaunch(0, func(l *evidence.Launch) { l.Libraries = []record.Library{{Name: "nccl"}} })
 
+	spare = evidence.Device{Name: "eth1", Class: record.ClassEthernet, State: record.Active, Counters: map[string]uint64{}}
+
 	onRDMA, onTCP = over("openib"), over("tcp")
 	atHome        = and(onTCP[:2], "mca: bml: Using self btl for send to [[5,1],RANK] on node here")
 	onBoth        = and(onRDMA, "mca: bml: Using tcp btl for send to [[5,1],8] on node farther")
@@ -265,6 +267,7 @@ func jobClauses() []clauseCase {
 		{"local launches that read files", cluster(reads, reads).with(launched(atHome)), "local log_only likely [local] ?"},
 		{"the same on shared nodes", cluster(reads, reads).with(launched(atHome), sharing), "local log_only likely [local] ?"},
 		{"local launches beside balanced bytes on shared nodes", pair(exchanged(0, 64), atHome).with(sharing), "unknown none likely [local]"},
+		{"local launches beside messages on one link and storage on another", pair(exchanged(0, 640), atHome).with(addDevice(spare, 0, 900)), "tcp counters_only likely [local] !"},
 		{"local launches beside a broadcast", cluster(broadcast...).with(launched(atHome)), "unknown none likely [local]"},
 		{"a launch without a path explains any bytes", pair(exchanged(64, 64), noLanes), "unknown none likely [unknown]"},
 		{"but not beside one with a path", pair(exchanged(64, 64), onRDMA, noLanes), "rdma agree certain [rdma unknown] !"},
@@ -354,7 +357,6 @@ func counterClauses() []clauseCase {
 		}))
 	}
 	idling := moved{mib / 2, mib / 2, 8 * mib, 8 * mib}
-	spare := evidence.Device{Name: "eth1", Class: record.ClassEthernet, State: record.Active, Counters: map[string]uint64{}}
 	card := evidence.Device{Name: "bnxt_re0:1", Class: record.ClassRDMA, Driver: "bnxt_re", LinkLayer: evidence.Ethernet, State: record.Active}
 	countingCard := card
 	countingCard.Counters = spare.Counters

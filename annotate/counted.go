@@ -268,9 +268,4 @@ func (c *counted) outside(path classes) stray {
 	return stray{surely &^ path, (surely | maybe) &^ path}
 }
 
-// mayBeMessages reports whether bytes that cannot be put down to the job are in balance, or would be but for a broadcast.
-func (c *counted) mayBeMessages(class classes) bool {
-	return c.own[class].copied || c.rest[class].balanced()
-}
-
 func (c *counted) shared(class classes) bool { return c.own[class].nodes < c.rest[class].nodes }

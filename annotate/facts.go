@@ -88,7 +88,7 @@ func (j *job) facts(in Input) jobFacts {
 	if !f.oneNode && !pathless && !bystander {
 		f.stray = j.strayFrom(classesOf(f.joined.Path))
 	}
-	f.strayMessages = f.stray.surely != 0 || f.stray.maybe.has(where(j.mayBeMessages))
+	f.strayMessages = f.stray.surely != 0 || f.stray.maybe.has(where(func(c classes) bool { return j.rest[c].balanced() }))
 	switch {
 	case pathless:
 		f.dominant = j.dominant()
