@@ -13,22 +13,10 @@ set -euo pipefail
 dir=$(realpath -m "$1") suite=${2:-trixie-backports}
 [[ ! -e $dir/.complete ]] || exit 0
 
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-mkdir -p lists/partial cache "$dir"
-# shellcheck disable=SC2016 # apt expands it
-mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
-echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $suite main" >sources.list
-cat >apt.conf <<END
-Dir::Etc::sourcelist "$scratch/sources.list";
-Dir::Etc::sourceparts "-";
-Dir::State::lists "$scratch/lists";
-Dir::State::status "/dev/null";
-Dir::Cache "$scratch/cache";
-APT::Sandbox::User "$(id -un)";
-END
-apt-get -c apt.conf -qq update
+# shellcheck source=contrib/lab/suite.sh
+. "$(dirname "$(realpath "$0")")/suite.sh"
+enter_suite "$suite"
+mkdir -p "$dir"
 
 # Newer kernels are split into image, binary, modules and base packages.
 apt-cache -c apt.conf depends --recurse -i linux-image-amd64 | grep -E '^linux-(image|binary|modules|base)-[0-9].*-amd64$' |

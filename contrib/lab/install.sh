@@ -8,8 +8,9 @@
 #   rdma           QEMU, the RDMA libraries and a guest kernel
 #   production     QEMU, a guest kernel, systemd and NFS
 #   tests          the tools that the lab tests and benchmarks call
-#   NAME-VERSION   a program from conda-forge, through micromamba: apptainer-1.4.5, or a further MPI: openmpi-3.1.4,
-#                  openmpi-4.0.5, openmpi-5.0.11, mpich-5.0.2, mvapich-4.1 or impi_rt-2021.17
+#   rccl           RCCL from Debian 13, which runs on a stand-in for the GPU
+#   NAME-VERSION   from conda-forge, through micromamba: apptainer-1.4.5, pytorch-2.10.0, nccl-2.32.3, or a further MPI:
+#                  openmpi-3.1.4, openmpi-4.0.5, openmpi-5.0.11, mpich-5.0.2, mvapich-4.1 or impi_rt-2021.17
 #
 # What is not a Debian package goes under $JOBWIRE_LAB (/opt/jobwire-lab), which every user must be able to read.
 set -euo pipefail
@@ -42,22 +43,30 @@ install_debian() (
 )
 
 install_conda() {
-	local part micromamba
+	local part micromamba wanted
 	for part; do
+		case $part in
+		pytorch-*) wanted=("${part/-/=}=cpu_generic*" numpy) ;; # the build without CUDA and MKL
+		nccl-*) wanted=(--no-deps "${part/-/=}") ;;
+		*) wanted=("${part/-/=}") ;;
+		esac
 		echo "Installing $part from conda-forge into $lab/$part"
 		micromamba=$(command -v micromamba) || {
 			echo "$0: $part needs micromamba on PATH" >&2
 			exit 1
 		}
-		as_root "$micromamba" create -q -y -p "$lab/$part" --override-channels -c conda-forge "${part/-/=}" >/dev/null
+		as_root "$micromamba" create -q -y -p "$lab/$part" --override-channels -c conda-forge "${wanted[@]}" >/dev/null
 	done
 }
 
-debian=() conda=() kernel=
+debian=() conda=() kernel='' rccl=''
 for part; do
 	case $part in
 	openmpi-* | mpich-* | mvapich-* | impi_rt-*) [[ -x $lab/$part/bin/mpiexec ]] || conda+=("$part") ;;
 	apptainer-*) [[ -x $lab/$part/bin/apptainer ]] || conda+=("$part") ;;
+	pytorch-*) [[ -x $lab/$part/bin/torchrun ]] || conda+=("$part") ;;
+	nccl-*) [[ -e $lab/$part/lib/libnccl.so.2 ]] || conda+=("$part") ;;
+	rccl) [[ -e $lab/rccl/.complete ]] || rccl=$lab/rccl ;;
 	rdma | production) [[ -e $lab/kernel/.complete ]] || kernel=$lab/kernel ;;
 	slurm | tests) ;;
 	*)
@@ -70,12 +79,16 @@ for part; do
 	done
 done
 
-[[ -z ${debian[*]}${conda[*]}$kernel ]] || as_root true # sudo asks once, before the two installers run side by side
+[[ -z ${debian[*]}${conda[*]}$kernel$rccl ]] || as_root true # sudo asks once, before the two installers run side by side
 install_conda "${conda[@]}" &
 ((${#debian[@]} == 0)) || install_debian "${debian[@]}"
+[[ -z $kernel$rccl ]] || ((${#debian[@]})) || as_root apt-get -qq update # suite.sh asks apt for its mirror
 if [[ -n $kernel ]]; then
 	echo "Unpacking a kernel for the guests into $kernel"
-	((${#debian[@]})) || as_root apt-get -qq update # guest-kernel.sh asks apt for its mirror
 	as_root "$here/guest-kernel.sh" "$kernel"
+fi
+if [[ -n $rccl ]]; then
+	echo "Unpacking RCCL into $rccl"
+	as_root "$here/gpu/rccl.sh" "$rccl"
 fi
 wait $!
