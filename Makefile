@@ -40,7 +40,7 @@ test-lab test-slurm-%: export JOBWIRE_LAB_HALF ?= $(shell echo $$((0x0$$(git rev
 test-lab: build
 	contrib/lab/run.sh '$(RUN)' $(TESTFLAGS)
 
-test-slurm-24.11 test-slurm-26.05:
+test-slurm-24.11 test-slurm-26.05: $(NFPM)
 	go mod download
 	contrib/lab/newer-slurm.sh $(@:test-slurm-%=%) make test-lab RUN='$(RUN)' TESTFLAGS='$(TESTFLAGS)'
 

@@ -49,10 +49,12 @@ mount -t proc proc "$system/proc"
 mapfile -t go < <(go env GOROOT GOMODCACHE GOCACHE)
 mkdir -p "${go[@]}"
 for path in /dev /sys; do mount --rbind "$path" "$system$path"; done
-for path in "$repo" "$lab" "${go[@]:1}"; do mount -m --bind "$path" "$system$path"; done
+history=$(git -C "$repo" rev-parse --path-format=absolute --git-common-dir) # a worktree's lies outside it
+for path in "$repo" "$history" "$lab" "${go[@]:1}"; do mount -m --bind "$path" "$system$path"; done
 mount -m --bind "${go[0]}" "$system/opt/go" # a mount below /usr would be hidden by the lab's overlay
-mkdir -p "$repo/build/slurm-$release"
+mkdir -p "$repo/build/"{"slurm-$release",tools}
 mount --bind "$repo/build/slurm-$release" "$system$repo/build" # what is linked there does not run here
+mount -m --bind "$repo/build/tools" "$system$repo/build/tools"
 inside=(chroot "$system" env -C "$repo" PATH=/opt/go/bin:/usr/local/bin:/usr/sbin:/usr/bin TMPDIR=/tmp
 	GOMODCACHE="${go[1]}" GOCACHE="${go[2]}" GOFLAGS="$(go env GOFLAGS)" DEBIAN_FRONTEND=noninteractive)
 

@@ -121,7 +121,7 @@ func TestOnlyAFixThatDoesBetterIsRecommended(t *testing.T) {
 		{broken, broken, Failed},
 	} {
 		if got := compare(c.first, c.second); got != c.want {
-			t.Errorf("%v, then %v: got %s, want %s", c.first.Speed, c.second.Speed, got, c.want)
+			t.Errorf("%v, then %v: got %s, want %s", c.first.latency(), c.second.latency(), got, c.want)
 		}
 	}
 }

@@ -52,8 +52,6 @@ func (s Speed) stalls() string {
 	return strconv.Itoa(*s.Stalls)
 }
 
-func (s Speed) String() string { return s.latency() + " and " + s.bandwidth() }
-
 // link is "mlx5_0:1, 200 Gb/s = 25.0 GB/s", in the unit of the bandwidth beside it.
 func (r *Run) link() string {
 	if r.Link == nil || r.Error != nil {
@@ -93,9 +91,9 @@ func (r *Result) summary() string {
 	if slices.ContainsFunc(r.Findings, isFallback) {
 		path += " although RDMA is there"
 	}
-	text := fmt.Sprintf("Messages between nodes went over %s, at %s.", path, r.Speed)
+	text := "Messages between nodes went over " + path + "."
 	if r.Path == record.PathUnknown {
-		text = fmt.Sprintf("Messages between nodes went at %s, over a network that jobwire could not tell.", r.Speed)
+		text = "Cannot tell which network carried the messages."
 	}
 	if r.lossy() {
 		text = "Messages stall, as when packets are lost. " + text
