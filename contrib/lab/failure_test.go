@@ -39,12 +39,14 @@ func TestRealFailures(t *testing.T) {
 	const overTCP = "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp\n"
 
 	t.Run("a killed peer", func(t *testing.T) {
+		needsPMIx(t)
 		// Without -K, srun leaves rank 0 to notice by itself.
 		r := explained(t, c, "-N2 -n2", overTCP+"srun --mpi=pmix --wait=2 -l dies")
 		checkFailure(t, r, "peer-failed", "Rank 1 on n2 died")
 	})
 
 	t.Run("a full /dev/shm", func(t *testing.T) {
+		needsPMIx(t)
 		c.Run(t, "n1", "mount -o remount,size=1m /dev/shm")
 		defer c.Run(t, "n1", "mount -o remount,size=50% /dev/shm")
 		const overPosix = "--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any --mca btl self -x UCX_TLS=posix,self"
@@ -58,6 +60,7 @@ func TestRealFailures(t *testing.T) {
 	})
 
 	t.Run("no PMI", func(t *testing.T) {
+		needsOpenMPI4(t) // later ones run as jobs of one rank, as below
 		checkFailure(t, explained(t, c, "-N2 -n2", "srun --mpi=none xfer send 1"), "pmi-missing", "could not start")
 	})
 

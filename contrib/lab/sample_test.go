@@ -36,3 +36,11 @@ func needsOpenMPI4(t *testing.T) {
 		t.Skip("this is Open MPI " + SystemMPI)
 	}
 }
+
+// needsUCXWithinNode leaves a test out on Debian sid. There, without jobwire too, pml ucx takes TCP even from a rank to itself.
+func needsUCXWithinNode(t *testing.T) {
+	t.Helper()
+	if SystemMPI >= "6" {
+		t.Skip("this pml ucx uses no shared memory")
+	}
+}

@@ -85,6 +85,11 @@ func TestPrintedFixes(t *testing.T) {
 		{"osc-pt2pt", "export OMPI_MCA_osc=pt2pt,sm", "put 1 multiple", true},
 	} {
 		t.Run(tc.finding, func(t *testing.T) {
+			if strings.HasPrefix(tc.finding, "osc-") {
+				needsOpenMPI4(t)
+			} else if strings.HasPrefix(tc.settings, ucx) {
+				needsUCXWithinNode(t)
+			}
 			// ssh does not carry the environment, as Slurm does.
 			launch := `timeout 60 $(command -v mpirun) $(env | sed -n 's/^\(UCX_[A-Z_]*\)=.*/-x \1/p') -H n1:2,n2:2 --map-by node xfer ` + tc.program
 			run := func(script string) (record.Record, string) {
