@@ -5,11 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"unsafe"
 
 	"github.com/goccy/go-json"
-
-	"jobwire/internal/record/jsonstream"
 )
 
 // Encode returns a report as it is stored.
@@ -22,10 +19,11 @@ func Encode(r Report) ([]byte, error) {
 func Decode(data []byte) (Report, error) {
 	var r Report
 	err := json.Unmarshal(data, &r)
-	return checked(r, err)
+	return Checked(r, err)
 }
 
-func checked(r Report, err error) (Report, error) {
+// Checked words the outcome of decoding a report.
+func Checked(r Report, err error) (Report, error) {
 	if err != nil {
 		return Report{}, fmt.Errorf("damaged node report: %w", err)
 	}
@@ -33,22 +31,6 @@ func checked(r Report, err error) (Report, error) {
 		return Report{}, errors.New(`not a node report: it lacks "version"`)
 	}
 	return r, nil
-}
-
-// Reader reads stored reports piece by piece. What is equal within a report is shared, and must not be changed in place.
-type Reader struct{ *jsonstream.Decoder }
-
-// NewReader returns a reader, whose Keep is given each *Rank and then its *Launch.
-func NewReader() *Reader {
-	const maxValue = 4 << 20 // such as the clues of one rank
-	return &Reader{jsonstream.New(maxValue, Report{}, Launch{}, Rank{}, Facts{})}
-}
-
-// Report reads one report.
-func (d *Reader) Report(source io.Reader) (Report, error) {
-	var r Report
-	err := d.Decode(source, &r)
-	return checked(r, err)
 }
 
 // logFile is the stored form of logs, before compression.
@@ -70,27 +52,33 @@ func WriteLogs(w io.Writer, logs []Log) error {
 func ReadLogs(r io.Reader) ([]Log, error) { return SelectLogs(r, func(*Log) bool { return true }) }
 
 // SelectLogs is ReadLogs, but holds only the logs that are wanted.
-func SelectLogs(r io.Reader, wanted func(*Log) bool) ([]Log, error) {
-	const maxLog, maxKept = 16 << 20, 256 << 20
-	d, kept := jsonstream.New(maxLog, logFile{}, Log{}), 0
-	d.Keep = func(item any) (bool, error) {
-		log, _ := item.(*Log)
-		if !wanted(log) {
-			return false, nil
-		}
-		kept += int(unsafe.Sizeof(*log)) + len(log.Launch) + len(log.Text)
-		if kept > maxKept {
-			return false, jsonstream.ErrTooLarge
-		}
-		return true, nil
-	}
-	var file logFile
+func SelectLogs(r io.Reader, wanted func(*Log) bool) (logs []Log, err error) {
+	const maxKept, perLog = 256 << 20, 64
 	z, err := gzip.NewReader(r)
+	if err != nil {
+		return nil, fmt.Errorf("damaged logs: %w", err)
+	}
+	d, kept := json.NewDecoder(io.LimitReader(z, maxLogFile)), 0
+	for token := json.Token(nil); err == nil && token != "logs"; {
+		token, err = d.Token()
+	}
 	if err == nil {
-		err = d.Decode(io.LimitReader(z, maxLogFile), &file)
+		_, err = d.Token() // This is the list's bracket.
+	}
+	for err == nil && d.More() {
+		var log Log
+		if err = d.Decode(&log); err == nil && wanted(&log) {
+			logs, kept = append(logs, log), kept+perLog+len(log.Launch)+len(log.Text)
+		}
+		if kept > maxKept {
+			return nil, fmt.Errorf("the logs take more than %d MiB", maxKept>>20)
+		}
+	}
+	if err == nil {
+		_, err = io.Copy(io.Discard, z) // gzip's checksum comes last.
 	}
 	if err != nil {
 		return nil, fmt.Errorf("damaged logs: %w", err)
 	}
-	return file.Logs, nil
+	return logs, nil
 }

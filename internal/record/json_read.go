@@ -1,23 +1,24 @@
 package record
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 
-	"jobwire/internal/record/jsonstream"
+	"github.com/goccy/go-json"
 )
 
-// MaxSize bounds a record, both as text and in memory.
+// MaxSize bounds a record, as text.
 const MaxSize = 512 << 20
 
-// maxRanks is four times what the annotator writes.
-const maxRanks = 1 << 20
+// maxObjects is twice what the largest record that the annotator writes has.
+const maxObjects = 6 << 20
 
-// ErrTooLarge is wrapped by the error for a record past MaxSize.
-var ErrTooLarge = jsonstream.ErrTooLarge
+// ErrTooLarge is wrapped by the error for a record past a limit.
+var ErrTooLarge = errors.New("too large")
 
 var errTooLong = fmt.Errorf("%w: a record may have up to %d MiB", ErrTooLarge, MaxSize>>20)
 
@@ -34,29 +35,14 @@ func CheckSize(f fs.File) error {
 func Decode(data []byte) (Record, error) { return Read(bytes.NewReader(data)) }
 
 // Read reads a record of this or any other release. Keys that it does not know are ignored, and those that the record lacks
-// are unknown. Equal values are shared between ranks, nodes and launches, and must not be changed in place.
+// are unknown.
 func Read(source io.Reader) (Record, error) {
-	const maxValue = 16 << 20
-	d := jsonstream.New(maxValue, Record{}, Node{}, Launch{}, Rank{}, BTL{}, Finding{})
-	d.Allow = func(allocated, read int64) error {
-		// A real record spells out every key, and so takes about as much memory as text.
-		if allocated > min(MaxSize, 2*maxValue+3*read) {
-			return fmt.Errorf("%w: it has more ranks, nodes or launches than a record can", ErrTooLarge)
-		}
-		return nil
-	}
-	ranks := 0
-	d.Keep = func(item any) (bool, error) {
-		if _, ok := item.(*Rank); ok {
-			ranks++
-		}
-		if ranks > maxRanks {
-			return false, fmt.Errorf("%w: a record may list up to %d ranks", ErrTooLarge, maxRanks)
-		}
-		return true, nil
-	}
 	var r Record
-	err := d.Decode(&bounded{Reader: source}, &r)
+	d := json.NewDecoder(bufio.NewReaderSize(&bounded{Reader: source}, 64<<10))
+	err := d.Decode(&r)
+	if err == nil && d.More() {
+		err = errors.New("there is more after its end")
+	}
 	_, fromSystem := errors.AsType[*fs.PathError](err)
 	switch {
 	case fromSystem || errors.Is(err, ErrTooLarge):
@@ -66,40 +52,25 @@ func Read(source io.Reader) (Record, error) {
 	case r.Schema == 0 || r.Verdict.Path == "":
 		return Record{}, errors.New(`not a jobwire record: it lacks "schema" or "verdict"`)
 	}
-	r.complete()
+	r.migrate()
 	return r, nil
 }
 
+// bounded refuses JSON that would take far more memory than text. A real record spells out every key, and has no null in a list.
 type bounded struct {
 	io.Reader
-	size int64
+	size, objects int64
 }
 
 func (b *bounded) Read(p []byte) (int, error) {
+	const smallestObject, spare = 40, 1 << 16
 	if b.size > MaxSize {
 		return 0, errTooLong
+	} else if b.objects > min(maxObjects, spare+b.size/smallestObject) {
+		return 0, fmt.Errorf("%w: it has more ranks, nodes or launches than a record can", ErrTooLarge)
 	}
 	n, err := b.Reader.Read(p)
 	b.size += int64(n)
+	b.objects += int64(bytes.Count(p[:n], []byte("{")) + bytes.Count(p[:n], []byte(",null")))
 	return n, err
-}
-
-// complete fills in the keys that came after the first release, where their zero value does not say "unknown".
-func (r *Record) complete() {
-	r.OwnTraffic.complete()
-	for i := range r.Launches {
-		r.Launches[i].OwnTraffic.complete()
-	}
-	if r.Omitted == nil { // that release left nothing out
-		r.Omitted = []Omission{}
-	}
-}
-
-func (t *OwnTraffic) complete() {
-	if t.TCP.Basis == "" {
-		t.TCP = UnknownFlow()
-	}
-	if t.RDMA == "" {
-		t.RDMA = ShareUnknown
-	}
 }

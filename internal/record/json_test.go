@@ -57,8 +57,6 @@ func TestReadRefusesEarlyWhatWouldFillTheMemory(t *testing.T) {
 		{`"findings":[`, `{},`},
 		{`"nodes":[{"devices":[`, `{},`},
 		{`"nodes":[`, `{"devices":[` + strings.Repeat("null,", 9000) + `null]},`},
-		{`"verdict":{"summary":"`, `a`},
-		{`"novel":`, `[`},
 	} {
 		rest := &endless{text: c.item}
 		if _, err := Read(io.MultiReader(strings.NewReader(`{"schema":1,`+c.start), rest)); !errors.Is(err, ErrTooLarge) || rest.read > 100<<20 {

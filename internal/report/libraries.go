@@ -16,11 +16,8 @@ var libraryNames = map[string]string{
 // LibraryName returns a library's name as its makers write it.
 func LibraryName(name string) string { return cmp.Or(libraryNames[name], name) }
 
-// libraries returns what a launch ran: its MPI, NCCL, and then what those run on. The first release knew only the MPI.
+// libraries returns what a launch ran: its MPI, NCCL, and then what those run on.
 func libraries(l *record.Launch) []record.Library {
-	if len(l.Libraries) == 0 && l.MPI != nil {
-		return []record.Library{{Name: l.MPI.Name, Version: l.MPI.Version}}
-	}
 	depth := func(library record.Library) int {
 		switch {
 		case slices.Contains(record.MPIs, library.Name):

@@ -23,30 +23,20 @@ func Step(r record.Record, step string) record.Record {
 		}
 	}
 	for _, f := range job.Findings {
-		if slices.ContainsFunc(r.Launches, func(l record.Launch) bool { return concerns(&f, &l) }) {
+		if slices.ContainsFunc(r.Launches, func(l record.Launch) bool { return slices.Contains(f.Launches, l.ID) }) {
 			r.Findings = append(r.Findings, f)
 		} else if harmful(f) && (f.Remedy != nil || f.Admin != nil) {
 			r.Fix = record.Fix{} // the merged fix answers this finding too
 		}
 	}
 	if r.Fix.Admin == nil {
-		r.Fix = firstFix(r.Findings)
+		r.Fix = record.FirstFix(r.Findings)
 	}
 	return r
 }
 
 // StepOf returns a launch's step. An mpirun that stays on the first node makes none, and runs in the batch script's.
 func StepOf(l *record.Launch) string { return record.Or(l.Step, "batch") }
-
-func concerns(f *record.Finding, l *record.Launch) bool {
-	if f.Launches != nil {
-		return slices.Contains(f.Launches, l.ID)
-	}
-	if f.Launch != nil {
-		return *f.Launch == l.ID
-	}
-	return slow(l.Path) && !f.AboutEvidence() // the first release did not say which launches shared a finding
-}
 
 // stepAnswer is the path of a step's launches, and a sentence that says it.
 func stepAnswer(launches []record.Launch, step string) (record.Path, string) {

@@ -80,32 +80,12 @@ func (s *story) label(problem int) string {
 
 func (s *story) hasFix() bool { return s.fix.User != nil || len(s.fix.Admin) > 0 }
 
-// fixOf returns the one fix of a record. The first release merged none, and its remedies may conflict, so one stands for all.
+// fixOf returns the one fix of a record.
 func fixOf(r *record.Record) record.Fix {
-	switch {
-	case r.Verdict.AllClear:
+	if r.Verdict.AllClear {
 		return record.Fix{}
-	case r.Fix.User != nil || r.Fix.Admin != nil:
-		return r.Fix
 	}
-	return firstFix(r.Findings)
-}
-
-// firstFix is the first remedy of the first problem that has one, and all that is asked of the administrator.
-func firstFix(findings []record.Finding) record.Fix {
-	fix := record.Fix{Admin: []string{}}
-	problems, _ := untangle(findings)
-	for _, problem := range problems {
-		for _, t := range problem.topics() {
-			if fix.User == nil {
-				fix.User = t[0].Remedy
-			}
-			if admin := t[0].Admin; admin != nil && !slices.Contains(fix.Admin, *admin) {
-				fix.Admin = append(fix.Admin, *admin)
-			}
-		}
-	}
-	return fix
+	return r.Fix
 }
 
 var witnessNotes = map[record.Witnesses]string{

@@ -53,10 +53,13 @@ func (d *Draft) stageRecords(whole *record.Record) error {
 	var errs [4]error
 	d.line, errs[0] = indexLine(k, index.NewEntry(whole))
 	d.publicLine, errs[1] = indexLine(k, d.Public)
-	d.record, errs[2] = s.stage(k.Cluster, k.record(d.folder), readable, func(w io.Writer) error { return record.Encode(w, whole) })
-	d.publicRecord, errs[3] = s.stage(k.Cluster, s.publicRecordPath(k), readable, func(w io.Writer) error {
-		return record.Encode(w, visible)
-	})
+	stage := func(path string, r *record.Record) (*staged, error) {
+		return s.stage(k.Cluster, path, readable, func(w io.Writer) error { return record.Encode(w, r) })
+	}
+	var wg conc.WaitGroup
+	wg.Go(func() { d.record, errs[2] = stage(k.record(d.folder), whole) })
+	d.publicRecord, errs[3] = stage(s.publicRecordPath(k), visible)
+	wg.Wait()
 	return cmp.Or(errs[:]...)
 }
 

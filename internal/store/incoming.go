@@ -103,8 +103,15 @@ func (s *Store) ReadDelivery(d Delivery, read func(io.Reader) error) error {
 
 // Peek decodes all of the report in a delivery.
 func (s *Store) Peek(d Delivery) (r evidence.Report, err error) {
-	err = s.ReadDelivery(d, func(report io.Reader) error {
-		r, err = evidence.NewReader().Report(report)
+	return (&node{name: d.Node, delivery: s.deliveryPath(d)}).decode()
+}
+
+func (n *node) decode() (r evidence.Report, err error) {
+	err = (&Draft{nodes: []*node{n}}).Read(0, func(report io.Reader, _ int64) error {
+		text, err := io.ReadAll(report)
+		if err == nil {
+			r, err = evidence.Decode(text)
+		}
 		return err
 	})
 	return r, err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -63,14 +62,10 @@ func (s *Store) Live(cluster string, rawID uint32, attempt int, uid uint32) ([]e
 	}
 	nodes, err := liveNodes(folder)
 	var reports []evidence.Report
-	for i := range nodes {
-		_ = (&Draft{nodes: nodes}).Read(i, func(text io.Reader, _ int64) error {
-			r, err := evidence.NewReader().Report(text)
-			if err == nil {
-				reports = append(reports, r)
-			}
-			return err
-		})
+	for _, n := range nodes {
+		if r, err := n.decode(); err == nil {
+			reports = append(reports, r)
+		}
 	}
 	return reports, s.unreadable(err)
 }

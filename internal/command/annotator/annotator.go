@@ -121,7 +121,9 @@ func (a *Annotator) hasNews() bool {
 func (a *Annotator) expire() error {
 	_, err := a.tryLocked("retention", func() error {
 		stamp := a.localPath("retention.done")
-		if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < time.Hour || a.store == nil {
+		if info, err := os.Stat(stamp); err == nil && time.Since(info.ModTime()).Abs() < time.Hour {
+			return nil
+		} else if a.store == nil && a.result() != nil { // An absent store has been reported.
 			return nil
 		}
 		clusters, err := a.open()

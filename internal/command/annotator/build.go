@@ -94,7 +94,9 @@ func (b *build) read(small bool) (thin.Job, map[string]store.Edit, error) {
 		},
 		Clean: func(i int, item any) {
 			forgetWrongTimes(item)
-			secrets[i] = removeSecrets(item) || secrets[i]
+			if l, ok := item.(*evidence.Launch); ok && removeSecrets(l) {
+				secrets[i] = true
+			}
 		},
 	}
 	read, limit := thin.Read, b.cluster.limit

@@ -2,46 +2,65 @@ package annotator
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 
 	"github.com/goccy/go-json"
+	"github.com/goccy/go-json/jsontext"
 
 	"jobwire/internal/evidence"
-	"jobwire/internal/library/openmpi"
+	"jobwire/internal/library"
 	"jobwire/internal/record"
 	"jobwire/internal/store"
 )
 
 // Capture keeps only the values of harmless settings. The first release kept more, in archives that users can read.
 
-// removeSecrets cleans a rank or a launch, and reports whether it had any.
-func removeSecrets(item any) (had bool) {
-	var clues *[]evidence.Clue
-	switch item := item.(type) {
-	case *evidence.Rank:
-		clues = &item.Facts.Clues
-	case *evidence.Launch:
-		clean := openmpi.WithoutSecrets(item.Settings)
-		had, item.Settings, clues = !slices.Equal(clean, item.Settings), clean, &item.Clues
-	default:
-		return false
-	}
-	for i, c := range *clues {
-		if text := openmpi.TextWithoutSecrets(c.Text); text != c.Text {
-			*clues, had = slices.Clone(*clues), true
-			(*clues)[i].Text = text
+// removeSecrets cleans a launch, and reports whether it had any.
+func removeSecrets(l *evidence.Launch) (had bool) {
+	clean := library.WithoutSecrets(l.Settings)
+	had, l.Settings = !slices.Equal(clean, l.Settings), clean
+	done := map[*evidence.Clue]bool{} // Ranks share their lists.
+	cleanClues := func(clues []evidence.Clue) {
+		if len(clues) == 0 || done[&clues[0]] {
+			return
 		}
+		done[&clues[0]] = true
+		for i, c := range clues {
+			clues[i].Text = library.TextWithoutSecrets(c.Text)
+			had = had || clues[i].Text != c.Text
+		}
+	}
+	cleanClues(l.Clues)
+	for i := range l.Ranks {
+		cleanClues(l.Ranks[i].Facts.Clues)
 	}
 	return had
 }
 
 // reportWithoutSecrets changes nothing else, so that the keys of a later release stay.
 func reportWithoutSecrets(w io.Writer, r io.Reader) error {
-	return evidence.NewReader().Replace(w, r, map[string]func([]byte) []byte{
-		"settings": editJSON(openmpi.WithoutSecrets),
-		"text":     editJSON(openmpi.TextWithoutSecrets),
-	})
+	edits := map[string]func([]byte) []byte{"settings": editJSON(library.WithoutSecrets), "text": editJSON(library.TextWithoutSecrets)}
+	lenient := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
+	from, to := jsontext.NewDecoder(r, lenient...), jsontext.NewEncoder(w, lenient...)
+	for {
+		token, err := from.ReadToken()
+		if err == nil {
+			err = to.WriteToken(token)
+		}
+		if err != nil || from.StackDepth() == 0 {
+			return err
+		}
+		kind, members := from.StackIndex(from.StackDepth())
+		if isKey := kind == '{' && members%2 == 1; isKey && edits[token.String()] != nil {
+			edit := edits[token.String()]
+			value, err := from.ReadValue()
+			if err = cmp.Or(err, to.WriteValue(edit(value))); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // editJSON applies edit to the text of a value. One of another type is a later release's, under the same key.
@@ -61,7 +80,7 @@ func logsWithoutSecrets(w io.Writer, r io.Reader) error {
 	logs, _ := evidence.ReadLogs(bytes.NewReader(packed))
 	had := false
 	for i, log := range logs {
-		logs[i].Text = openmpi.TextWithoutSecrets(log.Text)
+		logs[i].Text = library.TextWithoutSecrets(log.Text)
 		had = had || logs[i].Text != log.Text
 	}
 	if had {

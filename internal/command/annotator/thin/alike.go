@@ -1,57 +1,197 @@
 package thin
 
 import (
+	"bytes"
 	"hash/maphash"
 	"math/bits"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/goccy/go-json"
 
 	"jobwire/internal/evidence"
-	"jobwire/internal/ranges"
 )
 
-// Kinds are compared by hash. Each is taken of a copy from which the particulars were removed, so that a key that is added to
-// the evidence tells kinds apart without a change here. One that differs from rank to rank must be removed too.
+// Kinds are compared by hash.
 var seed = maphash.MakeSeed()
 
-func hashOf(v any) uint64 {
-	text, _ := json.Marshal(v) // it was decoded from JSON
-	return maphash.Bytes(seed, text)
+func encode(v any) []byte {
+	text, _ := json.Marshal(v) // It was decoded from JSON.
+	return text
+}
+
+// These allowances are the bytes that the record and the findings make of a piece of evidence. BenchmarkAnnotateShapes holds them
+// against the real thing.
+const (
+	perRank   = int64(unsafe.Sizeof(evidence.Rank{})) + 250
+	perRoute  = 200
+	perObject = 128
+	perPart   = 1500
+	perNode   = 2000
+)
+
+// weigh returns about how much memory some JSON takes once it is decoded.
+func weigh(text []byte) int64 { return int64(len(text) + perObject*bytes.Count(text, []byte("{"))) }
+
+// part is what condense has learnt of a launch on one node.
+type part struct {
+	size  Limit
+	ranks int
+	kinds []uint64 // They are the sorted kinds of its ranks.
+	// These are the least and the greatest magnitude of a rank's TCP bytes.
+	least, most uint8
+}
+
+// condense lets the ranks of a launch share their equal facts. With fold, it leaves only the first of those that are alike, and
+// the one that failed first, since its failure is the cause of the others.
+func condense(l *evidence.Launch, fold bool) part {
+	p := part{ranks: len(l.Ranks), least: 64}
+	seen := shared{map[uint64]*evidence.Facts{}, map[*evidence.Clue]*clueList{}}
+	type group struct {
+		rank   *evidence.Rank
+		failed int64
+	}
+	groups, kept := map[likeness]group{}, l.Ranks[:0]
+	for i := range l.Ranks {
+		r := &l.Ranks[i]
+		weight, clueKind := seen.share(&r.Facts)
+		weight += perRank + perRoute*int64(len(r.Facts.Routes))
+		if r.Process != nil {
+			weight += int64(unsafe.Sizeof(*r.Process)) + perObject*int64(2+len(r.Process.Peers)+len(r.Process.Windows))
+		}
+		if !fold {
+			kept, p.size = append(kept, *r), p.size.plus(Limit{1, weight})
+			continue
+		}
+		like, failed := likenessOf(*r, clueKind), firstFailure(r.Facts.Clues)
+		p.kinds, p.least, p.most = append(p.kinds, like.kind), min(p.least, like.tcp[2]), max(p.most, like.tcp[2])
+		if g, grouped := groups[like]; grouped && failed >= g.failed {
+			join(g.rank, r)
+			continue
+		}
+		kept, p.size = append(kept, *r), p.size.plus(Limit{1, weight})
+		groups[like] = group{&kept[len(kept)-1], failed}
+	}
+	l.Ranks = nil
+	p.size.Memory += perPart + weigh(encode(l))
+	l.Ranks = slices.Clone(kept)
+	slices.Sort(p.kinds)
+	p.kinds = slices.Compact(p.kinds)
+	return p
+}
+
+// shared is the facts and the lists of clues that the ranks of one launch and node have shown.
+type shared struct {
+	facts map[uint64]*evidence.Facts
+	clues map[*evidence.Clue]*clueList // The key is the first of a list, which decodeLaunch gives to all ranks that have it.
+}
+
+type clueList struct {
+	kind     uint64 // It leaves out the particulars.
+	unquoted []evidence.Clue
+}
+
+// share points a rank's facts at equal ones of an earlier rank. It returns the weight of what is new, and the kind of its clues.
+// Only the first rank keeps their text, since the numbers in it are that rank's and a finding quotes no more.
+func (s shared) share(f *evidence.Facts) (weight int64, clueKind uint64) {
+	routes, clues := f.Routes, f.Clues
+	if len(clues) > 0 && s.clues[&clues[0]] != nil {
+		clueKind, clues = s.clues[&clues[0]].kind, s.clues[&clues[0]].unquoted
+	} else if len(clues) > 0 {
+		list := &clueList{hashClues(clues), slices.Clip(slices.Clone(clues))}
+		for i := range list.unquoted {
+			list.unquoted[i].Text = ""
+		}
+		s.clues[&clues[0]], clueKind, weight = list, list.kind, 3*weigh(encode(clues))
+	}
+	f.Routes, f.Clues = nil, nil
+	text := encode(f)
+	if key := maphash.Bytes(seed, text); s.facts[key] != nil {
+		*f = *s.facts[key]
+	} else {
+		s.facts[key], weight = new(*f), weight+weigh(text)
+	}
+	f.Routes, f.Clues = routes, clues
+	return weight, clueKind
+}
+
+// hashClues leaves out their order and their particulars: when a failure came, with which peer, and the numbers in their text.
+func hashClues(clues []evidence.Clue) (sum uint64) {
+	for _, c := range clues {
+		c.Text, c.Order, c.Peer = string(appendWithoutDigits(nil, []byte(c.Text))), 0, known(c.Peer)
+		sum += maphash.Comparable(seed, c)
+	}
+	return sum
 }
 
 // likeness is what two ranks of one launch and node must share to be alike.
 type likeness struct {
 	kind  uint64
 	world string
-	tcp   [3]uint8 // the magnitudes of the bytes sent, received and both
+	tcp   [3]uint8 // They are the magnitudes of the bytes sent, received and both.
 }
 
-func likenessOf(r *evidence.Rank, clues uint64) likeness {
-	like, kind := likeness{world: r.Facts.World}, *r
-	kind.Rank, kind.PID, kind.Facts.World, kind.Facts.Clues = nil, 0, known(r.Facts.World), nil
-	kind.Facts.Routes = slices.Clone(r.Facts.Routes)
-	for i := range kind.Facts.Routes {
-		route := &kind.Facts.Routes[i]
-		itself := r.Rank != nil && route.Peers.Has(*r.Rank) // not so for a rank that takes itself for rank 0 of a job of one
-		route.Peers, route.World = ranges.Set{}, known(route.World)
-		if itself {
-			route.Peers = rankZero
+// likenessOf passes over a rank's numbers, but for the few that decide a finding. So a key that is added to the evidence tells
+// ranks apart by its words and by being there, and the first rank's number stands for the others'.
+func likenessOf(r evidence.Rank, clueKind uint64) likeness {
+	like := likeness{world: r.Facts.World}
+	r.Facts.Clues = nil
+	var deciding struct {
+		words, clues               uint64
+		reachesItself, alone       bool
+		tenthsInMPI, retransmitted uint8
+	}
+	deciding.words = maphash.Bytes(seed, withoutNumbers(encode(&r)))
+	deciding.reachesItself = slices.ContainsFunc(r.Facts.Routes, func(route evidence.Route) bool {
+		return r.Rank != nil && route.Peers.Has(*r.Rank)
+	})
+	deciding.clues = clueKind
+	if p := r.Process; p != nil {
+		deciding.alone, deciding.retransmitted = p.WorldSize == 1, uint8(bits.Len64(p.Segments.Retransmitted)/4)
+		for _, t := range []*evidence.Time{p.Time, p.Recent} {
+			if t != nil && t.Own() > 0 {
+				deciding.tenthsInMPI = 11*deciding.tenthsInMPI + uint8(10*t.Share(t.InMPI))
+			}
+		}
+		if p.TCP != nil {
+			like.tcp = [3]uint8{magnitude(p.TCP.Tx), magnitude(p.TCP.Rx), magnitude(p.TCP.Tx + p.TCP.Rx)}
 		}
 	}
-	slices.SortStableFunc(kind.Facts.Routes, func(a, b evidence.Route) int { return strings.Compare(a.BTL, b.BTL) })
-	if r.Process != nil && r.Process.TCP != nil {
-		tcp := r.Process.TCP
-		like.tcp = [3]uint8{magnitude(tcp.Tx), magnitude(tcp.Rx), magnitude(tcp.Tx + tcp.Rx)}
-		kind.Process = new(*r.Process)
-		kind.Process.TCP, kind.Process.Accepted, kind.Process.Brief = &evidence.Bytes{}, evidence.Bytes{}, evidence.Bytes{}
-	}
-	like.kind = hashOf(&kind) + clues
+	like.kind = maphash.Comparable(seed, deciding)
 	return like
 }
 
-var rankZero = ranges.Of(0)
+func firstFailure(clues []evidence.Clue) int64 {
+	first := int64(evidence.Last)
+	for _, c := range clues {
+		if c.Order != 0 {
+			first = min(first, c.Order)
+		}
+	}
+	return first
+}
+
+func isDigit(c byte) bool { return c-'0' < 10 }
+
+func appendWithoutDigits(to, text []byte) []byte {
+	for _, c := range text {
+		if !isDigit(c) {
+			to = append(to, c)
+		}
+	}
+	return to
+}
+
+// withoutNumbers takes out, in place, each number, range, address and time that is no part of a name such as mlx5_0.
+func withoutNumbers(text []byte) []byte {
+	inName, inNumber := false, false
+	return slices.DeleteFunc(text, func(c byte) bool {
+		inNumber = isDigit(c) && !inName || inNumber && strings.IndexByte(".,:-+eTZ", c) >= 0
+		inName = !inNumber && (c|0x20-'a' < 26 || c == '_' || isDigit(c))
+		return inNumber
+	})
+}
 
 // known keeps of a name only whether there is one.
 func known(name string) string {
@@ -69,8 +209,12 @@ func magnitude(bytes uint64) uint8 {
 	return uint8(max(16, bits.Len64(bytes)))
 }
 
-// join makes a rank one of those that another stands for.
-func join(alike *evidence.Alike, r *evidence.Rank) {
+// join makes r one of the ranks that first stands for.
+func join(first, r *evidence.Rank) {
+	if first.Alike == nil {
+		first.Alike = &evidence.Alike{}
+	}
+	alike := first.Alike
 	alike.Count++
 	if r.Rank != nil && *r.Rank >= 0 {
 		alike.Ranks.Add(*r.Rank)
@@ -79,6 +223,8 @@ func join(alike *evidence.Alike, r *evidence.Rank) {
 		add(&alike.TCP, *p.TCP)
 		add(&alike.Accepted, p.Accepted)
 		add(&alike.Brief, p.Brief)
+		first.Process.Segments.Sent += p.Segments.Sent // A node's loss is the share of its sums.
+		first.Process.Segments.Retransmitted += p.Segments.Retransmitted
 	}
 }
 

@@ -17,75 +17,52 @@ import (
 // census is a few numbers about each launch, from which those are chosen that stand for all.
 type census struct {
 	mu       sync.Mutex
-	launches map[string]*tally
-}
-
-// summary is the ranks of a launch, or of its part on one node.
-type summary struct {
-	kinds       []uint64 // sorted; of its ranks and of its parts
-	ranks       int
-	least, most uint8 // the magnitudes of its ranks' TCP bytes
+	limit    Limit
+	nodes    Limit             // It is the size of the reports without their launches.
+	launches map[string]*tally // It is nil once there are too many to count.
+	folded   bool              // Some ranks are alike.
 }
 
 // tally is a launch over all its nodes.
 type tally struct {
-	summary
+	part
 	id         string
 	start, end time.Time
 	parts      int
-	bytes      [3][2]uint64 // by class and direction
+	bytes      [3][2]uint64 // They are by class and direction.
 }
 
-// add returns by how much memory the summary grew.
-func (s *summary) add(rank likeness) int64 {
-	return s.merge(summary{[]uint64{rank.kind}, 1, rank.tcp[2], rank.tcp[2]})
+func (c *census) addNode(size Limit) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.nodes = c.nodes.plus(size)
+	return nil
 }
 
-func (s *summary) merge(other summary) (grew int64) {
-	if s.ranks == 0 {
-		s.least = other.least
-	}
-	if other.ranks > 0 {
-		s.ranks, s.least, s.most = s.ranks+other.ranks, min(s.least, other.least), max(s.most, other.most)
-	}
-	for _, kind := range other.kinds {
-		if i, found := slices.BinarySearch(s.kinds, kind); !found {
-			s.kinds, grew = slices.Insert(s.kinds, i, kind), grew+16
-		}
-	}
-	return grew
-}
-
-// add counts a launch's part, and returns by how much memory the census grew.
-func (c *census) add(l *evidence.Launch, ranks summary) (grew int64) {
-	kind := struct {
-		Launch  evidence.Launch
-		Ended   bool
-		Clues   uint64
-		Bases   [3]record.Basis
-		Caveats [3][]record.Caveat
-	}{Launch: *l, Ended: !l.End.IsZero(), Clues: hashClues(l.Clues, false)}
-	k := &kind.Launch
-	k.ID, k.Step, k.Parent, k.Program = "", known(l.Step), known(l.Parent), string(withoutNumbers(nil, l.Program))
-	k.Start, k.End, k.Before, k.After, k.Ranks, k.Clues = time.Time{}, time.Time{}, nil, nil, nil, nil
-	var bytes [3][2]uint64
-	if l.Before != nil && l.After != nil {
-		t := counters.Diff(l.Before, l.After).Traffic
-		for i, flow := range []record.Flow{t.RDMA, t.Ethernet, t.IPoIB} {
-			bytes[i] = [2]uint64{record.Or(flow.TxBytes, 0), record.Or(flow.RxBytes, 0)}
-			kind.Bases[i], kind.Caveats[i] = flow.Basis, flow.Caveats
-		}
-	}
-	ranks.merge(summary{kinds: []uint64{hashOf(&kind)}})
+func (c *census) addLaunch(l *evidence.Launch) (keep bool, err error) {
+	p := condense(l, true)
+	kind, bytes := kindOf(l)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	const perTally = 512
 	t := c.launches[l.ID]
-	if t == nil {
-		t, grew = &tally{id: l.ID, start: l.Start}, int64(320+len(l.ID))
+	if t == nil && (c.launches == nil || int64(len(c.launches))*perTally > c.limit.Memory) {
+		c.launches = nil
+		return false, nil
+	} else if t == nil {
+		t = &tally{id: l.ID, start: l.Start, part: part{least: p.least}}
 		c.launches[l.ID] = t
 	}
-	if t.parts++; l.Start.Before(t.start) {
+	c.folded = c.folded || p.ranks > len(l.Ranks)
+	t.parts, t.ranks, t.size = t.parts+1, t.ranks+p.ranks, t.size.plus(p.size)
+	t.least, t.most = min(t.least, p.least), max(t.most, p.most)
+	for _, kind := range append(p.kinds, kind) {
+		if i, found := slices.BinarySearch(t.kinds, kind); !found {
+			t.kinds = slices.Insert(t.kinds, i, kind)
+		}
+	}
+	if l.Start.Before(t.start) {
 		t.start = l.Start
 	}
 	if l.End.After(t.end) {
@@ -94,7 +71,29 @@ func (c *census) add(l *evidence.Launch, ranks summary) (grew int64) {
 	for i := range bytes {
 		t.bytes[i][0], t.bytes[i][1] = t.bytes[i][0]+bytes[i][0], t.bytes[i][1]+bytes[i][1]
 	}
-	return grew + t.merge(ranks)
+	return false, nil
+}
+
+// kindOf returns what a launch's part on a node is like, apart from its ranks, and the bytes that it moved.
+func kindOf(l *evidence.Launch) (hash uint64, bytes [3][2]uint64) {
+	kind := struct {
+		Launch  evidence.Launch
+		Ended   bool
+		Clues   uint64
+		Bases   [3]record.Basis
+		Caveats [3][]record.Caveat
+	}{Launch: *l, Ended: !l.End.IsZero(), Clues: hashClues(l.Clues)}
+	k := &kind.Launch
+	k.ID, k.Step, k.Parent, k.Program = "", known(l.Step), known(l.Parent), string(appendWithoutDigits(nil, []byte(l.Program)))
+	k.Start, k.End, k.Before, k.After, k.Ranks, k.Clues = time.Time{}, time.Time{}, nil, nil, nil, nil
+	if l.Before != nil && l.After != nil {
+		t := counters.Diff(l.Before, l.After).Traffic
+		for i, flow := range []record.Flow{t.RDMA, t.Ethernet, t.IPoIB} {
+			bytes[i] = [2]uint64{record.Or(flow.TxBytes, 0), record.Or(flow.RxBytes, 0)}
+			kind.Bases[i], kind.Caveats[i] = flow.Basis, flow.Caveats
+		}
+	}
+	return maphash.Bytes(seed, encode(&kind)), bytes
 }
 
 // kind is the same for launches that are alike.
@@ -119,24 +118,54 @@ func (t *tally) total() (sum uint64) {
 	return sum
 }
 
-// choose returns the first, the busiest and the longest launch of each kind, and the job's last, whose exit status may be
-// the job's.
-func (c *census) choose() map[string]bool {
+// choose returns the ids of the launches to keep, and what that leaves out.
+func (c *census) choose() (wanted map[string]bool, omitted []record.Omission) {
 	all := slices.SortedFunc(maps.Values(c.launches), func(a, b *tally) int {
 		return cmp.Or(a.start.Compare(b.start), cmp.Compare(a.id, b.id))
 	})
-	kinds, wanted := map[uint64][]*tally{}, map[string]bool{}
+	if c.folded && c.launches != nil {
+		omitted = append(omitted, record.OmittedRanks)
+	}
+	wanted, fit := c.take(all)
+	if !fit {
+		wanted, fit = c.take(representatives(all))
+		omitted = append(omitted, record.OmittedLaunches)
+	}
+	if !fit || c.launches == nil {
+		omitted = append(omitted, record.OmittedEvidence)
+	}
+	c.launches = nil
+	return wanted, omitted
+}
+
+// take returns as many of the launches as fit, and whether that is all.
+func (c *census) take(launches []*tally) (ids map[string]bool, all bool) {
+	ids, size := map[string]bool{}, c.nodes
+	for _, t := range launches {
+		if ids[t.id] {
+			continue
+		} else if size = size.plus(t.size); size.exceeds(c.limit) {
+			return ids, false
+		}
+		ids[t.id] = true
+	}
+	return ids, true
+}
+
+// representatives returns the job's last launch, whose exit status may be the job's, and the first, the busiest and the longest
+// of each kind.
+func representatives(all []*tally) []*tally {
+	kinds := map[uint64][]*tally{}
 	for _, t := range all {
 		kinds[t.kind()] = append(kinds[t.kind()], t)
 	}
-	for _, alike := range kinds {
-		busiest := slices.MaxFunc(alike, func(a, b *tally) int { return cmp.Compare(a.total(), b.total()) })
-		longest := slices.MaxFunc(alike, func(a, b *tally) int { return cmp.Compare(a.end.Sub(a.start), b.end.Sub(b.start)) })
-		wanted[alike[0].id], wanted[busiest.id], wanted[longest.id] = true, true, true
+	chosen := []*tally{all[len(all)-1]}
+	for _, t := range all {
+		if alike := kinds[t.kind()]; alike[0] == t {
+			chosen = append(chosen, t,
+				slices.MaxFunc(alike, func(a, b *tally) int { return cmp.Compare(a.total(), b.total()) }),
+				slices.MaxFunc(alike, func(a, b *tally) int { return cmp.Compare(a.end.Sub(a.start), b.end.Sub(b.start)) }))
+		}
 	}
-	if len(all) > 0 {
-		wanted[all[len(all)-1].id] = true
-	}
-	c.launches = nil
-	return wanted
+	return chosen
 }
