@@ -4,6 +4,7 @@ import (
 	"github.com/goccy/go-json"
 	"github.com/urfave/cli/v2"
 
+	"jobwire/internal/command/show"
 	"jobwire/internal/record"
 	"jobwire/internal/report"
 )
@@ -11,10 +12,10 @@ import (
 func diffCommand() *cli.Command {
 	return &cli.Command{
 		Name:      "diff",
-		Usage:     "say what changed between two runs",
-		ArgsUsage: "A B",
-		Description: "Compares time, bytes, rate, path, libraries, components, settings, nodes and findings.\n" +
-			"A and B are job ids or files, as for show.",
+		Usage:     "say why one of two runs was slower, and what changed",
+		ArgsUsage: "A B | JOB",
+		Description: "Compares time, waiting, loss, bytes, path, libraries, settings, placement, binding, threads, nodes and findings.\n" +
+			"A and B are job ids or files, as for show. One JOB is compared with its user's previous run of that program and size.",
 		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print the changes as JSON"}, clusterFlag()},
 		Action: diff,
 	}
@@ -22,8 +23,8 @@ func diffCommand() *cli.Command {
 
 func diff(c *cli.Context) error {
 	names := named(c)
-	if len(names) != 2 {
-		return usageError(c, "diff takes two job ids or files")
+	if len(names) == 0 || len(names) > 2 {
+		return usageError(c, "diff takes one or two job ids or files")
 	}
 	var sides [2]record.Record
 	for i, name := range names {
@@ -36,6 +37,16 @@ func diff(c *cli.Context) error {
 			return err
 		}
 		sides[i] = report.StepAlone(r, target.Step)
+	}
+	if len(names) == 1 {
+		previous, err := show.Previous(&sides[0])
+		if err != nil {
+			return err
+		}
+		sides[1], names = sides[0], []string{previous.Name, names[0]}
+		if sides[0], err = previous.Record(); err != nil {
+			return err
+		}
 	}
 	changes := report.Compare(names[0], &sides[0], names[1], &sides[1])
 	if c.Bool("json") {

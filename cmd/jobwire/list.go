@@ -14,7 +14,7 @@ func listCommand() *cli.Command {
 		Description: selectionHelp,
 		Flags:       selectionFlags(),
 		Action: func(c *cli.Context) error {
-			softMemoryLimit(70)
+			softMemoryLimit(summaryMiB)
 			return withSelection(c, fleet.List)
 		},
 	}

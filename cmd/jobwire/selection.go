@@ -63,7 +63,7 @@ var flagChoices = map[string][]string{
 	"finding": finding.IDs(),
 	"format":  fleet.Formats,
 	"state":   fleet.States(),
-	"path":    {"rdma", "tcp", "mixed", "local", "unknown"},
+	"path":    {"rdma", "tcp", "mixed", "local", "nvlink", "unknown"},
 }
 
 // withSelection answers from the part of the index that the flags select.

@@ -18,13 +18,15 @@ type Diff struct {
 	A       string   `json:"a"`
 	B       string   `json:"b"`
 	Changes []Change `json:"changes"`
+	Slower  *string  `json:"slower"` // It is A or B, and null if neither took longer.
+	Reasons []Reason `json:"reasons"`
 
 	figures []figure // which the text shows even where they did not change
 }
 
 // Change is one difference. A side is null where it is unknown, and empty where the run has no such thing.
 type Change struct {
-	Kind string  `json:"kind"` // verdict, component, library, setting, nodes, time, bytes, rate or finding
+	Kind string  `json:"kind"` // docs/reports.md lists them.
 	Name string  `json:"name"`
 	A    *string `json:"a"`
 	B    *string `json:"b"`
@@ -32,7 +34,7 @@ type Change struct {
 
 // Compare lists the differences between two records, which are called nameA and nameB.
 func Compare(nameA string, a *record.Record, nameB string, b *record.Record) Diff {
-	d := Diff{Version: 1, A: nameA, B: nameB, Changes: []Change{}}
+	d := Diff{Version: 1, A: nameA, B: nameB, Changes: []Change{}, Reasons: []Reason{}}
 	ea, eb := index.NewEntry(a), index.NewEntry(b)
 	d.add("verdict", "path", new(string(ea.Path)), new(string(eb.Path)))
 	d.add("component", "program", commaList(ea.Programs), commaList(eb.Programs))
@@ -47,6 +49,12 @@ func Compare(nameA string, a *record.Record, nameB string, b *record.Record) Dif
 	d.add("nodes", "nodes", record.Known(hostlist.Fold(hosts(a))), record.Known(hostlist.Fold(hosts(b))))
 	d.add("nodes", "ranks", rankCount(a), rankCount(b))
 	d.figures = figures(a, b)
+	d.addSpeed(a, b)
+	if f := d.timeChange(); f != nil && *f.a > *f.b {
+		d.Slower, d.Reasons = &d.A, whySlower(a, b)
+	} else if f != nil {
+		d.Slower, d.Reasons = &d.B, whySlower(b, a)
+	}
 	for _, f := range d.figures {
 		if f.changed {
 			d.add(f.kind, f.name, decimal(f.a), decimal(f.b))
@@ -54,6 +62,15 @@ func Compare(nameA string, a *record.Record, nameB string, b *record.Record) Dif
 	}
 	d.addAll("finding", severities(a), severities(b))
 	return d
+}
+
+// timeChange returns the first time that differs, or nil.
+func (d *Diff) timeChange() *figure {
+	i := slices.IndexFunc(d.figures, func(f figure) bool { return f.kind == "time" && f.changed })
+	if i < 0 {
+		return nil
+	}
+	return &d.figures[i]
 }
 
 func (d *Diff) add(kind, name string, a, b *string) {

@@ -11,7 +11,7 @@ import (
 	"jobwire/internal/record"
 )
 
-// figure is a time in seconds, some bytes or a rate in bytes a second, of both runs.
+// figure is a time in seconds, some bytes, a rate in bytes a second or a share, of both runs.
 type figure struct {
 	kind, name string
 	a, b       *float64
@@ -101,6 +101,8 @@ func (f figure) text(n *float64) string {
 		return duration(*n)
 	case f.kind == "rate":
 		return rate(*n)
+	case f.kind == "share":
+		return shareText(*n)
 	}
 	return size(new(uint64(*n)))
 }

@@ -17,6 +17,16 @@ func (d Diff) Text(w io.Writer, o Options) error {
 	p := &screen.Page{Colour: o.Colour}
 	p.Title("From " + d.A + " to " + d.B)
 	p.Say(screen.Bold, d.headline())
+	for _, reason := range d.Reasons {
+		label := "Why"
+		if reason.Kind == "nodes" { // Most runs get other nodes, and few are slower for it.
+			label = "Also"
+		}
+		p.Item(screen.Bold, label, screen.Plain, reason.Summary)
+	}
+	if d.Slower != nil && !slices.ContainsFunc(d.Reasons, func(r Reason) bool { return r.Kind != "nodes" }) {
+		p.Say(screen.Plain, "Nothing that jobwire saw explains it.")
+	}
 	p.Gap()
 	table := screen.Table{Rows: [][]string{{"", "", "From", "To"}}}
 	for _, f := range d.figures {
@@ -49,10 +59,7 @@ func (d Diff) Text(w io.Writer, o Options) error {
 
 // headline says first what people compare runs for: which was slower.
 func (d Diff) headline() string {
-	for _, f := range d.figures {
-		if f.kind != "time" || !f.changed {
-			continue
-		}
+	if f := d.timeChange(); f != nil {
 		slower, faster := d.B, d.A
 		if *f.a > *f.b {
 			slower, faster = d.A, d.B

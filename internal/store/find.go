@@ -141,18 +141,26 @@ func ownerOf(path string) uint32 {
 	return nobody
 }
 
-// Logs returns the raw output that the ranks of a stored job left on one node.
-func (s *Store) Logs(job record.Job, host string) ([]evidence.Log, error) {
-	refs, err := s.Attempts(job.Cluster, job.RawID)
-	if err = errors.Join(CheckName("cluster", job.Cluster), err); err != nil {
-		return nil, err
+// RefOf finds the files of a job attempt. After ids have wrapped, its end tells which they are.
+func (s *Store) RefOf(job *record.Job) (Ref, error) {
+	if err := CheckName("cluster", job.Cluster); err != nil {
+		return Ref{}, err
 	}
+	refs, err := s.Attempts(job.Cluster, job.RawID)
 	refs = slices.DeleteFunc(refs, func(r Ref) bool { return r.RawID != job.RawID || r.Attempt != job.Attempt })
-	if len(refs) == 0 {
-		return nil, fmt.Errorf("%w of job %s in the store, so no logs", ErrNoRecord, job.ID)
+	if err != nil || len(refs) == 0 {
+		return Ref{}, cmp.Or(err, fmt.Errorf("%w of job %s in the store", ErrNoRecord, job.ID))
 	}
 	end := record.Or(job.End, refs[len(refs)-1].Filed)
-	ref := slices.MinFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Filed.Sub(end).Abs(), b.Filed.Sub(end).Abs()) })
+	return slices.MinFunc(refs, func(a, b Ref) int { return cmp.Compare(a.Filed.Sub(end).Abs(), b.Filed.Sub(end).Abs()) }), nil
+}
+
+// Logs returns the raw output that the ranks of a stored job left on one node.
+func (s *Store) Logs(job record.Job, host string) ([]evidence.Log, error) {
+	ref, err := s.RefOf(&job)
+	if err != nil {
+		return nil, err
+	}
 	path := ref.logs(s.dayOf(ref.Key)) // where 0.2.0 wrote them
 	folder, keyErr := s.privateFolder(ref.Cluster, ref.day(), record.Or(job.UID, 0))
 	if _, err := os.Stat(ref.logs(folder)); err == nil && keyErr == nil {

@@ -44,9 +44,18 @@ var errStop = errors.New("the caller has had enough")
 //
 // After ErrDamagedLine the caller can go on, and also after ErrPrivate, which says that other users' jobs are left out.
 func (s *Store) Index(cluster string, from, to time.Time) iter.Seq2[[]byte, error] {
+	return s.scan(cluster, from, to, nil)
+}
+
+// UserIndex is Index for all the jobs of one user.
+func (s *Store) UserIndex(cluster string, uid uint32) iter.Seq2[[]byte, error] {
+	return s.scan(cluster, time.Time{}, time.Time{}, []uint32{uid})
+}
+
+func (s *Store) scan(cluster string, from, to time.Time, only []uint32) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		clusters, err := s.Select(cluster)
-		r := &indexScan{Store: s, from: from, to: to, lines: newIndexReader(), yield: func(line []byte, err error) error {
+		r := &indexScan{Store: s, from: from, to: to, only: only, lines: newIndexReader(), yield: func(line []byte, err error) error {
 			if !yield(line, err) {
 				return errStop
 			}
@@ -65,6 +74,7 @@ func (s *Store) Index(cluster string, from, to time.Time) iter.Seq2[[]byte, erro
 type indexScan struct {
 	*Store
 	from, to time.Time
+	only     []uint32 // These are the users to read, or nil for all.
 	lines    *indexReader
 	yield    func([]byte, error) error
 }
@@ -82,8 +92,10 @@ func (r *indexScan) cluster(name string) error {
 		if days[i].AddDate(0, 0, 1).Before(r.from) || !r.to.IsZero() && days[i].After(r.to.Add(time.Hour)) {
 			continue
 		}
-		uids := []uint32{uint32(os.Geteuid())}
-		if !hidden {
+		uids := r.only
+		if uids == nil && hidden {
+			uids = []uint32{uint32(os.Geteuid())}
+		} else if uids == nil {
 			uids, err = r.Users(name, days[i])
 		}
 		for j := 0; j < len(uids) && err == nil; j++ {

@@ -103,8 +103,12 @@ func common(out Output, lines Index, q *Query) error {
 	leads = strongest(leads, maxLeads)
 	notes := q.notes(c)
 	if c.jobs > 0 {
-		notes = append(notes, fmt.Sprintf("By path: %d rdma, %d tcp, %d mixed, %d local, %d unknown.",
-			all.RDMA, all.TCP, all.Mixed, all.Local, all.Unknown), conclusion(&outcome, jobs.these, len(leads)))
+		nvlink := ""
+		if all.NVLink > 0 {
+			nvlink = fmt.Sprintf(" %d nvlink,", all.NVLink)
+		}
+		notes = append(notes, fmt.Sprintf("By path: %d rdma,%s %d tcp, %d mixed, %d local, %d unknown.",
+			all.RDMA, nvlink, all.TCP, all.Mixed, all.Local, all.Unknown), conclusion(&outcome, jobs.these, len(leads)))
 	}
 	if all.Fallbacks > 0 {
 		notes = append(notes, costNote(&all, causes))
@@ -116,10 +120,14 @@ func common(out Output, lines Index, q *Query) error {
 func costNote(all *tally, causes *groups) string {
 	var costliest []string
 	for _, t := range first(causes.rows(), leadsPerTrait) {
-		costliest = append(costliest, record.Or(t.Value, unknown)+" "+hours(t.FallbackHours))
+		costliest = append(costliest, record.Or(t.Value, unknown)+" "+hours(cmp.Or(t.SavableHours, t.FallbackHours)))
 	}
-	return fmt.Sprintf("Fallbacks to TCP took %s of %s node-hours. The costliest causes: %s.",
-		hours(all.FallbackHours), hours(all.NodeHours), strings.Join(costliest, ", "))
+	saving := ""
+	if all.SavableHours != nil {
+		saving = ", of which RDMA could save at most " + hours(all.SavableHours)
+	}
+	return fmt.Sprintf("Fallbacks to TCP took %s of %s node-hours%s. The costliest causes: %s.",
+		hours(all.FallbackHours), hours(all.NodeHours), saving, strings.Join(costliest, ", "))
 }
 
 // bestLeads picks a trait's strongest values. Nodes with equal counts, as in one rack, are one value.

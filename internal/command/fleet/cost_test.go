@@ -120,7 +120,7 @@ func TestMetricsOfQueueAndUsers(t *testing.T) {
 	}
 	var out strings.Builder
 	err := Metrics(&out, indexOf(lines...), &Query{}, MetricsOptions{Config: cfg, Users: true, Now: now})
-	if err != nil || strings.Count(out.String(), "user=") != maxUserSeries+1 {
+	if err != nil || strings.Count(out.String(), "user=") != maxSeries+1 {
 		t.Errorf("%v\n%s", err, &out)
 	}
 	manual, _ := os.ReadFile("../../../docs/metrics.md")

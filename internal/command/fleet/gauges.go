@@ -17,6 +17,8 @@ var (
 	fallbackJobsGauge = newGauge("fallback_jobs", "Jobs that used TCP although there is a fabric.", "cluster", "partition")
 	fallbackTimeGauge = newGauge("fallback_node_seconds", "Node time of the jobs that fell back.", "cluster", "partition")
 	causeGauge        = newGauge("cause_fallback_node_seconds", "Node time of fallbacks, by their cause.", "cluster", "cause")
+	savableGauge      = newGauge("savable_node_seconds", "The most of the fallbacks' node time that RDMA could save.", "cluster")
+	impairedGauge     = newGauge("impaired_node_seconds", "Node time of jobs slowed by loss or congestion.", "cluster", "finding")
 	userGauge         = newGauge("user_fallback_node_seconds", "Node time of fallbacks, by user.", "cluster", "user")
 )
 
@@ -24,8 +26,10 @@ var (
 var (
 	recentTimeGauge     = newGauge("recent_node_seconds", "Node time on RDMA or in fallbacks, of the last day's jobs.", "cluster")
 	recentFallbackGauge = newGauge("recent_fallback_node_seconds", "The part of that time in fallbacks.", "cluster")
-	reportsGauge        = newGauge("expected_nodes", "Nodes of the final records of 24 h, counted for each job.", "cluster")
-	missingGauge        = newGauge("missing_nodes", "Those of them that delivered no pair of snapshots.", "cluster")
+	portGauge           = newGauge("port_impaired_ratio", "The highest share that one of the worst ports lost or was paused.",
+		"cluster", "node", "port", "finding")
+	reportsGauge = newGauge("expected_nodes", "Nodes of the final records of 24 h, counted for each job.", "cluster")
+	missingGauge = newGauge("missing_nodes", "Those of them that delivered no pair of snapshots.", "cluster")
 )
 
 // The nodes.

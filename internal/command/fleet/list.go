@@ -31,11 +31,13 @@ func List(out Output, lines Index, q *Query) error {
 	}
 	table := newListTable()
 	notes, err := q.matches(lines, func(e *index.Entry) error {
-		return table.add(e, sortKey{record.Or(e.Start, e.Generated).Unix(), e.RawID})
+		table.add(e)
+		return nil
 	})
 	if err != nil {
 		return err
 	}
+	slices.SortStableFunc(table.rows, func(a, b listRow) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.rawID, b.rawID)) })
 	return table.write(out.Rows, notes)
 }
 
@@ -45,14 +47,25 @@ func Members(w io.Writer, entries []*index.Entry) error {
 	table := newListTable()
 	for _, e := range entries {
 		c.add(e)
-		if err := table.add(e, sortKey{}); err != nil {
-			return err
-		}
+		table.add(e)
 	}
 	return table.write(w, append(new(Query).notes(c), "For the report on one: jobwire "+entries[0].ID))
 }
 
-const likelyMark = "*"
+const likelyMark, failedMark = "*", "!"
+
+// elapsed is in sacct's form, [DAYS-]HH:MM:SS.
+func elapsed(e *index.Entry) string {
+	if e.NodeHours == nil || e.Start == nil || e.End == nil {
+		return unknown
+	}
+	seconds := int(e.End.Sub(*e.Start).Seconds())
+	clock := fmt.Sprintf("%02d:%02d:%02d", seconds/3600%24, seconds/60%60, seconds%60)
+	if days := seconds / 86400; days > 0 {
+		return strconv.Itoa(days) + "-" + clock
+	}
+	return clock
+}
 
 var listColumns = []column[index.Entry]{
 	text("Cluster", func(e *index.Entry) string { return e.Cluster }),
@@ -63,7 +76,16 @@ var listColumns = []column[index.Entry]{
 		return e.ID
 	}),
 	text("User", func(e *index.Entry) string { return screen.Clip(record.Or(e.User, unknown), 12) }),
+	text("Name", func(e *index.Entry) string { return screen.Clip(record.Or(e.Name, unknown), 12) }),
+	text("State", func(e *index.Entry) string {
+		state := record.Or(e.State, unknown)
+		if state == "COMPLETED" && record.Or(e.Failed, false) { // The script went on after a launch had failed.
+			return state + failedMark
+		}
+		return state
+	}),
 	text("Start", func(e *index.Entry) string { return record.Or(e.Start, e.Generated).Local().Format("Jan _2") }),
+	{"Elapsed", true, elapsed},
 	text("Nodes", func(e *index.Entry) string {
 		nodes := screen.Clip(e.Nodes, 14)
 		if nodes != e.Nodes && e.NodeCount > 1 {
@@ -90,15 +112,21 @@ var listColumns = []column[index.Entry]{
 
 // listTable is a table that can have millions of rows. Each is one line of escaped cells, with tabs between them.
 type listTable struct {
-	rows             sorter
-	widths           []int
-	cluster          string
-	clusters, likely bool // there is more than one; there is a path that is
+	rows           []listRow
+	widths         []int
+	cluster        string
+	clusters       bool // There is more than one.
+	likely, failed bool // Some row has that mark.
+}
+
+type listRow struct {
+	start, rawID uint32 // The start is in Unix seconds.
+	cells        string
 }
 
 func newListTable() *listTable { return &listTable{widths: make([]int, len(listColumns))} }
 
-func (t *listTable) add(e *index.Entry, key sortKey) error {
+func (t *listTable) add(e *index.Entry) {
 	cells := make([]string, len(listColumns))
 	for i, c := range listColumns {
 		cells[i] = screen.Line(c.cell(e))
@@ -108,7 +136,8 @@ func (t *listTable) add(e *index.Entry, key sortKey) error {
 	}
 	t.cluster = cmp.Or(t.cluster, cells[0])
 	t.clusters, t.likely = t.clusters || cells[0] != t.cluster, t.likely || e.Likely()
-	return t.rows.add(key, strings.Join(cells, "\t"))
+	t.failed = t.failed || record.Or(e.State, "") == "COMPLETED" && record.Or(e.Failed, false)
+	t.rows = append(t.rows, listRow{uint32(record.Or(e.Start, e.Generated).Unix()), e.RawID, strings.Join(cells, "\t")})
 }
 
 func (t *listTable) write(w io.Writer, notes []string) error {
@@ -122,13 +151,16 @@ func (t *listTable) write(w io.Writer, notes []string) error {
 			heading = append(heading, c.name)
 		}
 		t.writeRow(out, heading)
-		if err := t.rows.each(func(row string) { t.writeRow(out, strings.Split(row, "\t")) }); err != nil {
-			return err
+		for _, row := range t.rows {
+			t.writeRow(out, strings.Split(row.cells, "\t"))
 		}
 		fmt.Fprintln(out)
 	}
 	if t.likely {
 		notes = append(notes, "A path with "+likelyMark+" is likely, not certain.")
+	}
+	if t.failed {
+		notes = append(notes, "A job with "+failedMark+" ended with status 0, but something in it failed.")
 	}
 	writeNotes(out, notes)
 	return out.Flush()

@@ -54,6 +54,8 @@ func listCSV() []column[index.Entry] {
 		list("cause", causeOf),
 		text("all_clear", func(e *index.Entry) string { return boolean(e.AllClear) }),
 		text("libraries", func(e *index.Entry) string { return strings.Join(e.Builds(), "; ") }),
+		text("failed", func(e *index.Entry) string { return boolean(e.Failed) }),
+		text("savable_node_hours", func(e *index.Entry) string { return exactHours(e.SavableHours) }),
 	}
 }
 

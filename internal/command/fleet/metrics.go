@@ -25,8 +25,8 @@ type MetricsOptions struct {
 	Notes   io.Writer // is told of damaged lines
 }
 
-// maxUserSeries is how many users have a series of their own. The others share one, with an empty name.
-const maxUserSeries = 20
+// maxSeries is how many users or ports have a series of their own. The other users share one, with an empty name.
+const maxSeries = 20
 
 // Metrics writes Prometheus's text format. If the index cannot be read, it writes that in place of any sum, and then fails.
 func Metrics(w io.Writer, lines Index, q *Query, o MetricsOptions) error {
@@ -76,6 +76,9 @@ func sums(lines Index, q *Query, o MetricsOptions) (exposition, error) {
 	if c.damaged > 0 {
 		writeNotes(o.Notes, []string{c.damage()})
 	}
+	for _, key := range x.beyondTop(portGauge) {
+		delete(x[portGauge], key)
+	}
 	x.foldUsers()
 	x.addNodes(history.Judge().Nodes)
 	return x, nil
@@ -97,28 +100,37 @@ func (x exposition) addJob(e *index.Entry, spent float64) {
 	}
 	x.add(fallbackJobsGauge, truth(e.Fallback), e.Cluster, partition)
 	x.add(fallbackTimeGauge, truth(e.Fallback)*spent, e.Cluster, partition)
+	for _, id := range []string{index.PacketsLost, index.LinkCongested} {
+		x.add(impairedGauge, truth(e.HasWarning(id))*spent, e.Cluster, id)
+	}
+	x.add(savableGauge, math.Round(truth(e.Fallback)*savable(e, spent)), e.Cluster)
 	if e.Fallback {
 		x.add(causeGauge, spent, e.Cluster, record.Or(e.Cause, index.Cause{ID: "unknown"}).ID)
 	}
 }
 
 func (x exposition) addRecent(e *index.Entry, spent float64) {
-	x.add(recentTimeGauge, truth(e.Fallback || e.Path == record.PathRDMA)*spent, e.Cluster)
+	x.add(recentTimeGauge, truth(e.Fallback || e.Path == record.PathRDMA || e.Path == record.PathNVLink)*spent, e.Cluster)
 	x.add(recentFallbackGauge, truth(e.Fallback)*spent, e.Cluster)
-	missing := truth(e.HasWarning("node-missing")) // at least, in a line that does not count them
-	if e.MissingNodes != nil {
-		missing = float64(*e.MissingNodes)
+	for _, p := range e.Impaired {
+		highest := x.sample(portGauge, e.Cluster, p.Node, p.Name, p.Finding)
+		*highest = max(*highest, p.Share)
 	}
 	x.add(reportsGauge, truth(e.Final)*float64(e.NodeCount), e.Cluster)
-	x.add(missingGauge, truth(e.Final)*missing, e.Cluster)
+	x.add(missingGauge, truth(e.Final)*float64(record.Or(e.MissingNodes, 0)), e.Cluster)
+}
+
+// beyondTop returns the series of a gauge that are not among its highest.
+func (x exposition) beyondTop(g *gauge) []labelValues {
+	highest := slices.SortedFunc(maps.Keys(x[g]), func(a, b labelValues) int {
+		return cmp.Or(cmp.Compare(*x[g][b], *x[g][a]), slices.Compare(a[:], b[:]))
+	})
+	return highest[min(len(highest), maxSeries):]
 }
 
 func (x exposition) foldUsers() {
 	users := x[userGauge]
-	costliest := slices.SortedFunc(maps.Keys(users), func(a, b labelValues) int {
-		return cmp.Or(cmp.Compare(*users[b], *users[a]), slices.Compare(a[:], b[:]))
-	})
-	for _, key := range costliest[min(len(costliest), maxUserSeries):] {
+	for _, key := range x.beyondTop(userGauge) {
 		spent := *users[key]
 		delete(users, key)
 		x.add(userGauge, spent, key[0], "")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"math/rand/v2"
+	"fmt"
 	"os"
 	"regexp"
 	"slices"
@@ -20,10 +21,13 @@ import (
 
 // eachSeed runs the seeds from 1 to JOBWIRE_SEEDS, or to n.
 func eachSeed(t *testing.T, n int, test func(t *testing.T, seed uint64)) {
-	if more, err := strconv.Atoi(os.Getenv("JOBWIRE_SEEDS")); err == nil {
+	first := 1
+	if seeds := os.Getenv("JOBWIRE_SEEDS"); strings.Contains(seeds, "-") {
+		_, _ = fmt.Sscanf(seeds, "%d-%d", &first, &n)
+	} else if more, err := strconv.Atoi(seeds); err == nil {
 		n = more
 	}
-	for seed := 1; seed <= n; seed++ {
+	for seed := first; seed <= n; seed++ {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) { test(t, uint64(seed)) })
 	}
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/goccy/go-json"
 
 	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
@@ -133,10 +132,9 @@ func (q *Query) scan(lines Index, c *coverage, visit func(*index.Entry) error) e
 			return err
 		}
 		var e index.Entry
-		if json.Unmarshal(line, &e) != nil || e.Version == 0 {
+		if index.Decode(line, &e) != nil {
 			c.damaged++
 		} else if q.inScope(&e) {
-			e.Complete()
 			if err := visit(&e); err != nil {
 				return err
 			}

@@ -27,12 +27,12 @@ type example struct {
 // ranking is groups that each remember one job.
 type ranking struct {
 	*groups
-	examples map[string]*example
-	own      map[string]*float64
+	examples     map[string]*example
+	own, savable map[string]*float64 // The second is the part of the first that RDMA could save.
 }
 
 func newRanking(q *Query, by string) *ranking {
-	return &ranking{newGroups(q, by), map[string]*example{}, map[string]*float64{}}
+	return &ranking{newGroups(q, by), map[string]*example{}, map[string]*float64{}, map[string]*float64{}}
 }
 
 func (r *ranking) add(e *index.Entry) {
@@ -49,6 +49,7 @@ func (r *ranking) add(e *index.Entry) {
 	job := example{e.ID, c, e.Fallback, own && r.by.name == "user", record.Or(r.query.nodeHours(e), 0)}
 	for _, value := range values {
 		*lookup(r.own, value) += truth(job.own) * job.hours
+		*lookup(r.savable, value) += truth(job.own) * savable(e, job.hours)
 		if kept := lookup(r.examples, value); kept.ID == "" || job.compare(kept) > 0 {
 			*kept = job
 		}
@@ -62,12 +63,17 @@ func (x *example) compare(y *example) int {
 }
 
 func (r *ranking) top(n int) (rows []ranked) {
-	tallies := r.rows()
+	tallies, longest := r.rows(), 0.0
+	for _, t := range tallies {
+		longest = max(longest, record.Or(t.FallbackHours, 0))
+	}
 	for _, t := range tallies {
 		value := record.Or(t.Value, "")
-		width := 100 * record.Or(t.FallbackHours, 0) / cmp.Or(record.Or(tallies[0].FallbackHours, 0), 1)
+		width := 100 * record.Or(t.FallbackHours, 0) / cmp.Or(longest, 1)
 		rows = append(rows, ranked{t, r.examples[value], width, r.own[value]})
 	}
-	slices.SortStableFunc(rows, func(a, b ranked) int { return cmp.Compare(*b.Own, *a.Own) })
+	slices.SortStableFunc(rows, func(a, b ranked) int {
+		return cmp.Compare(*r.savable[record.Or(b.Value, "")], *r.savable[record.Or(a.Value, "")])
+	})
 	return first(rows, n)
 }

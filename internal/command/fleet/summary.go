@@ -101,7 +101,8 @@ func Summary(out Output, lines Index, q *Query, by string) error {
 	if err != nil {
 		return err
 	}
-	return writeSheet(out, tallyLayout(g.by), g.rows(), notes)
+	rows := g.rows()
+	return writeSheet(out, tallyLayout(g.by, rows), rows, notes)
 }
 
 // groups is a tally for each value of a trait, and one under "" for the jobs whose value is unknown.
@@ -155,7 +156,7 @@ func (g *groups) rows() []*tally {
 		case g.by.name == "node": // one node's fault is a whole job's fallback, so hours would rank its neighbours
 			return cmp.Or(b.Warned-a.Warned, b.TCP+b.Mixed-a.TCP-a.Mixed, b.Jobs-a.Jobs, hostlist.Compare(x, y))
 		}
-		return cmp.Or(cmp.Compare(record.Or(b.FallbackHours, 0), record.Or(a.FallbackHours, 0)), b.Fallbacks-a.Fallbacks,
+		return cmp.Or(cmp.Compare(b.savable, a.savable), b.Fallbacks-a.Fallbacks,
 			cmp.Compare(record.Or(b.NodeHours, 0), record.Or(a.NodeHours, 0)), b.Warned-a.Warned, b.Jobs-a.Jobs, hostlist.Compare(x, y))
 	})
 }

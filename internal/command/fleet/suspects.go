@@ -114,6 +114,10 @@ func finding(f health.Fault) string {
 		return fmt.Sprintf("%s counted %s link errors", port, count(*f.LinkErrors))
 	case f.Losses != nil:
 		return fmt.Sprintf("%s counted %s losses", port, count(*f.Losses))
+	case f.LostShare != nil:
+		return fmt.Sprintf("%s lost %.2g%% of its packets", port, 100**f.LostShare)
+	case f.PausedShare != nil:
+		return fmt.Sprintf("%s was paused for %.0f%% of the time", port, 100**f.PausedShare)
 	}
 	return ""
 }

@@ -1,6 +1,8 @@
 package fleet
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"jobwire/internal/record"
@@ -18,6 +20,7 @@ type tally struct {
 	TCP      int     `json:"tcp"`
 	Mixed    int     `json:"mixed"`
 	Local    int     `json:"local"`
+	NVLink   int     `json:"nvlink"`
 	Unknown  int     `json:"unknown"`
 	Warned   int     `json:"warned"` // the jobs with a warning; by node, one that singles it out; by finding, this one
 
@@ -27,6 +30,18 @@ type tally struct {
 	RDMAHours     *float64 `json:"rdma_node_hours"`
 	TCPHours      *float64 `json:"tcp_node_hours"`
 	MixedHours    *float64 `json:"mixed_node_hours"`
+
+	// SavableHours is the most of FallbackHours that RDMA could save. It is null unless the time in MPI of a fallback is known.
+	SavableHours *float64 `json:"savable_node_hours"`
+	savable      float64
+}
+
+// savable returns the most that a faster network could save of some of a job's time: all of it, if its time in MPI is unknown.
+func savable(e *index.Entry, time float64) float64 {
+	if e.SavableHours == nil || record.Or(e.NodeHours, 0) == 0 {
+		return time
+	}
+	return time * *e.SavableHours / *e.NodeHours
 }
 
 func (t *tally) add(e *index.Entry, hours *float64, warned bool) {
@@ -49,6 +64,8 @@ func (t *tally) add(e *index.Entry, hours *float64, warned bool) {
 		t.Mixed++
 	case record.PathLocal:
 		t.Local++
+	case record.PathNVLink:
+		t.NVLink++
 	default:
 		t.Unknown++
 	}
@@ -65,6 +82,10 @@ func (t *tally) charge(e *index.Entry, hours float64) {
 	*t.NodeHours += hours
 	if e.Fallback {
 		*t.FallbackHours += hours
+		t.savable += savable(e, hours)
+	}
+	if e.Fallback && e.SavableHours != nil {
+		t.SavableHours = &t.savable
 	}
 	switch e.Path {
 	case record.PathRDMA:
@@ -78,14 +99,15 @@ func (t *tally) charge(e *index.Entry, hours float64) {
 }
 
 func (t *tally) round() {
-	for _, sum := range []*float64{t.NodeHours, t.FallbackHours, t.RDMAHours, t.TCPHours, t.MixedHours} {
+	for _, sum := range []*float64{t.NodeHours, t.FallbackHours, t.RDMAHours, t.TCPHours, t.MixedHours, &t.savable} {
 		if sum != nil {
 			*sum = index.RoundHours(*sum)
 		}
 	}
 }
 
-func tallyLayout(by trait) layout[tally] {
+// tallyLayout gives the table a column for NVLink and for savable hours only if a row has some.
+func tallyLayout(by trait, rows []*tally) layout[tally] {
 	counts := []column[tally]{
 		number("Jobs", func(t *tally) int { return t.Jobs }),
 		number("Captured", func(t *tally) int { return t.Captured }),
@@ -103,17 +125,26 @@ func tallyLayout(by trait) layout[tally] {
 		text("by", func(t *tally) string { return t.By }),
 		text("value", func(t *tally) string { return record.Or(t.Value, "") }),
 	}, asKeys(counts)...)
+	if slices.ContainsFunc(rows, func(t *tally) bool { return t.NVLink > 0 }) {
+		table = slices.Insert(table, 4, number("NVLink", func(t *tally) int { return t.NVLink }))
+	}
+	table = append(table,
+		column[tally]{"Node-h", true, func(t *tally) string { return hours(t.NodeHours) }},
+		column[tally]{"Fallback-h", true, func(t *tally) string { return hours(t.FallbackHours) }})
+	if slices.ContainsFunc(rows, func(t *tally) bool { return t.SavableHours != nil }) {
+		table = append(table, column[tally]{"Savable-h", true, func(t *tally) string { return hours(cmp.Or(t.SavableHours, t.FallbackHours)) }})
+	}
 	return layout[tally]{
-		table: append(table,
-			column[tally]{"Node-h", true, func(t *tally) string { return hours(t.NodeHours) }},
-			column[tally]{"Fallback-h", true, func(t *tally) string { return hours(t.FallbackHours) }}),
+		table: table,
 		csv: append(csv,
 			number("fallbacks", func(t *tally) int { return t.Fallbacks }),
 			text("node_hours", func(t *tally) string { return exactHours(t.NodeHours) }),
 			text("fallback_node_hours", func(t *tally) string { return exactHours(t.FallbackHours) }),
 			text("rdma_node_hours", func(t *tally) string { return exactHours(t.RDMAHours) }),
 			text("tcp_node_hours", func(t *tally) string { return exactHours(t.TCPHours) }),
-			text("mixed_node_hours", func(t *tally) string { return exactHours(t.MixedHours) })),
+			text("mixed_node_hours", func(t *tally) string { return exactHours(t.MixedHours) }),
+			number("nvlink", func(t *tally) int { return t.NVLink }),
+			text("savable_node_hours", func(t *tally) string { return exactHours(t.SavableHours) })),
 	}
 }
 

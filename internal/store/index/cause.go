@@ -23,7 +23,9 @@ type Cause struct {
 var fallbackFindings = []string{"tcp-fallback", "nccl-over-sockets", "osc-over-tcp", "port-down"}
 
 // linkFindings slow a job down on the path that it has, and never move it to another.
-var linkFindings = []string{"link-errors", "link-slow"}
+var linkFindings = []string{
+	"link-errors", "link-slow", PacketsLost, LinkCongested, "connection-stalled", "pcie-slow", "rails-unused", "straggler", "nodes-idle",
+}
 
 func (e *Entry) fellBack() bool {
 	return e.Path == record.PathMixed || e.Path == record.PathTCP && slices.ContainsFunc(fallbackFindings, e.HasWarning)
@@ -31,15 +33,6 @@ func (e *Entry) fellBack() bool {
 
 func canCause(id string, fallback bool) bool {
 	return !(&record.Finding{ID: id}).AboutEvidence() && (!fallback || !slices.Contains(linkFindings, id))
-}
-
-// firstCause relies on the order of the warnings, in which causes come before their effects.
-func (e *Entry) firstCause() *Cause {
-	i := slices.IndexFunc(e.Warnings, func(id string) bool { return canCause(id, e.Fallback) })
-	if i < 0 {
-		return nil
-	}
-	return &Cause{ID: e.Warnings[i]}
 }
 
 func causeOf(r *record.Record, fallback bool) *Cause {

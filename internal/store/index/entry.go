@@ -42,7 +42,6 @@ type Entry struct {
 	OddNodes      string            `json:"odd_nodes"`
 	Ports         []Port            `json:"ports"`
 
-	// Lines of the first release lack the keys from here on. Complete derives what it can of them.
 	NodeHours    *float64         `json:"node_hours"`
 	Fallback     bool             `json:"fallback"` // it used TCP between nodes that have a fabric
 	Cause        *Cause           `json:"cause"`
@@ -50,6 +49,12 @@ type Entry struct {
 	Libraries    []record.Library `json:"libraries"`
 	MissingNodes *int             `json:"missing_nodes"` // that owed a pair of snapshots and gave none
 	Links        []Link           `json:"links"`
+
+	Failed *bool `json:"failed"`
+	Ranks  *int  `json:"ranks"` // It is the size of the largest launch.
+	// SavableHours is the most of NodeHours that a faster network could have saved.
+	SavableHours *float64   `json:"savable_node_hours"`
+	Impaired     []Impaired `json:"impaired"`
 }
 
 // The index stays small whatever a job does: a list keeps this many values.
@@ -77,6 +82,7 @@ func NewEntry(r *record.Record) Entry {
 		Caveats:   t.RDMA.Plus(t.Ethernet).Plus(t.IPoIB).Caveats,
 		Warnings:  []string{}, Notes: []string{}, OddNodes: oddNodes(r), Ports: ports(r.Nodes),
 		AllClear: new(r.Verdict.AllClear), MissingNodes: new(missingNodes(r)), Links: links(r.Nodes),
+		Failed: r.Verdict.Failed, Impaired: impaired(r),
 	}
 	var names []string
 	for _, node := range r.Nodes {
@@ -100,19 +106,10 @@ func NewEntry(r *record.Record) Entry {
 	}
 	e.NodeHours, e.Fallback = e.nodeHours(), e.fellBack()
 	e.Cause = causeOf(r, e.Fallback)
+	if r.MPITime != nil && e.NodeHours != nil {
+		e.SavableHours = new(min(*e.NodeHours, RoundHours(r.MPITime.SavableSeconds/3600*float64(e.NodeCount))))
+	}
 	return e
-}
-
-// Complete fills in what follows from the other keys, in a line that the first release wrote.
-func (e *Entry) Complete() {
-	if e.AllClear != nil {
-		return
-	}
-	e.NodeHours, e.Fallback = e.nodeHours(), e.fellBack()
-	e.Cause = e.firstCause()
-	for _, version := range e.MPI {
-		e.Libraries = append(e.Libraries, record.Library{Name: record.OpenMPI, Version: &version})
-	}
 }
 
 // longestJob is past any time limit. A job that seems longer has a wrong clock or an unset time.
@@ -154,6 +151,7 @@ func missingNodes(r *record.Record) (missing int) {
 func (e *Entry) addLaunch(l *record.Launch) {
 	add(&e.Programs, record.Or(l.Program, ""))
 	e.addLibraries(l)
+	e.Ranks = record.Known(max(record.Or(e.Ranks, 0), record.Or(l.Size, 0)))
 	known(&e.Settings, l.Settings)
 	for _, s := range l.Settings {
 		if slices.Contains(selectingSettings, s.Name) {
@@ -175,22 +173,12 @@ func (e *Entry) addLaunch(l *record.Launch) {
 }
 
 func (e *Entry) addLibraries(l *record.Launch) {
-	libraries := l.Libraries
-	if l.MPI != nil {
-		mpi := record.Library{Name: record.OpenMPI, Version: l.MPI.Version}
-		if slices.Contains(record.MPIs, l.MPI.Name) {
-			mpi.Name = l.MPI.Name
-		}
-		if mpi.Name == record.OpenMPI {
-			add(&e.MPI, record.Or(mpi.Version, ""))
-		} else {
-			add(&e.MPI, Build(mpi))
-		}
-		if len(libraries) == 0 {
-			libraries = []record.Library{mpi}
-		}
+	if l.MPI != nil && slices.Contains(record.MPIs, l.MPI.Name) && l.MPI.Name != record.OpenMPI {
+		add(&e.MPI, Build(record.Library{Name: l.MPI.Name, Version: l.MPI.Version}))
+	} else if l.MPI != nil {
+		add(&e.MPI, record.Or(l.MPI.Version, ""))
 	}
-	for _, library := range libraries {
+	for _, library := range l.Libraries {
 		e.Captured = true
 		library.Version, library.Prefix = clipped(library.Version, maxValue), clipped(library.Prefix, maxValue)
 		listed := slices.ContainsFunc(e.Libraries, func(other record.Library) bool { return Build(other) == Build(library) })

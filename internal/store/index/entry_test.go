@@ -50,7 +50,7 @@ func TestLinksGroupNodesAndPorts(t *testing.T) {
 
 func TestOtherLibraries(t *testing.T) {
 	e := NewEntry(&record.Record{Launches: []record.Launch{
-		{MPI: &record.MPI{Name: record.MPICH, Version: new("4.2")}},
+		{MPI: &record.MPI{Name: record.MPICH, Version: new("4.2")}, Libraries: []record.Library{{Name: record.MPICH}}},
 		{Libraries: []record.Library{{Name: record.NCCL, Prefix: new("/opt/nccl")}}},
 		{Libraries: []record.Library{{Name: record.NCCL, Prefix: new("/opt/nccl")}}},
 	}})

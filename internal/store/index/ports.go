@@ -18,6 +18,8 @@ type Port struct {
 	Congestion uint64 `json:"congestion"`
 	Downed     uint64 `json:"downed,omitempty"` // the part of Link that is the link going down
 	Remote     uint64 `json:"remote,omitempty"` // and the part that is packets which another link had damaged
+
+	LostShare *float64 `json:"lost_share,omitempty"`
 }
 
 // ports lists the devices with link errors or losses, the worst first. Congestion alone is no fault, and is everywhere.
@@ -33,7 +35,7 @@ func ports(nodes []record.Node) []Port {
 			if link, loss := kinds[record.LinkError], kinds[record.Loss]; link > 0 || loss > 0 {
 				all = append(all, Port{
 					record.Or(node.Name, ""), device.Name, link, loss, kinds[record.Congestion],
-					names["link_downed"], names["port_rcv_remote_physical_errors"],
+					names["link_downed"], names["port_rcv_remote_physical_errors"], device.LostShare,
 				})
 			}
 		}

@@ -14,8 +14,21 @@ import (
 // counter is one kind of error on one port.
 type counter struct {
 	port string
-	loss bool // else link errors
+	kind errorKind
 }
+
+type errorKind uint64
+
+// The first two are counts. The others are shares that made a job's warning, in millionths.
+const (
+	linkErrors errorKind = iota
+	lossCount
+	lostShare
+	pausedShare
+	errorKinds
+)
+
+const million = 1e6
 
 // addErrors notes the rises that are a port's own, each as four varints: job, port and kind, count, times it went down.
 //
@@ -29,15 +42,21 @@ func (h *History) addErrors(e *index.Entry, number int32, nodes map[string]*node
 	for _, p := range e.Ports {
 		n := nodes[p.Node]
 		link := p.Link - min(p.Remote, p.Link)
-		if e.Links == nil && link < worstLink/10 { // the first release does not tell the damaged packets apart
-			link = 0
-		}
 		switch {
 		case n == nil:
 		case link > 0:
-			n.addRise(uint64(number), h.port(p.Name)<<1, link, p.Downed)
-		case otherwiseWell && p.Loss > 0 && p.Loss >= losses-losses/5:
-			n.addRise(uint64(number), h.port(p.Name)<<1|1, p.Loss, 0)
+			n.addRise(uint64(number), h.counter(p.Name, linkErrors), link, p.Downed)
+		case otherwiseWell && p.LostShare == nil && p.Loss > 0 && p.Loss >= losses-losses/5:
+			n.addRise(uint64(number), h.counter(p.Name, lossCount), p.Loss, 0)
+		}
+	}
+	for _, p := range e.Impaired {
+		kind := lostShare
+		if p.Finding == index.LinkCongested {
+			kind = pausedShare
+		}
+		if n := nodes[p.Node]; n != nil && p.Alone {
+			n.addRise(uint64(number), h.counter(p.Name, kind), uint64(million*p.Share), 0)
 		}
 	}
 }
@@ -48,12 +67,12 @@ func (n *node) addRise(words ...uint64) {
 	}
 }
 
-func (h *History) port(name string) uint64 {
+func (h *History) counter(name string, kind errorKind) uint64 {
 	i := slices.Index(h.ports, name)
 	if i < 0 {
 		i, h.ports = len(h.ports), append(h.ports, strings.Clone(name))
 	}
-	return uint64(i)
+	return uint64(i)*uint64(errorKinds) + uint64(kind)
 }
 
 type rise struct {
@@ -89,8 +108,8 @@ func (h *History) tallyErrors(n *node, visits []visit) errorTallies {
 	}
 	rises := map[counter][]rise{}
 	for log := varints(n.rises); len(log) > 0; {
-		j, port := h.job(int32(log.next())), log.next()
-		c := counter{h.ports[port>>1], port&1 != 0}
+		j, word := h.job(int32(log.next())), errorKind(log.next())
+		c := counter{h.ports[word/errorKinds], word % errorKinds}
 		rises[c] = append(rises[c], rise{j, log.next(), log.next()})
 	}
 	for c, list := range rises {
@@ -162,8 +181,12 @@ func judgeErrors(peers []*node) {
 				poissonTail(t.occasions, expected) < falseAlarms/others
 			much := t.occasions > 1 && t.total >= minBurst && float64(t.total) >= burstFactor*exposure*float64(usual.total) &&
 				2*t.occasions > usual.cap
-			if c.loss { // a program can cause losses, and a few cost nothing
+			switch c.kind { // A program can cause losses and pauses, and a few losses cost nothing.
+			case lossCount:
 				much, often = false, (much || often) && t.users >= minUsers && t.total >= minBurst
+			case lostShare, pausedShare:
+				much, often = false, often && t.users >= minUsers
+			default:
 			}
 			if often || much {
 				n.Faults = append(n.Faults, t.fault(c, usual.total))
@@ -210,9 +233,15 @@ func poissonTail(k int, mean float64) float64 {
 
 func (t errorTally) fault(c counter, usual uint64) Fault {
 	f := Fault{Reason: Errors, Port: &c.port, Since: at(t.since), Jobs: t.jobs, LastJob: t.lastJob, UsualErrors: &usual}
-	if c.loss {
+	mean := new(math.Round(float64(t.total)/float64(t.occasions)) / million)
+	switch c.kind {
+	case lostShare:
+		f.Reason, f.LostShare, f.UsualErrors = Lossy, mean, nil
+	case pausedShare:
+		f.Reason, f.PausedShare, f.UsualErrors = Congested, mean, nil
+	case lossCount:
 		f.Losses = &t.total
-	} else {
+	default:
 		f.LinkErrors = &t.total
 	}
 	if t.over {

@@ -19,11 +19,13 @@ const (
 	Down      Reason = "down"
 	Slow      Reason = "slow"
 	Errors    Reason = "errors"
+	Lossy     Reason = "lossy"
+	Congested Reason = "congested"
 	Fallbacks Reason = "fallbacks"
 )
 
 // Reasons lists them, the gravest first.
-var Reasons = []Reason{Down, Slow, Errors, Fallbacks}
+var Reasons = []Reason{Down, Slow, Errors, Lossy, Congested, Fallbacks}
 
 // Node is the judgement on one node.
 type Node struct {
@@ -51,7 +53,9 @@ type Fault struct {
 	LinkErrors   *uint64  `json:"link_errors"`
 	Losses       *uint64  `json:"losses"`
 	UsualErrors  *uint64  `json:"usual_errors"` // nine peers in ten have no more
-	Of           *int     `json:"of"`           // the jobs between nodes from the first fallback to the last
+	LostShare    *float64 `json:"lost_share"`   // the mean over the jobs that showed it
+	PausedShare  *float64 `json:"paused_share"`
+	Of           *int     `json:"of"` // the jobs between nodes from the first fallback to the last
 	Users        *int     `json:"users"`
 	ExpectedJobs *float64 `json:"expected_jobs"` // the fallbacks that such jobs have on other nodes
 }

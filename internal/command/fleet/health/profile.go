@@ -25,10 +25,10 @@ func (c condition) active() bool { return c.state == record.Active }
 // profile is the conditions of a node's ports, by name.
 type profile map[string]condition
 
-// anyPort stands for a node's ports where none is named, as in a line of the first release.
+// anyPort stands for a node's ports where a job's outcome shows their state, but no counter names them.
 const anyPort = ""
 
-// The profiles that such a line can show.
+// The profiles that such a job can show.
 const (
 	unseen int32 = iota
 	someActive
@@ -52,8 +52,8 @@ func newProfiles() profiles {
 
 // of returns the profile of a job's nodes, and of those that have another.
 func (p *profiles) of(e *index.Entry) (usual int32, others map[string]int32) {
-	if e.Links == nil {
-		return deduce(e)
+	if len(e.Links) == 0 && e.Path == record.PathRDMA && !e.HasWarning("port-down") {
+		return someActive, nil
 	}
 	usual, others = p.read(e)
 	if !e.Fallback || e.Cause == nil || e.Cause.ID != "port-down" || e.Cause.Nodes == nil {
@@ -85,31 +85,6 @@ func (p *profiles) read(e *index.Entry) (usual int32, others map[string]int32) {
 		}
 	}
 	return unseen, others
-}
-
-// deduce reads a line of the first release, in which port-down means that a node had ports and none was active.
-func deduce(e *index.Entry) (usual int32, others map[string]int32) {
-	switch {
-	case !e.HasWarning("port-down") && e.Path == record.PathRDMA:
-		return someActive, nil
-	case !e.HasWarning("port-down"):
-		return unseen, nil
-	case e.Path == record.PathTCP && !e.HasWarning("tcp-fallback") && e.OddNodes == "": // which one active port would have caused
-		return noneActive, nil
-	}
-	others = map[string]int32{}
-	for _, name := range oddNodes(e) {
-		others[name] = noneActive
-	}
-	return unseen, others
-}
-
-// oddNodes returns those that a line of the first release singles out for something else than link errors.
-func oddNodes(e *index.Entry) []string {
-	return slices.DeleteFunc(expand(e.OddNodes), func(name string) bool {
-		return e.HasWarning("link-errors") &&
-			slices.ContainsFunc(e.Ports, func(p index.Port) bool { return p.Node == name && p.Link > 0 })
-	})
 }
 
 func (p *profiles) number(rails []index.Rail) int32 {
@@ -170,7 +145,7 @@ func (p profile) condition(port string) (c condition, known bool) {
 	for _, other := range p {
 		c.alone = other.alone
 	}
-	if port == anyPort { // a newer line ends what an older one began
+	if port == anyPort { // a job with counters ends what one without them began
 		return condition{state: record.Active, fabric: true}, !c.alone
 	}
 	return c, true

@@ -33,9 +33,7 @@ func outcomeOf(e *index.Entry) (result outcome, named map[string]bool) {
 		return silent, nil
 	}
 	var names []string
-	if e.Links == nil {
-		names = oddNodes(e)
-	} else if e.Cause != nil {
+	if e.Cause != nil {
 		names = expand(record.Or(e.Cause.Nodes, ""))
 	}
 	if len(names) > 0 {
