@@ -29,10 +29,10 @@ func classesOf(p record.Path) classes {
 
 // path names a set. NVLink beside RDMA is RDMA, which sets the pace.
 func (c classes) path() record.Path {
-	switch {
-	case c == nvlink:
+	switch c {
+	case nvlink:
 		return record.PathNVLink
-	case c == nvlink|tcp:
+	case nvlink | tcp:
 		return record.PathMixed
 	}
 	return [...]record.Path{record.PathUnknown, record.PathRDMA, record.PathTCP, record.PathMixed}[c&both]

@@ -87,7 +87,7 @@ func (l *launch) leadingCollectives() string {
 
 func isCollectives(x record.Library) bool { return library.Named(x.Name).Role == profile.Collectives }
 
-// awaitsLanes reports whether such a library is loaded and has yet to show its network. MPI may then be no more than its launcher.
+// awaitsLanes reports whether such a library is loaded and has yet to show its network, so that MPI may be only its launcher.
 func (l *launch) awaitsLanes() bool {
 	return l.collectives == "" && slices.ContainsFunc(l.Libraries, isCollectives)
 }

@@ -57,7 +57,8 @@ func mpiTime(launches []*launch) *record.MPITime {
 
 // mpiTime returns the launch's time in MPI, and for how many seconds its ranks were sampled.
 func (l *launch) mpiTime() (*record.MPITime, float64) {
-	if !l.whole || len(l.Ranks) < 2 || l.collectives != "" || !every(l.Ranks, func(r record.Rank) bool { return r.MPIShare != nil }) {
+	sampled := every(l.Ranks, func(r record.Rank) bool { return r.MPIShare != nil })
+	if !l.whole || len(l.Ranks) < 2 || l.collectives != "" || !sampled {
 		return nil, 0
 	}
 	shares := make([]float64, len(l.Ranks))

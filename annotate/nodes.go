@@ -98,42 +98,19 @@ func watched(reports []*evidence.Report) *float64 {
 
 func shared(n *record.Node) bool { return record.Or(n.SharedJobs, 0) > 0 }
 
-// tally sums the traffic of the nodes that were measured.
-type tally struct {
-	traffic           record.Traffic
-	measured, missing int
-}
-
-func (t *tally) add(traffic record.Traffic) {
-	t.measured++
-	if t.measured > 1 {
-		traffic = t.traffic.Plus(traffic)
-	}
-	t.traffic = traffic
-}
-
-func (t *tally) sum() record.Traffic {
-	switch {
-	case t.measured == 0:
-		return record.UnknownTraffic()
-	case t.missing > 0:
-		return t.traffic.With(record.NodesMissing)
-	}
-	return t.traffic
-}
-
-func totals(nodes []record.Node) (record.Traffic, []record.Storage) {
-	var t tally
-	var storage []record.Storage
+// totals sums the nodes that were measured.
+func totals(nodes []record.Node) (sum record.Traffic, storage []record.Storage) {
+	sum, measured, missing := record.UnknownTraffic(), false, false
 	for _, n := range nodes {
-		if n.Status == record.SameHost {
+		switch {
+		case n.Status != record.Complete:
+			missing = missing || n.Status != record.SameHost
 			continue
+		case measured:
+			sum = sum.Plus(n.Traffic)
+		default:
+			sum, measured = n.Traffic, true
 		}
-		if n.Status != record.Complete {
-			t.missing++
-			continue
-		}
-		t.add(n.Traffic)
 		if storage == nil && n.Storage != nil {
 			storage = []record.Storage{}
 		}
@@ -146,5 +123,8 @@ func totals(nodes []record.Node) (record.Traffic, []record.Storage) {
 			storage[i].RxBytes += s.RxBytes
 		}
 	}
-	return t.sum(), storage
+	if measured && missing {
+		sum = sum.With(record.NodesMissing)
+	}
+	return sum, storage
 }

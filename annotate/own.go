@@ -62,7 +62,7 @@ func addTCPLoss(n *record.Node, report *evidence.Report) {
 		}
 	}
 	if segments := finding.Segments(report); segments.Sent > 0 && busiest != nil {
-		busiest.LostShare = new(min(1, float64(segments.Retransmitted)/float64(segments.Sent)))
+		busiest.LostShare = new(segments.ResentShare())
 	}
 }
 

@@ -111,7 +111,7 @@ func (c *rankContext) describe(from *evidence.Rank, node *rankNode) (record.Rank
 	return r, all
 }
 
-// namesPeer reports whether a rank showed that there is another. Without one it still chooses a network, and reaches itself by it.
+// namesPeer reports whether a rank showed that there is another. Without one it still chooses a network to reach itself.
 func namesPeer(f *evidence.Facts) bool {
 	return slices.ContainsFunc(f.Routes, func(r evidence.Route) bool { return r.Remote }) ||
 		slices.ContainsFunc(f.Lanes, func(l evidence.Lane) bool { return l.Scope != "" && l.Scope != evidence.Self })

@@ -28,7 +28,8 @@ func (l *launch) describeRanks(context rankContext) {
 	number := func(i int) int { return record.Or(sources[i].rank.Rank, math.MaxInt) }
 	slices.SortFunc(l.order, func(a, b int) int { return cmp.Or(cmp.Compare(number(a), number(b)), a-b) })
 	context.failed, context.collectives = l.failed, l.collectives
-	context.solitary = context.pasted && len(sources) == 1 && record.Or(sources[0].rank.Rank, 0) == 0 && context.busy == 0 && !l.failed
+	onlyFirst := len(sources) == 1 && record.Or(sources[0].rank.Rank, 0) == 0
+	context.solitary = context.pasted && onlyFirst && context.busy == 0 && !l.failed
 	context.useMPI(l.MPI)
 
 	l.Ranks = make([]record.Rank, len(sources))

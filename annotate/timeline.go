@@ -84,7 +84,8 @@ func newHistory(reports []*evidence.Report, nodes int) *history {
 			moments[i] = w.Start.Sub(h.start).Seconds() + seconds
 		}
 		end := moments[len(moments)-1]
-		h.nodes, h.moments, h.seconds, h.common = append(h.nodes, w.Timeline), append(h.moments, moments), max(h.seconds, end), min(h.common, end)
+		h.nodes, h.moments = append(h.nodes, w.Timeline), append(h.moments, moments)
+		h.seconds, h.common = max(h.seconds, end), min(h.common, end)
 	}
 	h.whole = len(watches) == nodes && h.common >= advice.Balance*h.seconds
 	if h.seconds < 1 || h.seconds > math.MaxInt32 {
@@ -127,7 +128,8 @@ func (h *history) timeline(path record.Path) *record.Timeline {
 		return nil
 	}
 	steps := min(int(h.seconds), maxSteps)
-	t := &record.Timeline{Start: h.start.UTC(), StepSeconds: h.seconds / float64(steps), Recent: h.recent(), IdleSeconds: h.idle(path)}
+	t := &record.Timeline{Start: h.start.UTC(), StepSeconds: h.seconds / float64(steps)}
+	t.Recent, t.IdleSeconds = h.recent(), h.idle(path)
 	sent := func(class record.Class) (bytes []uint64) {
 		tx, _ := h.curves(class)
 		for i := 0.0; tx != nil && len(bytes) < steps; i++ {
@@ -153,7 +155,8 @@ func (h *history) recent() *record.Rates {
 		}
 		return sum
 	}
-	rates.RDMA, rates.Ethernet, rates.IPoIB, rates.OwnTCP = rate(record.ClassRDMA), rate(record.ClassEthernet), rate(record.ClassIPoIB), rate(ownTCP)
+	rates.RDMA, rates.Ethernet = rate(record.ClassRDMA), rate(record.ClassEthernet)
+	rates.IPoIB, rates.OwnTCP = rate(record.ClassIPoIB), rate(ownTCP)
 	return rates
 }
 
@@ -189,7 +192,7 @@ func (h *history) apart(classes ...record.Class) float64 {
 	return max(0, min(0, final)-usual, usual-max(0, final))
 }
 
-// addPeaks gives each link of a node its load in the busiest span of the timeline. The links of a class are taken to rise together.
+// addPeaks gives each link its load in the busiest span of its node. The links of a class are taken to rise together.
 func addPeaks(n *record.Node, watch *evidence.Watch) {
 	if watch == nil || watch.Timeline == nil {
 		return

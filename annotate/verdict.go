@@ -39,7 +39,7 @@ var launchTable = []row[launchFacts]{
 	{"A class is logged", "The logged classes, `log_only`", func(f launchFacts) (record.Verdict, bool) {
 		return says(f.logged.path(), record.LogOnly, f.stated && !f.provisional), f.logged != 0
 	}},
-	{"A class is dominant, and the bytes are the launch's", "That class, `counters_only`", func(f launchFacts) (record.Verdict, bool) {
+	{"A class is dominant in the launch's bytes", "That class, `counters_only`", func(f launchFacts) (record.Verdict, bool) {
 		return says(f.dominant.path(), record.CountersOnly, false), f.dominant != 0 && f.ownsBytes
 	}},
 }
@@ -86,5 +86,6 @@ func decide[Facts any](table []row[Facts], f Facts) record.Verdict {
 func join(a, b record.Verdict) record.Verdict {
 	telling := []record.Witnesses{record.NoWitness, record.CountersOnly, record.LogOnly, record.Agree, record.Disagree}
 	witnesses := telling[max(slices.Index(telling, a.Witnesses), slices.Index(telling, b.Witnesses))]
-	return says((classesOf(a.Path) | classesOf(b.Path)).path(), witnesses, a.Confidence == record.Certain && b.Confidence == record.Certain)
+	certain := a.Confidence == record.Certain && b.Confidence == record.Certain
+	return says((classesOf(a.Path) | classesOf(b.Path)).path(), witnesses, certain)
 }

@@ -59,14 +59,15 @@ func linkSlow(j *Job) *diagnosis {
 			found, message = &older, advice.OlderCard
 		}
 		if *found == nil {
-			*found = &diagnosis{message: message, severity: record.Warning, subject: d.Name, detail: bitRate(rate) + " instead of " + bitRate(best)}
+			*found = &diagnosis{message: message, severity: record.Warning, subject: d.Name}
+			(*found).detail = bitRate(rate) + " instead of " + bitRate(best)
 		}
 		(*found).where = append((*found).where, observedOn(n, d, bitRate(rate)+", and "+bitRate(best)+" on other nodes"))
 	}
 	return cmp.Or(faulty, older, wrongPort(j))
 }
 
-// memberDown finds a dead member in a bond that the job used. One that is down on all nodes and never carried a byte has no cable.
+// memberDown finds a dead member in a bond that the job used. One that never carried a byte on any node has no cable.
 func memberDown(j *Job) *diagnosis {
 	used := map[*record.Node][]string{}
 	for n, d := range j.jobLinks {
@@ -118,7 +119,8 @@ func pcieSlow(j *Job) *diagnosis {
 			found.detail = bitRate(rate) + " of the port's " + bitRate(rateOf(d))
 		}
 		now, best := d.PCIe.Current, d.PCIe.Best
-		text := fmt.Sprintf("PCIe x%d at %g GT/s, where the card can do x%d at %g GT/s", now.Lanes, now.Gigatransfers, best.Lanes, best.Gigatransfers)
+		text := fmt.Sprintf("PCIe x%d at %g GT/s, where the card can do x%d at %g GT/s",
+			now.Lanes, now.Gigatransfers, best.Lanes, best.Gigatransfers)
 		found.where, belowPeers = append(found.where, observedOn(n, d, text)), belowPeers || rate < peers[linkOf(d)]
 	}
 	if found != nil && !belowPeers {
@@ -179,8 +181,8 @@ func railsUnused(j *Job) *diagnosis {
 			continue
 		}
 		if d == nil {
-			d = &diagnosis{severity: record.Warning, subject: strings.Join(names(used), ", "), detail: fmt.Sprint(len(used), " of ", len(all))}
-			rails = names(all)
+			d = &diagnosis{severity: record.Warning, subject: strings.Join(names(used), ", ")}
+			d.detail, rails = fmt.Sprint(len(used), " of ", len(all)), names(all)
 		}
 		d.where = append(d.where, observedOn(n, used[0], percent(min(1, load))+" busy"))
 	}

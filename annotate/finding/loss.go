@@ -17,6 +17,7 @@ import (
 type troubled struct {
 	observation
 	measure float64
+	roce    bool
 }
 
 // busyPorts yields the RDMA ports that may have carried the job's messages.
@@ -37,7 +38,7 @@ func (j *Job) troubledPorts(test func(*record.Device) (measure float64, text str
 	for n, d := range j.busyPorts {
 		busy[n] = true
 		if measure, text := test(d); text != "" {
-			worst = append(worst, troubled{observedOn(n, d, text), measure})
+			worst = append(worst, troubled{observedOn(n, d, text), measure, record.Or(d.LinkLayer, "") == evidence.Ethernet})
 		}
 	}
 	if worst == nil {
@@ -114,7 +115,10 @@ func portsLose(j *Job) *diagnosis {
 		}
 		return 0, ""
 	})
-	if everywhere {
+	switch {
+	case everywhere && ports[0].roce:
+		return aboutPorts(advice.RoCELoses, record.Warning, ports, percent)
+	case everywhere:
 		return aboutPorts(advice.FabricLoses, record.Warning, ports, percent)
 	}
 	return aboutPorts(advice.PortLoses, record.Warning, ports, percent)
@@ -138,7 +142,7 @@ func portsTimeOut(j *Job) *diagnosis {
 
 func connectionsLose(j *Job) *diagnosis {
 	lossy := func(s evidence.Segments) bool {
-		return j.beyondChance(s.Retransmitted) && float64(s.Retransmitted) >= advice.ResentShare*float64(s.Sent)
+		return j.beyondChance(s.Retransmitted) && s.ResentShare() >= advice.ResentShare
 	}
 	var all evidence.Segments
 	var faults []fault
@@ -155,11 +159,11 @@ func connectionsLose(j *Job) *diagnosis {
 			text := fmt.Sprintf("%d of %d TCP segments were sent again", s.Retransmitted, s.Sent)
 			return &diagnosis{
 				message: advice.ConnectionLoses, severity: record.Warning, where: []observation{observed(report.Name, text)},
-				subject: "from " + report.Name, detail: percent(float64(s.Retransmitted) / float64(max(s.Sent, s.Retransmitted))),
+				subject: "from " + report.Name, detail: percent(s.ResentShare()),
 			}
 		}
 	}
-	return aboutRoutes(advice.ConnectionLoses, faults, percent(float64(all.Retransmitted)/float64(max(1, all.Sent, all.Retransmitted))))
+	return aboutRoutes(advice.ConnectionLoses, faults, percent(all.ResentShare()))
 }
 
 func linkCongested(j *Job) *diagnosis {

@@ -143,7 +143,8 @@ func connectionStalled(j *Job) *diagnosis {
 	longest := 0.0
 	for _, r := range j.routes() {
 		if r.stalled > 0 {
-			faults, longest = append(faults, fault{r, 1, r.to + " has acknowledged nothing for " + seconds(r.stalled)}), max(longest, r.stalled)
+			faults = append(faults, fault{r, 1, r.to + " has acknowledged nothing for " + seconds(r.stalled)})
+			longest = max(longest, r.stalled)
 		}
 	}
 	return cmp.Or(aboutRoutes(advice.Stalled, faults, seconds(longest)), portsGaveUp(j))

@@ -5,16 +5,18 @@ import (
 	"strings"
 )
 
-// Where a connection is the subject, that is a phrase such as "from n1 to n2" or "to and from n2".
-var checkLinks = Admin("Check the cables and switch ports of {nodes}; `jobwire nodes` shows whether other jobs suffered there too.")
+// Where a connection is the subject, that is a phrase such as "from n1 to n2" or "to or from n2".
+var checkLinks = Admin("Check the cables and switch ports of {nodes}; `jobwire nodes` shows whether other jobs suffered too.")
 
 // The messages about loss and congestion.
 var (
 	PortLoses = Says("packets-lost", "{subject} on {nodes} lost {detail} of its packets.",
 		"The other nodes lost far fewer, and every rank waits while a packet is sent again.", avoidNodes, checkLinks)
 	FabricLoses = Says("packets-lost", "The fabric lost {detail} of the packets, on {nodes} alike.",
-		"Every rank waits while a packet is sent again.", Comment("no setting of the job mends this; tell the administrator"),
-		Admin("Look at the switches and their flow control, which for RoCE is PFC and ECN, before any one link."))
+		"Every rank waits while a packet is sent again.", tellAdmin,
+		Admin("Look at the switches and their load before any one link."))
+	RoCELoses = FabricLoses.Fix(tellAdmin,
+		Admin("Look at flow control, PFC and ECN, on the switches and adapters before any one link."))
 	PortTimesOut = Says("packets-lost", "{subject} on {nodes} timed out {detail} times.",
 		"Each time, a connection stood still until a lost packet was sent again.", avoidNodes, checkLinks)
 	ConnectionLoses = Says("packets-lost", "{detail} of the TCP packets {subject} were lost.",
@@ -32,9 +34,10 @@ var (
 		avoidNodes, Admin("Look for traffic shaping, or a slower hop, on the way of {nodes}."))
 
 	// Everywhere amends a message about connections that have no node in common.
-	Everywhere = Amendment("", "", Comment("no setting of the job mends this; tell the administrator"),
+	Everywhere = Amendment("", "", tellAdmin,
 		Admin("No one node is at fault, so look at the switches."))
 
+	tellAdmin       = Comment("no setting of the job mends this; tell the administrator")
 	askForOneSwitch = Comment("ask for nodes under one switch: sbatch --switches=1")
 )
 
@@ -53,7 +56,8 @@ var (
 	LacksProcessors = Amendment("", "{detail} It has to share its processors with other processes.",
 		Comment("give each rank a core of its own, or ask for whole nodes: sbatch --exclusive"),
 		Admin("Look for stray processes on {nodes}."))
-	NodesIdle = Says("nodes-idle", "The job ran nothing on {nodes}.", "A program that is not launched across nodes uses only the first.",
+	NodesIdle = Says("nodes-idle", "The job ran nothing on {nodes}.",
+		"A program that is not launched across nodes uses only the first.",
 		Comment("launch it with srun or mpirun, or ask for fewer nodes: sbatch --nodes=N"))
 )
 
@@ -61,8 +65,9 @@ var (
 var (
 	OlderCard = Says("link-slow", "{subject} on {nodes} is an older card, which runs at its full {detail}.",
 		"The slowest link holds back every rank.", Comment("ask for nodes of one kind: sbatch --constraint=FEATURE"))
-	MemberDown = Says("port-down", "{subject} on {nodes} is down, so {detail} has lost a member.", "The job has less bandwidth there.",
-		avoidNodes, Admin("Check the cable and the switch port of {subject} on {nodes}."))
+	MemberDown = Says("port-down", "{subject} on {nodes} is down, so {detail} has lost a member.",
+		"The job has less bandwidth there.", avoidNodes,
+		Admin("Check the cable and the switch port of {subject} on {nodes}."))
 	PCIeSlow = Says("pcie-slow", "The PCIe link of {subject} on {nodes} carries only {detail}.",
 		"It is narrower or slower than it should be, and the slowest node holds back every rank.", avoidNodes,
 		Admin("Reseat the card of {subject} on {nodes}, and check its slot, riser and BIOS settings."))

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/fabric"
 	"jobwire/internal/record"
 )
 
@@ -62,4 +63,11 @@ func readBond(t Tree, port *evidence.Device) {
 	if sum := min(working, netdevRate(t, port.Bond)); sum > 0 {
 		port.RateBits = sum
 	}
+}
+
+// managesNVSwitch recognises the InfiniBand ports through which a node reaches its own NVLink switches. Only root can read the
+// mark in the card's product data, and that is slow, so only a card like theirs is asked.
+func managesNVSwitch(t Tree, dir string, port *evidence.Device) bool {
+	alike := port.LinkLayer == evidence.InfiniBand && port.Model == fabric.NVSwitchBridge && port.RateBits <= 100e9
+	return alike && port.State != record.Down && strings.Contains(t.Read(dir+"/device/vpd"), "SW_MNG")
 }

@@ -44,6 +44,7 @@ func readPort(t Tree, device, number string, publish func(evidence.Device)) {
 	publish(port)
 
 	port.Model, port.PCIe = t.Read(dir+"/hca_type"), readPCIe(t, dir)
+	port.Internal = managesNVSwitch(t, dir, &port)
 	readBond(t, &port)
 	publish(port)
 

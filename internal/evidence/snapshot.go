@@ -31,6 +31,7 @@ type Device struct {
 	PCIe      *record.PCIe `json:"pcie,omitempty"`
 	Parent    string       `json:"parent,omitempty"` // of an IPoIB partition
 	IWARP     bool         `json:"iwarp,omitempty"`
+	Internal  bool         `json:"internal,omitempty"`  // it leads to a switch within the node
 	Netdevs   []string     `json:"netdevs,omitempty"`   // the interfaces that share a port's link
 	InNetdev  bool         `json:"in_netdev,omitempty"` // those interfaces count the port's RDMA bytes too
 	// Counters holds the raw values of the byte source, by file name.

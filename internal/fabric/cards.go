@@ -16,6 +16,9 @@ var cardGigabits = map[string]uint64{
 	"MT41692": 400, // BlueField-3
 }
 
+// NVSwitchBridge is the model of the card that manages the NVLink switches of a node, from B200 on.
+const NVSwitchBridge = "MT4129"
+
 // CardRate returns the most bits a second that a port of a model can carry, or 0 for a model that is not known.
 func CardRate(model string) uint64 { return cardGigabits[model] * 1e9 }
 

@@ -20,6 +20,8 @@ type Port struct {
 	Cabled   bool   // it has a link on some node, or may have had one
 
 	ethernet, iWARP bool
+	linkLayer       string
+	internal        bool // it manages the node's own NVLink switches
 	counted         bool // its bytes since boot are known
 	used            bool // and were more than probing for devices takes
 }
@@ -58,6 +60,9 @@ func Survey(nodes []*evidence.Snapshot, patterns []string) Ports {
 		}
 	}
 	for _, p := range all {
+		p.internal = p.internal || all.besideRails(p)
+	}
+	for _, p := range all {
 		p.Role = record.RoleOther
 		if p.matches(patterns) || len(patterns) == 0 && all.guess(p) {
 			p.Role = record.RoleFabric
@@ -72,13 +77,14 @@ func (all Ports) add(d *evidence.Device) {
 	p := all.Of(d)
 	if p == nil {
 		p = &Port{Name: d.Name, Driver: Behind(cmp.Or(d.Driver, d.Name)), ethernet: d.LinkLayer == evidence.Ethernet}
+		p.linkLayer = d.LinkLayer
 		p.iWARP = d.IWARP || p.Driver.Is(IWARP)
 		all[portKey{d.Name, d.Driver, d.LinkLayer}] = p
 	}
 	bytes, counted := sinceBoot(d)
 	p.counted, p.used = p.counted || counted, p.used || bytes >= probing || bytes > 0 && p.Driver.Is(Software)
 	p.Cabled = p.Cabled || d.State != record.Down || bytes > 0 || !counted
-	p.RateBits = max(p.RateBits, d.RateBits)
+	p.RateBits, p.internal = max(p.RateBits, d.RateBits), p.internal || d.Internal
 }
 
 // sinceBoot returns the bytes that a port has sent, or where it counts only packets, those.
@@ -106,13 +112,25 @@ func (p *Port) matches(patterns []string) bool {
 	})
 }
 
+// besideRails reports whether an InfiniBand port stands beside several of another kind that are four times as fast. So do the
+// ports of NVLink switches on a node whose rails are RoCE or EFA, where nothing else marks them.
+func (all Ports) besideRails(p *Port) bool {
+	rails := 0
+	for _, other := range all {
+		if p.linkLayer == evidence.InfiniBand && other.linkLayer != p.linkLayer && p.RateBits > 0 && other.RateBits >= 4*p.RateBits {
+			rails++
+		}
+	}
+	return rails >= 4
+}
+
 // guess reports whether a port is there for jobs. Most Ethernet cards speak verbs, whatever they were bought for.
 func (all Ports) guess(p *Port) bool {
 	const gigabit = 1_000_000_000
 	var native, usedBeside, twinUsed bool
 	var fastest, fastestNative uint64
 	for _, other := range all {
-		if !other.ethernet && other.Cabled {
+		if !other.ethernet && other.Cabled && !other.internal {
 			native, fastestNative = true, max(fastestNative, other.RateBits)
 		}
 		fastest, usedBeside = max(fastest, other.RateBits), usedBeside || other.used
@@ -120,7 +138,7 @@ func (all Ports) guess(p *Port) bool {
 	}
 	switch {
 	case !p.ethernet:
-		return true
+		return !p.internal
 	case native:
 		return p.used && p.RateBits >= max(fastestNative, 100*gigabit)
 	case p.RateBits != 0 && 4*p.RateBits <= fastest:

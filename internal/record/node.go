@@ -27,15 +27,15 @@ type Device struct {
 	Driver      *string     `json:"driver"`
 	Class       Class       `json:"class" jsonschema:"rdma, ethernet or ipoib"`
 	State       *string     `json:"state" jsonschema:"active, down, or the kernel's word in lower case"`
-	LinkLayer   *string     `json:"link_layer" jsonschema:"of an RDMA port: infiniband, ethernet, or the kernel's word in lower case"`
-	Role        *Role       `json:"role" jsonschema:"of an RDMA port: fabric, or other for an Ethernet card that merely speaks verbs"`
+	LinkLayer   *string     `json:"link_layer" jsonschema:"of an RDMA port: infiniband, ethernet, or the kernel's word"`
+	Role        *Role       `json:"role" jsonschema:"of an RDMA port: fabric, or other for one that is not there for jobs"`
 	RateBits    *uint64     `json:"rate_bits" jsonschema:"the link's speed, in bits a second"`
 	Model       *string     `json:"model" jsonschema:"of an RDMA port's adapter, such as MT4123"`
 	Bond        *string     `json:"bond" jsonschema:"the bond that an interface is a member of, or that a port runs on"`
 	PCIe        *PCIe       `json:"pcie"`
 	Traffic     Flow        `json:"traffic" jsonschema:"its share of the node's traffic, after subtractions"`
 	PeakShare   *float64    `json:"peak_share" jsonschema:"how full it was in the busiest step of its node's timeline, from 0 to 1"`
-	LostShare   *float64    `json:"lost_share" jsonschema:"the part of its packets that were lost or sent again; of an interface, the job's own TCP"`
+	LostShare   *float64    `json:"lost_share" jsonschema:"the part of its packets, or of the job's TCP, that was lost or resent"`
 	PausedShare *float64    `json:"paused_share" jsonschema:"the part of the time in which the switch held it back"`
 	Counters    []Counter   `json:"counters" jsonschema:"the raw values that traffic was computed from"`
 	Errors      []PortError `json:"errors" jsonschema:"the error and congestion counters that rose"`

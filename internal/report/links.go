@@ -30,6 +30,8 @@ func describeLinks(r *record.Record, c class) string {
 		}
 		return ""
 	}
+	const polling = 64 << 20 // A port that is not the fabric is named only if it moved more.
+	links = prefer(links, func(d *record.Device) bool { return !other(d) || moved(d.Traffic) >= polling })
 	most := uint64(0)
 	for _, d := range links {
 		most = max(most, moved(d.Traffic))

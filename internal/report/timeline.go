@@ -12,7 +12,7 @@ import (
 // fewestSteps is the shortest timeline that has a shape.
 const fewestSteps = 4
 
-// stepsOf returns a timeline's bytes in the order of allClasses, and their sum for each step. Both are nil for one not worth showing.
+// stepsOf returns a timeline's bytes in the order of allClasses, and their sum for each step. Both are nil if it is slight.
 func stepsOf(t *record.Timeline) (byClass [][]uint64, sums []float64) {
 	if t == nil || t.StepSeconds <= 0 {
 		return nil, nil
