@@ -47,7 +47,7 @@ install_conda() {
 	for part; do
 		case $part in
 		pytorch-*) wanted=("${part/-/=}=cpu_generic*" numpy) ;; # the build without CUDA and MKL
-		nccl-*) wanted=(--no-deps "${part/-/=}") ;;
+		nccl-*) wanted=(--no-deps "${part/-/=}" libstdcxx libgcc) ;;
 		*) wanted=("${part/-/=}") ;;
 		esac
 		echo "Installing $part from conda-forge into $lab/$part"

@@ -77,8 +77,8 @@ func Examine(ctx context.Context, env environ.Env, name string, node *evidence.S
 	if live && os.Geteuid() != 0 && unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil && limit.Cur != unix.RLIM_INFINITY {
 		f.Memlock = &limit.Cur
 	}
-	if live {
-		f.Interfaces = examineInterfaces()
+	if live && name != MPI {
+		f.Interfaces, f.HostAddresses = examineInterfaces(), examineHostName(ctx, env)
 	}
 	switch {
 	case name == record.NCCL:
@@ -86,7 +86,7 @@ func Examine(ctx context.Context, env environ.Env, name string, node *evidence.S
 		f.examineNCCL(env, f.Object)
 	case name == gloo:
 		f.Object = findGloo(env)
-		f.examineGloo(ctx, env)
+		f.Settings = glooSettings(env)
 	case !f.examineMPICH(ctx, env):
 		return f, f.examineOpenMPI(ctx, env)
 	}

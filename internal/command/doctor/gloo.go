@@ -1,13 +1,7 @@
 package doctor
 
 import (
-	"context"
-	"errors"
-	"net/netip"
-	"os"
-	"os/exec"
 	"slices"
-	"strings"
 
 	"jobwire/internal/advice"
 	"jobwire/internal/environ"
@@ -24,24 +18,11 @@ const (
 // findGloo returns the folder of PyTorch's libraries, in which Gloo is, or "".
 func findGloo(env environ.Env) string { return pythonPackage(env, "torch/lib") }
 
-// examineGloo asks getent for the addresses of the host's name, since only the C library knows every source of them.
-func (f *Facts) examineGloo(ctx context.Context, env environ.Env) {
+func glooSettings(env environ.Env) []record.Setting {
 	if value := env.Get(glooInterface); value != "" {
-		f.Settings = []record.Setting{{Name: glooInterface, Value: value, Source: record.FromEnvironment}}
+		return []record.Setting{{Name: glooInterface, Value: value, Source: record.FromEnvironment}}
 	}
-	if !f.Live {
-		return
-	}
-	host, _ := os.Hostname() // getent then finds nothing, as Gloo would
-	text, err := output(ctx, env, "getent", "ahosts", host)
-	if _, unknownName := errors.AsType[*exec.ExitError](err); err == nil || unknownName {
-		f.HostAddresses = []netip.Addr{}
-	}
-	for word := range strings.FieldsSeq(text) {
-		if address, err := netip.ParseAddr(word); err == nil {
-			f.HostAddresses = append(f.HostAddresses, address)
-		}
-	}
+	return nil
 }
 
 // glooInterfaces follows PyTorch's ProcessGroupGloo: each interface in the variable, or else that of the first address of the
@@ -62,12 +43,8 @@ func (s *selection) glooInterfaces() (taken []Interface) {
 		}
 		return taken
 	}
-	for _, address := range s.HostAddresses {
-		if find(func(i Interface) bool {
-			return slices.Contains(i.Addresses, address) || address.IsLoopback() && i.isLoopback()
-		}) {
-			return taken
-		}
+	if own := s.hostInterface(); own != nil {
+		return []Interface{*own}
 	}
 	find(Interface.isLoopback)
 	return taken

@@ -1,11 +1,16 @@
 package doctor
 
 import (
+	"context"
+	"errors"
 	"net"
 	"net/netip"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 
+	"jobwire/internal/environ"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 )
@@ -38,6 +43,33 @@ func examineInterfaces() []Interface {
 	return append(v4, v6...)
 }
 
+// examineHostName returns its addresses, or nil if they are unknown. Only the C library knows every source of them.
+func examineHostName(ctx context.Context, env environ.Env) (addresses []netip.Addr) {
+	host, _ := os.Hostname() // getent then finds nothing, as a library would
+	text, err := output(ctx, env, "getent", "ahosts", host)
+	if _, unknownName := errors.AsType[*exec.ExitError](err); err == nil || unknownName {
+		addresses = []netip.Addr{}
+	}
+	for word := range strings.FieldsSeq(text) {
+		if address, err := netip.ParseAddr(word); err == nil {
+			addresses = append(addresses, address)
+		}
+	}
+	return addresses
+}
+
+// hostInterface returns that of the first address of the host's name that is this node's, or nil.
+func (f *Facts) hostInterface() *Interface {
+	for _, address := range f.HostAddresses {
+		for _, i := range f.Interfaces {
+			if slices.Contains(i.Addresses, address) || address.IsLoopback() && i.isLoopback() {
+				return &i
+			}
+		}
+	}
+	return nil
+}
+
 func (i Interface) isLoopback() bool { return i.Addresses[0].IsLoopback() }
 
 // onFabric reports whether an interface shares the link of a port of the fabric, also as its bond, VLAN or partition.
@@ -63,6 +95,9 @@ func (s *selection) fabricInterface() string {
 func (s *selection) wayOut() string {
 	if name := s.fabricInterface(); name != "" {
 		return name
+	}
+	if own := s.hostInterface(); own != nil && !own.isLoopback() {
+		return own.Name
 	}
 	var found []string
 	for _, i := range s.Interfaces {
