@@ -13,7 +13,6 @@ const (
 )
 
 // UseGPULibrary returns the lines that put gpu/ring.c on a script's PATH, built for RCCL or NCCL, as ring and mpi-ring.
-// They run one rank on each node.
 func (c *Cluster) UseGPULibrary(t testing.TB, name string) string {
 	t.Helper()
 	dir, prefix := filepath.Join(c.Dir, name), installed(t, map[string]string{RCCL: "rccl", NCCL: "nccl-*"}[name])

@@ -26,15 +26,16 @@ static void check(int result) {
 	exit(1);
 }
 
+// Gives every rank the id that one of them has.
 #ifdef WITH_MPI
-static void share(ncclUniqueId *id) { MPI_Bcast(id, sizeof *id, MPI_CHAR, 0, MPI_COMM_WORLD); }
+static void share(const char *what, ncclUniqueId *id, int from) { MPI_Bcast(id, sizeof *id, MPI_CHAR, from, MPI_COMM_WORLD); }
 #else
-static void share(ncclUniqueId *id) {
+static void share(const char *what, ncclUniqueId *id, int from) {
 	char name[64], unfinished[72];
-	snprintf(name, sizeof name, ".ring-%s.%s", getenv("SLURM_JOB_ID"), getenv("SLURM_STEP_ID"));
+	snprintf(name, sizeof name, ".ring-%s.%s-%s-%d", getenv("SLURM_JOB_ID"), getenv("SLURM_STEP_ID"), what, from);
 	snprintf(unfinished, sizeof unfinished, "%s.new", name);
 	FILE *f;
-	if (rank == 0) {
+	if (rank == from) {
 		if (!(f = fopen(unfinished, "w")) || !fwrite(id, sizeof *id, 1, f) || fclose(f) || rename(unfinished, name)) exit(2);
 		return;
 	}
@@ -57,7 +58,7 @@ int main(int argc, char **argv) {
 	ncclUniqueId id;
 	void *comm;
 	if (rank == 0) check(ncclGetUniqueId(&id));
-	share(&id);
+	share("id", &id, 0);
 	check(ncclCommInitRank(&comm, size, id, rank));
 
 	for (int round = 0; round < mib; round++) {
@@ -74,6 +75,8 @@ int main(int argc, char **argv) {
 	for (int round = 0; argc > 3 && round < atoi(argv[3]); round++)
 		MPI_Sendrecv(out, MIB, MPI_CHAR, next, 0, in, MIB, MPI_CHAR, previous, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 #endif
+	// RCCL 2.13 ends its proxy without sending what is left, so no rank may leave before all have received everything.
+	for (int from = 0; from < size; from++) share("done", &id, from);
 	sleep(atoi(argv[2]));
 	check(ncclCommDestroy(comm));
 	printf("rank %d of %d received %d MiB intact\n", rank, size, intact);
