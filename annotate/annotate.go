@@ -21,6 +21,7 @@ type Input struct {
 	Job           *record.Job
 	Allocated     []string // every node of the job, or nil where that is not known
 	Reports       []evidence.Report
+	Steps         []evidence.Step   // as far as accounting knows them
 	FabricDevices []string          // the setting
 	Omitted       []record.Omission // what was thinned out of the reports
 	Status        int               // the exit status of the command of `jobwire run`; a job's is in Job
@@ -28,6 +29,7 @@ type Input struct {
 
 // Record judges a job. The order of the reports does not matter.
 func Record(in Input) record.Record {
+	in, ends := in.withOutput()
 	r := record.Record{
 		Schema:    record.Version,
 		Producer:  record.Producer{Version: version.Version, Mode: in.Mode},
@@ -61,6 +63,7 @@ func Record(in Input) record.Record {
 	job := finding.NewJob(&r, reports, judged, in.status())
 	job.Ports, job.Unexplained, job.Doubtful = ports, verdict.stray.surely.path(), verdict.stray.maybe.path()
 	job.Accounted, job.RDMAInBulk, job.RolesSet = verdict.accounted(), counted.inBulk().has(rdma), len(in.FabricDevices) > 0
+	job.AddEnds(slices.Concat(ends, in.stateClues()))
 	r.Verdict.Failed = in.failed(job)
 	r.Findings, r.Fix = job.Findings(), job.Fix()
 	r.Verdict.AllClear = outcome{verdict, &r, job}.allClear()

@@ -117,7 +117,7 @@ func ruleCases() []ruleCase {
 	return []ruleCase{
 		{"tcp-fallback", w, "export OMPI_MCA_pml=ucx", pair(eth, tcp), pair(eth, tcp).with(noRDMA)},
 		{"tcp-fallback", w, "jobwire doctor", pair(eth), pair(rdma)},
-		{"btl-bypassed", i, "do not apply", pair(rdma, []string{ucx, rcLane}).with(set("btl", "^tcp")), pair(rdma, openib).with(set("btl", "^tcp"))},
+		{"btl-bypassed", i, "do not apply", pair(rdma, []string{ucx, rcLane}).with(exported("btl", "^tcp")), pair(rdma, []string{ucx, rcLane}).with(set("btl", "^uct,openib"))},
 		{"btl-bypassed", i, "needs no BTL", pair(rdma, []string{failed}), pair(eth, []string{failed})},
 		{"ranks-disagree", e, "ob1 and ucx", pair(eth, tcp).with(second(ucx)), pair(eth, tcp)},
 		{"ranks-disagree", w, "Ranks on n2", pair(moved{rdmaTx: 64 * mib, ethTx: 64 * mib}, openib).with(second(tcp...)), pair(rdma, openib)},
@@ -133,7 +133,7 @@ func ruleCases() []ruleCase {
 		{"rdmacm-threads", w, "no reason", pair(eth, and(tcp, probed, skipped, failed)), paste(skipped, failed)},
 		{"rdmacm-no-ip", w, "address", paste("openib BTL: rdmacm IP address not found on port", skipped, failed), paste(skipped, failed)},
 		{"openib-ib-not-allowed", w, "allow_ib is set", pair(eth, and(tcp, probed, failed)), pair(eth, and(tcp, probed, failed)).with(set("btl_openib_allow_ib", "1"))},
-		{"openib-device-failed", w, "mtl=psm2", paste(badInit, " Local device: hfi1_0"), paste(" WARNING: There was an error.")},
+		{"openib-device-failed", i, "does not need openib", paste(badInit, " Local device: hfi1_0"), paste(" WARNING: There was an error.")},
 
 		{"ucx-declined", w, "pml_ucx_devices=any", pair(eth, and(tcp, "support level is transports only")), pair(rdma, []string{"support level is transports only", ucx})},
 		{"ucx-declined", i, "no working fabric", pair(eth, and(tcp, "support level is none")).with(noRDMA), pair(eth, tcp)},

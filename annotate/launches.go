@@ -63,8 +63,9 @@ func gather(reports []*evidence.Report, in Input, nodes []record.Node, job count
 		}
 	}
 	slices.SortStableFunc(launches, func(a, b *launch) int {
-		return record.Or(a.Start, time.Time{}).Compare(record.Or(b.Start, time.Time{}))
+		return cmp.Or(record.Or(a.Start, time.Time{}).Compare(record.Or(b.Start, time.Time{})), a.parts[0].Run-b.parts[0].Run)
 	})
+	pasted := in.Mode == record.ModeExplain
 	for i, l := range launches {
 		l.nameMPI()
 		l.collectives = l.leadingCollectives()
@@ -73,9 +74,9 @@ func gather(reports []*evidence.Report, in Input, nodes []record.Node, job count
 		l.whole = in.Mode != record.ModeExplain && finding.Captured(l.parts) >= record.Or(l.Size, math.MaxInt)
 		alone := l.count(job, overlapped)
 		l.describeRanks(rankContext{
-			pasted: in.Mode == record.ModeExplain, worlds: worlds, nodes: measured, busy: l.counted.all.busy(),
-			oneHost: in.Mode == record.ModeExplain && len(l.parts) < 2,
-			oneNode: in.oneNode() || l.whole && len(l.parts) == 1,
+			pasted: pasted, worlds: worlds, nodes: measured, busy: l.counted.all.busy(),
+			oneHost: pasted && len(l.parts) < 2,
+			oneNode: in.oneNode() || l.whole && len(l.parts) == 1 || record.Or(l.Size, 0) == 1 && finding.Captured(l.parts) <= 1 && pasted,
 		})
 		l.OwnTraffic = l.ownTraffic(alone, job.all[tcp])
 		l.counted = l.counted.withOwn(l.OwnTraffic, len(l.parts))

@@ -147,12 +147,12 @@ func speedCases() []ruleCase {
 		{"straggler", w, "wait for rank 1 on n2.They spend 67% of their time in MPI, and it spends 1.7%", rdma(spending(0, 40), n2(spending(0, 1))), rdma(spending(0, 40), n2(spending(0, 30)))},
 		{"straggler", w, "share its processors", rdma(spending(0, 33), n2(spending(30, 3))), rdma(spending(15, 20), n2(spending(30, 3)))},
 		{"straggler", w, "rank 1 on n2", rdma(spending(0, 40), n2(spending(0, 1))), rdma(spending(0, 1), n2(spending(0, 40)))},
-		{"straggler", w, "rank 1 on n2, which is outside MPI", rdma(timeout, watching(20), spinning, n2(asleep)), rdma(timeout, spinning, n2(asleep))},
-		{"no-progress", w, "for 41 s", rdma(timeout, watching(19.5), spinning), rdma(timeout, watching(50), spinning)},
+		{"straggler", record.Error, "rank 1 on n2, which is outside MPI", rdma(timeout, watching(20), spinning, n2(asleep)), rdma(timeout, spinning, n2(asleep))},
+		{"no-progress", record.Error, "for 41 s", rdma(timeout, watching(19.5), spinning), rdma(timeout, watching(50), spinning)},
 		{"no-progress", w, "deadlock", rdma(state("RUNNING"), watching(20), spinning), rdma(state("COMPLETED"), watching(20), spinning)},
-		{"no-progress", w, "deadlock", tcp(timeout, watching(20), spinning), tcp(timeout, watching(20), spinning, between(1, 2, stalled))},
-		{"connection-stalled", w, "Nothing to or from n2 has got through for 40 s", tcp(timeout, between(1, 2, stalled), between(2, 3, stalled)), tcp(state("COMPLETED"), between(1, 2, stalled))},
-		{"connection-stalled", w, "Nothing from n2", rdma(timeout, watching(20), n2(rises("req_transport_retries_exceeded", 1))), rdma(timeout, n2(rises("req_transport_retries_exceeded", 1)))},
+		{"no-progress", record.Error, "deadlock", tcp(timeout, watching(20), spinning), tcp(timeout, watching(20), spinning, between(1, 2, stalled))},
+		{"connection-stalled", record.Error, "Nothing to or from n2 has got through for 40 s", tcp(timeout, between(1, 2, stalled), between(2, 3, stalled)), tcp(state("COMPLETED"), between(1, 2, stalled))},
+		{"connection-stalled", record.Error, "Nothing from n2", rdma(timeout, watching(20), n2(rises("req_transport_retries_exceeded", 1))), rdma(timeout, n2(rises("req_transport_retries_exceeded", 1)))},
 	}
 }
 

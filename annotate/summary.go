@@ -3,7 +3,6 @@ package annotate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"jobwire/annotate/finding"
 	"jobwire/internal/record"
@@ -22,7 +21,10 @@ func summary(r *record.Record, c *counted, job *finding.Job) string {
 		}
 		return "Local: no rank talked to a rank on another node."
 	case record.PathUnknown:
-		return "Unknown: " + whyUnknown(r, c, job) + "."
+		if record.Or(v.Failed, false) && c.all.busy() == 0 {
+			return "Failed before it showed a transport between nodes."
+		}
+		return "Unknown: " + whyUnknown(r, c) + "."
 	case record.PathMixed:
 		return "Mixed: some messages went over RDMA and some over TCP."
 	case record.PathNVLink:
@@ -80,15 +82,10 @@ func despite(r *record.Record, hardware finding.Hardware) string {
 	return ""
 }
 
-func whyUnknown(r *record.Record, c *counted, job *finding.Job) string {
+func whyUnknown(r *record.Record, c *counted) string {
 	busy := c.all.busy()
-	switch {
-	case slices.Contains(r.Omitted, record.OmittedEvidence):
+	if slices.Contains(r.Omitted, record.OmittedEvidence) {
 		return "the job is too large to be judged whole"
-	case len(r.Findings) > 0 && r.Findings[0].Severity == record.Error && busy == 0:
-		return "the job failed before it showed a transport between nodes"
-	case job.Failed() && busy == 0 && !slices.ContainsFunc(r.Findings, warns):
-		return strings.TrimRight("the run ended early, and no line blames the network. "+job.FirstDeath(), ". ")
 	}
 	log := "no rank's output was captured"
 	switch {

@@ -163,7 +163,7 @@ func unrecognisedError(l *launch) *diagnosis {
 	}
 	d := l.explainClues("unrecognised-error", record.Error, where)
 	if d != nil {
-		d.subject = advice.Place("", where[0].host)
+		d.subject = advice.Place("", d.where[0].host)
 	}
 	return d
 }

@@ -16,19 +16,20 @@ import (
 var (
 	launchRules = []func(*launch) *diagnosis{
 		pmiMissing, libraryTooOld, failed(evidence.ShmFailed), failed(evidence.AddressFailed), unlessMemlock(evidence.AdapterLimit),
-		unlessMemlock(evidence.RegistrationFailed), lostPeer, forkUnsafe, unrecognisedError,
+		unlessMemlock(evidence.RegistrationFailed), forkUnsafe,
 		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff,
 		btlBypassed, ucxDeclined, ucxOverTCP, ucxDeviceMissing, ofiOverTCP, fabricUnavailable,
 		rdmacmFirstQP, rdmacmThreads, rdmacmNoIP, openibNoCPC, openibNotAllowed, openibDeviceFailed,
 		componentExcluded, componentMissing, memlockLow, portDown, tcpConnectFailed, sharedMemoryUnused, cmaDenied,
 		harmlessMessage,
 		oscPT2PT, oscOverTCP, oscNoneAvailable, oscNotShown,
-		tcpFallback, ranksDisagree, peerUnreachable, straggler,
+		tcpFallback, ranksDisagree, peerUnreachable, lostPeer, unrecognisedError, straggler,
+		noActivePort, nothingOffered, typedRestriction, bandwidth,
 	}
 	jobRules = []func(*Job) *diagnosis{
 		connectionStalled, noProgress, witnessesDisagree, memberDown, linkSlow, pcieSlow, linkErrors, packetsLost, linkCongested,
 		railsUnused, nodesIdle, trafficUnexplained,
-		sharedNode, nodeMissing, counterUnreliable, captureIncomplete, noEvidence,
+		sharedNode, nodeMissing, counterUnreliable, captureIncomplete, noEvidence, passedOver,
 	}
 )
 
@@ -39,6 +40,7 @@ func IDs() []string { return advice.IDs() }
 type linked struct {
 	advice.Finding
 	library *advice.Guide   // in whose terms it is told
+	rests   evidence.Kind   // that of its first clue
 	height  int             // the length of the longest chain of effects that it has
 	hosts   map[string]bool // the host lists of its launches
 }
@@ -49,26 +51,30 @@ func (j *Job) Findings() []record.Finding {
 	var all []*linked
 	twins := map[twinKey]*linked{}
 	for _, l := range j.launches {
-		for _, f := range link(apply(launchRules, l, l)) {
+		for _, f := range link(l.withEnding(apply(launchRules, l, l))) {
 			if l.Negligible && f.Severity != record.Error && !f.Entry.WithinNode() {
 				continue
 			}
 			// One that another launch had too is kept once.
 			key := twinKey{f.ID, f.Severity, f.Summary, record.Or(f.Cause, "")}
 			if twins[key] == nil {
-				twins[key], all = &f, append(all, &f)
+				twins[key], all = f, append(all, f)
 			}
 			twins[key].addLaunch(l.ID, f.Hosts)
 		}
 	}
-	for _, f := range link(apply(jobRules, j, j.mainLaunch())) {
-		all = append(all, &f)
+	all = append(all, link(apply(jobRules, j, j.mainLaunch()))...)
+	if i := slices.IndexFunc(all, func(f *linked) bool { return f.Entry.ID == "time-limit" }); i >= 0 { // it is the whole job's
+		all[i].trace(all)
 	}
 
 	slices.SortStableFunc(all, func(a, b *linked) int { return cmp.Or(advice.BySeverity(a.Finding, b.Finding), b.height-a.height) })
 	j.findings = make([]advice.Finding, len(all))
 	for i, f := range all {
 		j.findings[i] = f.merged()
+	}
+	if len(all) > 0 && all[0].isError() {
+		j.conclude(all[0])
 	}
 	return advice.Records(j.findings)
 }
@@ -77,15 +83,15 @@ func (j *Job) Findings() []record.Finding {
 func (j *Job) Fix() record.Fix { return advice.Fix(j.findings) }
 
 // apply runs some rules. Of those that give one finding about one library, the first is the most exact.
-func apply[T any](rules []func(T) *diagnosis, to T, l *launch) (all []linked) {
+func apply[T any](rules []func(T) *diagnosis, to T, l *launch) (all []*linked) {
 	for _, rule := range rules {
 		d := rule(to)
 		if d == nil || l.superseded(d.where) {
 			continue
 		}
 		setup := l.setupFor(d.clue())
-		if !slices.ContainsFunc(all, func(f linked) bool { return f.Entry.ID == d.message.ID && f.library == setup.Library }) {
-			all = append(all, linked{Finding: d.finding(setup), library: setup.Library})
+		if !slices.ContainsFunc(all, func(f *linked) bool { return f.Entry.ID == d.message.ID && f.library == setup.Library }) {
+			all = append(all, &linked{Finding: d.finding(setup), library: setup.Library, rests: d.clue().Kind})
 		}
 	}
 	return all
@@ -99,32 +105,32 @@ func (l *launch) superseded(where []observation) bool {
 // canCause follows the catalogue. What is harmless causes nothing harmful, and what stopped one library did not stop another.
 func (f *linked) canCause(effect *linked) bool {
 	return slices.Contains(effect.Entry.Causes, f.Entry.ID) && (f.Severity == record.Info) == (effect.Severity == record.Info) &&
-		(f.library == effect.library || f.Entry.AboutNode())
+		(f.library == effect.library || f.Entry.AboutNode() || f.rests == evidence.RunFailed || effect.rests == evidence.RunFailed)
 }
 
-// link ties effects to their causes. A cause is as bad as its effect.
-func link(all []linked) []linked {
-	var trace func(effect *linked)
-	trace = func(effect *linked) {
-		for i := range all {
-			cause := &all[i]
-			if !cause.canCause(effect) {
-				continue
-			}
-			if !slices.Contains(effect.CausedBy, cause.ID) {
-				effect.CausedBy = append(effect.CausedBy, cause.ID)
-			}
-			cause.height = max(cause.height, effect.height+1)
-			if effect.Severity == record.Error {
-				cause.Severity = record.Error
-			}
-			trace(cause)
-		}
-	}
-	for i := range all {
-		trace(&all[i])
+// link ties effects to their causes.
+func link(all []*linked) []*linked {
+	for _, f := range all {
+		f.trace(all)
 	}
 	return all
+}
+
+// trace follows a finding back to its root causes. A cause is as bad as its effect.
+func (f *linked) trace(all []*linked) {
+	for _, cause := range all {
+		if !cause.canCause(f) {
+			continue
+		}
+		if !slices.Contains(f.CausedBy, cause.ID) {
+			f.CausedBy = append(f.CausedBy, cause.ID)
+		}
+		cause.height = max(cause.height, f.height+1)
+		if f.Severity == record.Error {
+			cause.Severity = record.Error
+		}
+		cause.trace(all)
+	}
 }
 
 type twinKey struct {

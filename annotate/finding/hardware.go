@@ -79,13 +79,17 @@ func (h *Hardware) addLogged(l *launch) {
 		evidence.IBNotAllowed, evidence.UCXDeviceFound) {
 		h.add(fabric.Behind(s.Device))
 	}
+	for _, port := range filter(l.find(evidence.PortListed), isActive) {
+		h.add(fabric.Behind(port.Device))
+	}
 	for i := range l.Ranks {
 		rank := &l.Ranks[i]
 		if rank.Path == record.PathRDMA || rank.Path == record.PathMixed {
 			h.add(driverOf(rank))
 		}
 	}
-	if !h.Present() && l.has(evidence.Memlock, evidence.OutOfMemory, evidence.IPoIBLane) {
+	printed := func(o observation) bool { return o.Reason != evidence.Listed }
+	if !h.Present() && slices.ContainsFunc(l.find(evidence.Memlock, evidence.OutOfMemory, evidence.IPoIBLane), printed) {
 		h.add(fabric.Behind(""))
 	}
 }

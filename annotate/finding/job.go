@@ -46,12 +46,13 @@ type Part struct {
 // launch is what the rules ask about a launch.
 type launch struct {
 	Launch
-	job   *Job
-	last  bool // of the job, so the exit status may be its own
-	setup advice.Setup
-	all   []observer // its ranks, in the order of the parts
-	clues map[evidence.Kind][]observation
-	pmls  []string
+	job    *Job
+	last   bool // of the job, so the exit status may be its own
+	setup  advice.Setup
+	all    []observer // its ranks, in the order of the parts
+	clues  map[evidence.Kind][]observation
+	pmls   []string
+	lostTo observation // the end of the rank whose loss its peers noticed
 
 	library              *profile.Profile // see carrier
 	printedBy            map[string]bool  // the libraries that have clues

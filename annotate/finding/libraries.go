@@ -56,10 +56,16 @@ func (l *launch) explain(id advice.ID, reason evidence.Reason, severity record.S
 	return diagnose(l.setupFor(where[0].Clue).Message(id, reason), severity, where)
 }
 
-// explainClues is explain for the reason of the first clue.
+// explainClues is explain for the first clue that gives a reason, which a vaguer one before it must not displace.
 func (l *launch) explainClues(id advice.ID, severity record.Severity, where []observation) *diagnosis {
 	if len(where) == 0 {
 		return nil
+	}
+	telling := func(o observation) bool {
+		return o.Reason != "" && o.Reason != evidence.Cleanup && o.Reason != evidence.Listed
+	}
+	if i := slices.IndexFunc(where, telling); i > 0 {
+		where = slices.Concat(where[i:i+1], where[:i], where[i+1:])
 	}
 	return l.explain(id, where[0].Reason, severity, where)
 }

@@ -1,6 +1,7 @@
 package finding
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -22,8 +23,9 @@ func memlockLow(l *launch) *diagnosis {
 	} else if refused {
 		severity = record.Warning
 	}
-	if where := l.find(evidence.Memlock); where != nil {
-		return l.explain("memlock-low", first(where, reason), severity, where)
+	printed := filter(l.find(evidence.Memlock), func(o observation) bool { return o.Reason != evidence.Listed })
+	if d := cmp.Or(l.explainClues("memlock-low", severity, printed), l.explainClues("memlock-low", severity, l.find(evidence.Memlock))); d != nil {
+		return d
 	}
 	where := l.find(evidence.OutOfMemory)
 	if d := l.explain("memlock-low", evidence.NoMemory, severity, where); d != nil {
@@ -47,7 +49,7 @@ func tcpConnectFailed(l *launch) *diagnosis {
 	where := l.find(evidence.ConnectFailed)
 	d := l.explainClues("tcp-connect-failed", record.Error, where)
 	if d != nil {
-		d.subject = advice.Peer(first(where, peer))
+		d.subject = advice.Peer(first(d.where, peer))
 	}
 	return d
 }

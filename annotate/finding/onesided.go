@@ -85,6 +85,7 @@ func oscNoneAvailable(l *launch) *diagnosis {
 
 func oscNotShown(l *launch) *diagnosis {
 	if !l.job.pasted() || l.Path != record.PathUnknown || !l.has(evidence.OSCLoaded) || l.setup.OneSided ||
+		l.failed(evidence.Ordered) ||
 		slices.ContainsFunc(l.Ranks, func(r record.Rank) bool { return r.OSC != nil }) {
 		return nil
 	}

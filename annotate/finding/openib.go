@@ -22,7 +22,7 @@ func (l *launch) aboutOpenib(d diagnosis) *diagnosis {
 	switch {
 	case l.ranks(hasOpenib) != nil && !l.has(evidence.OpenibFailed):
 		d.severity, d.message = record.Info, d.message.With(openmpi.OpenibStarted)
-	case l.bypassed() || d.severity == record.Info:
+	case l.bypassed() || d.severity == record.Info || l.setup.Matching() != nil && !l.usesTCP() && !l.failed(evidence.Ordered):
 		d.severity, d.message = record.Info, d.message.With(openmpi.OpenibUnused)
 	case l.job.hardware.Down: // the port that it tried is not the fabric
 		d.severity = record.Info

@@ -88,12 +88,15 @@ func witnessesDisagree(j *Job) *diagnosis {
 }
 
 func peerUnreachable(l *launch) *diagnosis {
-	d := l.explain("peer-unreachable", "", record.Error, l.find(evidence.Unreachable))
+	d := l.explainClues("peer-unreachable", record.Error, l.find(evidence.Unreachable))
 	if d == nil {
 		if d = l.explain("peer-unreachable", "", record.Error, l.withoutRemoteBTL()); d == nil {
 			return nil
 		}
 		d.amend(openmpi.NoRemoteBTL)
+	}
+	if d.where[0].Reason != "" {
+		return d
 	}
 	if d.detail = first(d.where, tried); d.detail != "" {
 		d.amend(openmpi.BTLsTried)

@@ -22,9 +22,8 @@ func lostPeer(l *launch) *diagnosis {
 	death := l.deathBefore(first)
 	switch n := others(all, first); {
 	case death.Clue != nil:
-		d.subject = dead(death)
-		d.amend(advice.DiedFirst(death.Clue, max(1, piped, others(all, death))))
-		d.quotes, d.likely = quote([]observation{death}, 1), first.Kind != evidence.Echo
+		l.lostTo, d.subject, d.likely = death, dead(death), first.Kind != evidence.Echo
+		d.amend(advice.DiedFirst(max(1, piped, others(all, death))))
 	case first.Kind == evidence.Echo && l.neverConnected():
 		return nil
 	case first.Kind != evidence.Echo && first.Reason != evidence.Watchdog && n > 0:
@@ -56,7 +55,7 @@ func (l *launch) brokenPipes() (echoes []observation, n int) {
 func (l *launch) deaths() []observation {
 	cancelled := false
 	return filter(l.inOrder(evidence.RunFailed), func(s observation) bool {
-		cancelled = cancelled || s.Reason == evidence.Cancelled
+		cancelled = cancelled || s.Reason == evidence.Cancelled || s.Reason == evidence.TimeLimit
 		return s.Reason != "" && s.Reason != evidence.Cancelled && s.Signal != evidence.SIGTERM && s.Signal != evidence.SIGPIPE &&
 			(!cancelled || s.Signal != evidence.SIGKILL)
 	})
@@ -106,21 +105,6 @@ func (l *launch) deathBefore(effect observation) (death observation) {
 		}
 	}
 	return death
-}
-
-// FirstDeath words the end of the rank that ended the job, or returns "".
-func (j *Job) FirstDeath() string {
-	for _, l := range j.launches {
-		end := observation{&evidence.Clue{Kind: evidence.Echo, Order: evidence.Last}, &observer{rank: nobody}}
-		if death := l.deathBefore(end); death.Clue != nil {
-			how := *death.Clue
-			if how.Reason == evidence.Exited && slices.ContainsFunc(l.find(evidence.RunFailed), func(s observation) bool { return s.Signal == how.ExitCode }) {
-				how.Signal = how.ExitCode // Hydra first calls it an exit code
-			}
-			return advice.Died(&how, dead(death))
-		}
-	}
-	return ""
 }
 
 func dead(death observation) string {

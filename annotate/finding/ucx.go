@@ -20,7 +20,11 @@ func btlBypassed(l *launch) *diagnosis {
 	d := &diagnosis{severity: record.Info, subject: strings.Join(l.pmls, " and ")}
 	failures := l.find(evidence.OpenibFailed, evidence.NoCPC, evidence.DeviceFailed, evidence.IBNotAllowed)
 	setting := l.setup.Setting("btl")
-	misleading := setting != nil || failures != nil || l.job.pasted() && l.ranks(showsBTLs) != nil
+	if setting != nil && setting.File != nil && !strings.Contains(*setting.File, "/.openmpi/") {
+		setting = nil // the site's, which the user has never seen
+	}
+	printed := l.job.pasted() && l.ranks(showsBTLs) != nil || l.has(evidence.NoCPC, evidence.DeviceFailed, evidence.IBNotAllowed)
+	misleading := setting != nil || printed
 	switch {
 	case l.bypassed() && !l.has(evidence.PMLMismatch, evidence.Unreachable) && misleading:
 		d.message, d.where = openmpi.Bypassed, l.find(evidence.PMLChosen)
@@ -50,6 +54,8 @@ func ucxDeclined(l *launch) *diagnosis {
 	case l.bypassed() && !l.usesTCP():
 		d.severity, d.subject = record.Info, l.pmls[0]
 		d.amend(openmpi.DeclinedAsMeant)
+	case !l.job.hardware.Present() && l.has(evidence.Unreachable): // nothing shows that UCX could have served
+		d.severity = record.Info
 	case l.job.hardware.Absent || l.job.hardware.Down:
 		d.severity = record.Info
 		d.amend(openmpi.DeclinedNoFabric)

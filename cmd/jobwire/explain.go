@@ -60,6 +60,7 @@ func explainAction(c *cli.Context) error {
 	cfg, _ := config.Load() // a paste needs no settings
 	r := annotate.Record(annotate.Input{
 		Mode: record.ModeExplain, Generated: time.Now(), Final: true, Reports: reports, FabricDevices: cfg.FabricDevices,
+		Omitted: explain.Omitted(reports),
 	})
 	if c.Bool("json") {
 		return record.Encode(c.App.Writer, &r)

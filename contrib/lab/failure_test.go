@@ -42,7 +42,7 @@ func TestRealFailures(t *testing.T) {
 		needsPMIx(t)
 		// Without -K, srun leaves rank 0 to notice by itself.
 		r := explained(t, c, "-N2 -n2", overTCP+"srun --mpi=pmix --wait=2 -l dies")
-		checkFailure(t, r, "peer-failed", "Rank 1 on n2 died")
+		checkFailure(t, r, "rank-killed", "Rank 1 on n2 was killed")
 	})
 
 	t.Run("a full /dev/shm", func(t *testing.T) {

@@ -65,9 +65,9 @@ var Catalogue = []Area{
 		{"cma-denied", "Ranks on one node may not read each other's memory, as in many containers.", nil},
 	}},
 	{"Failures", []Entry{
-		{"peer-timeout", "A transport gave up on a peer: retries exceeded, or an endpoint timed out.", nil},
+		{"peer-timeout", "A transport gave up on a peer: retries exceeded, or an endpoint timed out.", deaths},
 		{"peer-failed", "A peer's adapter refused an operation, or connections were reset, most often because another rank " +
-			"died first.", []ID{"unrecognised-error"}},
+			"died first.", append([]ID{"unrecognised-error"}, deaths...)},
 		{"address-failed", "An address handle, GID, partition key or route could not be resolved.", nil},
 		{"adapter-limit", "Queue pairs, contexts, completion queues or match entries ran out.", nil},
 		{"registration-failed", "Memory could not be registered, and nothing shows memlock to be the reason.", nil},
@@ -78,6 +78,15 @@ var Catalogue = []Area{
 			"worlds show it, since a task farm may want that.", nil},
 		{"fork-unsafe", "A library refused a fork, or warned of one: a warning if the run failed, and otherwise a note.", nil},
 		{"unrecognised-error", "A library's error or fatal line that no rule explains. It is quoted as it is.", nil},
+	}},
+	{"How a job ended", []Entry{
+		{"out-of-memory", "Slurm saw the kernel kill a process of the job for lack of memory.", nil},
+		{"rank-killed", "A process was killed from outside, or by a limit of its own. Signal 9 is most often for memory.", nil},
+		{"program-failed", "A process crashed, aborted or exited with an error, and no library reported one before it.", nil},
+		{"bad-buffer", "MPI could not read a buffer that the program gave it.", nil},
+		{"launch-failed", "The launcher could not start the program or its own helpers, or lost one of those.", nil},
+		{"time-limit", "The job reached its time limit.", []ID{"connection-stalled", "no-progress", "straggler"}},
+		{"node-failed", "Slurm lost one of the job's nodes.", nil},
 	}},
 	{"GPU libraries", []Entry{
 		{"nccl-over-sockets", "NCCL or RCCL uses TCP sockets between nodes. A note when no line shows that the job has a " +
@@ -118,6 +127,7 @@ var Catalogue = []Area{
 			[]ID{"link-errors", "connection-stalled"}},
 		{"link-congested", "A port was paused, or TCP was held up on links that had room, for a telling share of the time. A note " +
 			"where only `port_xmit_wait` shows it.", []ID{"packets-lost", "pcie-slow", "link-slow"}},
+		{"bandwidth-measured", "A pasted table of OSU's or IMB's gives a rate. At that of gigabit Ethernet, it is `tcp-fallback`.", nil},
 		{"connection-stalled", "Data has waited for a peer without progress.", nil},
 		{"no-progress", "All ranks of a job that still runs, or ran out of time, wait in MPI while no message arrives.", nil},
 		{"straggler", "The other ranks wait for those of one node, or for one rank.", nil},
@@ -131,6 +141,7 @@ var Catalogue = []Area{
 		{"counter-unreliable", "A counter was reset or stood at its maximum, or an active port has no byte counter.", nil},
 		{"capture-incomplete", "Some ranks' output was lost, cut short or never captured. A note when that cost only detail, " +
 			"or the counters make up for it.", nil},
+		{"input-passed-over", "A paste holds the output of a tool that `explain` does not read.", nil},
 		{"no-evidence", "What was given to `explain` does not show the path. The remedy lists the settings that would.", nil},
 	}},
 }
@@ -141,6 +152,9 @@ var obstacles = []ID{
 	"port-down", "openib-no-cpc", "openib-ib-not-allowed", "openib-device-failed", "rdmacm-threads",
 	"rdmacm-first-qp", "rdmacm-no-ip",
 }
+
+// deaths are the findings about a rank that its peers can lose.
+var deaths = []ID{"out-of-memory", "rank-killed", "program-failed", "bad-buffer", "launch-failed", "node-failed", "time-limit"}
 
 func orObstacles(causes ...ID) []ID { return slices.Concat(causes, obstacles) }
 

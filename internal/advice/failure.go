@@ -6,6 +6,7 @@ import (
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/record"
 )
 
 // The reasons by which a rule tells apart the kinds of clue that share a finding.
@@ -30,7 +31,7 @@ var peerWording = []Message{
 		Comment("on both nodes; if the ports stayed up, look for the peer's own error or an OOM kill")),
 	Case("peer-timeout", evidence.NotReady, "{subject} gave up on {detail}, which posted no receive.",
 		"The peer's adapter answered, so the link works. Its process was stopped, swapping or flooded.",
-		Run("top -b -n 1 | head -20"), Comment("on the peer's node, while the job runs")),
+		Run("top -b -n 1 | head -20"), Comment("on the peer's node, while the job runs")).Blaming(record.BlameProgram),
 	Case("peer-timeout", evidence.Undeliverable, "",
 		"The peer or its node died, a link on the way is down, or a firewall drops the traffic.",
 		Comment("look for an earlier error or a failed node; if there is none, give the\nadministrator the time and the nodes"),
@@ -55,13 +56,13 @@ var ownWording = []Message{
 		ShowGIDs, Comment("on both nodes, then ping the peer from that interface; use only ports that reach each other")),
 	Case("address-failed", evidence.BadGID, "{subject} has no usable GID.",
 		"The GID index that was asked for is empty, or the port's interface has no IP address, as in many containers.",
-		ShowGIDs, Comment("choose an index that is listed, or leave it to the library")),
+		ShowGIDs, Comment("choose an index that is listed, or leave it to the library")).Blaming(record.BlameSetup),
 	Case("address-failed", evidence.BadPKey, "{subject} is not in the InfiniBand partition.",
 		"The partition key that was asked for is not on the port, or not with full membership.",
 		On(^fabric.Slingshot, Run("grep -v 0x0000 /sys/class/infiniband/*/ports/*/pkeys/*")),
-		Comment("choose a key from 0x8001 up, or leave it to the library")),
+		Comment("choose a key from 0x8001 up, or leave it to the library")).Blaming(record.BlameSetup),
 	Case("address-failed", evidence.HostName, "A node's name cannot be resolved, which ends the job.",
-		"It is misspelt, or missing from DNS and /etc/hosts.", ResolveHosts),
+		"It is misspelt, or missing from DNS and /etc/hosts.", ResolveHosts).Blaming(record.BlameSetup),
 
 	Says("adapter-limit", "{subject} ran out of adapter resources.", "",
 		On(^fabric.Slingshot, Run("ibv_devinfo -v | grep max_")), Comment("run fewer ranks on a node")),
@@ -127,7 +128,7 @@ var ownWording = []Message{
 		"The first is quoted as it is. Search the library's issues for it."),
 	Case("unrecognised-error", evidence.BadBuffer, "MPI could not copy a buffer between two ranks of a node.",
 		"It is not about the network. The buffer is on a GPU and MPI takes it for host memory, or it was freed or is too short.",
-		Comment("GPU buffers need an MPI that is built for them; otherwise check the\ncall's buffer and count")),
+		Comment("GPU buffers need an MPI that is built for them; otherwise check the\ncall's buffer and count")).Under("bad-buffer"),
 }
 
 // Place names where a failure happened, at the start of a sentence. Either part may be empty.

@@ -20,6 +20,8 @@ type Message struct {
 
 	severity record.Severity // replaces that of the rule
 	likely   bool
+	under    ID           // replaces the finding
+	blame    record.Blame // replaces that of the finding
 }
 
 // Terms are a job's own words in a message. Only Hosts can reach a remedy, and only if it is a plain host list.
@@ -55,6 +57,18 @@ func (m Message) Likely() Message {
 	return m
 }
 
+// Under returns a message for an error that can be explained after all, and so belongs to another finding.
+func (m Message) Under(id ID) Message {
+	m.under = id
+	return m
+}
+
+// Blaming returns a message that points elsewhere than its finding does as a rule.
+func (m Message) Blaming(blame record.Blame) Message {
+	m.blame = blame
+	return m
+}
+
 // Fix returns the message with another remedy.
 func (m Message) Fix(remedy ...Step) Message { return m.With(Amendment("", "", remedy...)) }
 
@@ -63,6 +77,7 @@ func (m Message) With(a Message) Message {
 	earlier := strings.NewReplacer("{summary}", strings.TrimSuffix(m.summary, "."), "{cause}", m.cause)
 	m.summary, m.cause = earlier.Replace(cmp.Or(a.summary, m.summary)), earlier.Replace(cmp.Or(a.cause, m.cause))
 	m.severity, m.likely = cmp.Or(a.severity, m.severity), m.likely || a.likely
+	m.ID, m.blame = cmp.Or(a.under, m.ID), cmp.Or(a.blame, m.blame)
 	if a.remedy != nil {
 		m.remedy = a.remedy
 	}
@@ -74,6 +89,7 @@ type Finding struct {
 	record.Finding
 	Entry *Entry
 	Lines Remedy
+	Blame record.Blame
 }
 
 // Tell words a message for one job.
@@ -99,7 +115,7 @@ func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely boo
 	if likely || m.likely {
 		f.Confidence = record.Likely
 	}
-	return Finding{f, entry, lines}
+	return Finding{f, entry, lines, cmp.Or(m.blame, entry.Blame())}
 }
 
 // Records returns the findings as the record holds them.

@@ -27,6 +27,8 @@ type Clue struct {
 	Signal   uint8 `json:"signal,omitempty"` // that ended a process
 	ExitCode uint8 `json:"exit_code,omitempty"`
 
+	Megabytes uint32 `json:"megabytes,omitempty"` // that a benchmark moved in a second
+
 	// Order places a failure among others: it is its number in a log, or the microsecond at which it was captured.
 	Order int64 `json:"order,omitempty"`
 }

@@ -43,6 +43,14 @@ const (
 	Noise            Kind = "noise" // a message that looks like trouble and is none
 )
 
+// What tools and benchmarks print.
+const (
+	PortListed Kind = "port-listed" // without a reason, it is active
+	Offered    Kind = "offered"     // a library's own tool lists a component, a transport or a provider
+	Bandwidth  Kind = "bandwidth"
+	PassedOver Kind = "passed-over" // a command whose output is not read
+)
+
 // What went wrong. Each is a row of failures.
 const (
 	PMIMissing         Kind = "pmi-missing"

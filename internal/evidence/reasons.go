@@ -6,14 +6,15 @@ type Reason string
 
 // Why a process or a step ended (RunFailed).
 const (
-	Signal    Reason = "signal"
-	Aborted   Reason = "aborted" // it called MPI_Abort
-	Exited    Reason = "exited"
-	BadCall   Reason = "bad-call" // MPI refused the arguments of a call
-	OutOfRAM  Reason = "out-of-memory"
-	TimeLimit Reason = "time-limit"
-	NodeLost  Reason = "node-lost"
-	Cancelled Reason = "cancelled" // Slurm ended the step
+	Signal     Reason = "signal"
+	Aborted    Reason = "aborted" // it called MPI_Abort
+	Exited     Reason = "exited"
+	NotStarted Reason = "not-started" // the launcher could not execute the program
+	BadCall    Reason = "bad-call"    // MPI refused the arguments of a call
+	OutOfRAM   Reason = "out-of-memory"
+	TimeLimit  Reason = "time-limit"
+	NodeLost   Reason = "node-lost"
+	Cancelled  Reason = "cancelled" // Slurm ended the step
 )
 
 // Why a peer was lost or not reached.
@@ -50,6 +51,10 @@ const (
 	NoDevice        Reason = "no-device"
 	NoTransport     Reason = "no-transport"
 	NoProvider      Reason = "no-provider"
+	NoQueue         Reason = "no-queue" // the adapter is open, and refused to make one
+	NoLink          Reason = "no-link"
+	NoManager       Reason = "no-manager" // no subnet manager has made the port active
+	Listed          Reason = "listed"     // a tool shows it, and no run
 	NoEndpoint      Reason = "no-endpoint"
 	NoVNI           Reason = "no-vni"
 	NoLibrary       Reason = "no-library" // the dynamic loader lacks it

@@ -60,6 +60,7 @@ type Launch struct {
 	After      *Snapshot        `json:"after,omitempty"`
 	Repeats    int              `json:"repeats,omitempty"` // how many later launches were like it, and were only counted
 	Overlapped bool             `json:"-"`                 // with a launch that was left out
+	Run        int              `json:"-"`                 // its place among the runs of a paste
 	Ranks      []Rank           `json:"ranks"`
 	Clues      []Clue           `json:"clues,omitempty"` // help messages in a pasted log, which no rank signs
 }

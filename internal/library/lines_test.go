@@ -87,7 +87,7 @@ func describe(f *evidence.Facts) (parts []string) {
 	}
 	for _, c := range f.Clues {
 		fields := []string{
-			c.Device, c.Framework, c.Component, with("rank ", c.Ranks), with("others ", c.Others),
+			c.Device, c.Framework, c.Component, with("rank ", c.Ranks), with("others ", c.Others), strings.TrimPrefix(fmt.Sprint(c.Megabytes, " MB/s"), "0 MB/s"),
 			with("signal ", strings.TrimPrefix(fmt.Sprint(c.Signal), "0")), with("code ", strings.TrimPrefix(fmt.Sprint(c.ExitCode), "0")),
 		}
 		about := strings.TrimSuffix("("+strings.Join(slices.DeleteFunc(fields, func(f string) bool { return f == "" }), " ")+")", "()")

@@ -3,15 +3,12 @@ package library
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"io"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/scan"
+	"jobwire/internal/record"
 )
-
-// MaxProcesses is the most processes that a Log tells apart.
-const MaxProcesses = 1 << 20
 
 // Log folds output in which many ranks, and the program's own text, are mixed. The zero value is ready.
 type Log struct {
@@ -19,11 +16,15 @@ type Log struct {
 	byName    map[processName]*logged
 	processes []*logged
 	last      *logged
+	runs      []Run
+	exported  []record.Setting
+	err       error
 }
 
 type processName struct {
 	host, world string
 	pid, rank   int // the rank and world only where the prefix has no pid
+	run         int32
 	help        bool
 }
 
@@ -32,22 +33,34 @@ type logged struct {
 	name   processName
 	tagged *int // the rank in its tags, or nil if they differ
 	tags   int
+	alike  int
 }
 
 // Process is a writer with the settings that it printed.
 type Process struct {
 	evidence.Writer
 	Settings scan.Settings
+	Run      int // its place in Log.Runs
+	Alike    int // so many others were folded into it
 }
 
-// Read folds one more file. Its memory grows with the number of processes, not with the length of the file or its lines.
+// Read folds one more file. Its memory is bounded, whatever the length of the file or its lines.
 func (l *Log) Read(r io.Reader) error {
 	l.scanner.Catalogue = catalogue()
-	err := l.scanner.Read(r, l)
-	if len(l.processes) > MaxProcesses {
-		return fmt.Errorf("more than %d processes", MaxProcesses)
+	return cmp.Or(l.scanner.Read(untilFailed{r, l}, l), l.err)
+}
+
+// untilFailed ends the reading of a log that cannot be held.
+type untilFailed struct {
+	io.Reader
+	log *Log
+}
+
+func (r untilFailed) Read(p []byte) (int, error) {
+	if r.log.err != nil {
+		return 0, r.log.err
 	}
-	return err
+	return r.Reader.Read(p)
 }
 
 // Process returns the process that a prefix or tag names.
@@ -58,7 +71,7 @@ func (l *Log) Process(o *scan.Origin) *scan.Process {
 	}
 	p := l.last
 	if p == nil || o.PID == 0 || p.name.pid != o.PID || p.name.host != string(host) {
-		p = l.byName[processName{host: string(host), pid: o.PID}] // this form allocates nothing
+		p = l.byName[processName{host: string(host), pid: o.PID, run: l.run()}] // this form allocates nothing
 	}
 	if p == nil || o.PID == 0 && o.Ranked {
 		name := processName{host: string(host), pid: o.PID}
@@ -81,12 +94,15 @@ func (l *Log) Process(o *scan.Origin) *scan.Process {
 	return &p.Process
 }
 
+func (l *Log) run() int32 { return int32(max(len(l.runs), 1) - 1) }
+
 func (l *Log) named(name processName) *logged {
+	name.run = l.run()
 	p := l.byName[name]
-	if p == nil && len(l.processes) > MaxProcesses {
-		return l.processes[MaxProcesses] // Read will fail
-	}
 	if p == nil {
+		if len(l.processes) >= maxProcesses && l.err == nil {
+			l.foldAlike()
+		}
 		if l.byName == nil {
 			l.byName = map[processName]*logged{}
 		}
@@ -101,11 +117,11 @@ func (l *Log) Unsigned(host string) *scan.Process {
 	return &l.named(processName{host: host, help: true}).Process
 }
 
-// Processes returns the processes that showed anything, in the order of their first message, and empties the log.
+// Processes returns the processes that showed anything, in the order of their first message, and drops them from the log.
 func (l *Log) Processes() []Process {
 	processes := l.processes
 	all := make([]Process, 0, len(processes))
-	*l = Log{}
+	*l = Log{runs: l.runs}
 	for i, p := range processes {
 		f := p.Result()
 		processes[i] = nil // both forms of a large log would not fit its memory
@@ -116,7 +132,7 @@ func (l *Log) Processes() []Process {
 			}
 			all = append(all, Process{evidence.Writer{
 				Host: cmp.Or(p.Host, p.name.host), PID: p.name.pid, Rank: rank, Unsigned: p.name.help, Facts: f,
-			}, p.Settings})
+			}, p.Settings, int(p.name.run), p.alike})
 		}
 	}
 	return all

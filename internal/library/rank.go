@@ -40,3 +40,6 @@ func (r *Rank) Process(o *scan.Origin) *scan.Process {
 
 // Unsigned returns the rank, whose own a help message is.
 func (r *Rank) Unsigned(string) *scan.Process { return &r.state }
+
+// Command does nothing: a rank that prints a command has not run it.
+func (r *Rank) Command(scan.Command) {}

@@ -76,8 +76,21 @@ type Verdict struct {
 	Confidence Confidence `json:"confidence" jsonschema:"certain or likely"`
 	AllClear   bool       `json:"all_clear" jsonschema:"the transport is not the job's problem"`
 	Failed     *bool      `json:"failed" jsonschema:"the job ended badly, for whatever reason"`
+	Blame      *Blame     `json:"blame" jsonschema:"what the first cause of a failure points to: network, setup, limit, program or outside"`
 	Summary    string     `json:"summary"`
 }
+
+// Blame is where the fault lies that ended a job.
+type Blame string
+
+// The blames.
+const (
+	BlameNetwork Blame = "network"
+	BlameSetup   Blame = "setup" // the libraries, their settings or the launch
+	BlameLimit   Blame = "limit"
+	BlameProgram Blame = "program"
+	BlameOutside Blame = "outside" // someone ended it
+)
 
 // Omission is a part of a record that was left out to bound its size.
 type Omission string

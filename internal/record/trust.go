@@ -8,6 +8,7 @@ func (f *Finding) AboutEvidence() bool {
 		"counter-unreliable",
 		"capture-incomplete",
 		"no-evidence",
+		"input-passed-over",
 		"osc-not-shown",
 		"traffic-unexplained":
 		return true
@@ -16,4 +17,6 @@ func (f *Finding) AboutEvidence() bool {
 }
 
 // Hints reports whether a note is about something that may have cost time, and so is not to be called harmless.
-func (f *Finding) Hints() bool { return f.ID == "link-congested" || f.ID == "nodes-idle" }
+func (f *Finding) Hints() bool {
+	return f.ID == "link-congested" || f.ID == "nodes-idle" || f.ID == "bandwidth-measured"
+}

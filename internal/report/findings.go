@@ -24,10 +24,16 @@ func (s *story) writeAnswer(p *screen.Page) (rest deferred) {
 	switch {
 	case s.Verdict.AllClear:
 		style = screen.Green
+	case record.Or(s.Verdict.Failed, false):
+		style = screen.Red
 	case slow(s.path):
 		style = screen.Yellow
 	}
-	room := aboveFix - p.Say(style, join(" ", s.answer, tag(s.restated)))
+	answer := join(" ", s.answer, tag(s.restated))
+	if s.head != "" {
+		answer = join(" ", s.head, tag(s.lead))
+	}
+	room := aboveFix - p.Say(style, answer)
 	p.Say(screen.Green, allClear(s.Record))
 	if !s.hasFix() {
 		room = screen.Unlimited
@@ -52,15 +58,19 @@ func (s *story) writeAnswer(p *screen.Page) (rest deferred) {
 func (s *story) writeCause(p *screen.Page, room int) (rest deferred, left int) {
 	f := s.cause()
 	text := s.describe(f)
-	if screen.EntryHeight(text) > room && f != s.restated {
+	if screen.EntryHeight(text) > room && f != s.restated && f != s.lead {
 		text, rest.text = s.divide(f, room)
 	}
-	if text == "" {
+	if text == "" && f != s.lead {
 		return rest, room
 	}
-	room -= p.Entry(s.problems[0].style(), s.label(0), text)
-	if room > 0 {
-		room -= p.Quote(firstEvidence(f), min(room, evidenceLines))
+	label := s.label(0)
+	if f == s.lead {
+		label, text, rest.text = "Why", fitted(text, room), strings.TrimPrefix(text, fitted(text, room))
+	}
+	room -= p.Entry(s.problems[0].style(), label, text)
+	if room > 1 || room == 1 && excerpt(firstEvidence(f), 1) == firstEvidence(f) {
+		room -= p.Quote(excerpt(firstEvidence(f), evidenceLines), evidenceLines)
 	} else {
 		rest.evidence = firstEvidence(f)
 	}
@@ -79,9 +89,21 @@ func (s *story) divide(f *record.Finding, room int) (text, rest string) {
 	}
 }
 
-// describe is a root cause in full. Of one that restates the answer, that is only the reason.
+// fitted returns as many sentences of a text as fit some lines.
+func fitted(text string, room int) string {
+	sentences := strings.SplitAfter(text, ". ")
+	for len(sentences) > 0 && screen.EntryHeight(strings.Join(sentences, "")) > room {
+		sentences = sentences[:len(sentences)-1]
+	}
+	return strings.Join(sentences, "")
+}
+
+// describe is a root cause in full. Of one that the first lines have told, that is only the reason.
 func (s *story) describe(f *record.Finding) string {
-	if f == s.restated {
+	switch f {
+	case s.lead:
+		return join(" ", record.Or(f.Cause, ""), where(f, len(hosts(s.Record))))
+	case s.restated:
 		return record.Or(f.Cause, "")
 	}
 	return join(" ", explanation(f), where(f, len(hosts(s.Record))), tag(f))
@@ -92,9 +114,9 @@ func (s *story) writeProblems(p *screen.Page, rest deferred) {
 	p.Gap()
 	if rest.text != "" {
 		p.Entry(screen.Bold, "More", rest.text)
-		p.Quote(rest.evidence, evidenceLines)
+		p.Quote(excerpt(rest.evidence, evidenceLines), evidenceLines)
 	} else {
-		p.Entry(screen.Bold, "Seen", screen.Clip(rest.evidence, 2*screen.Width-20))
+		p.Entry(screen.Bold, "Seen", excerpt(rest.evidence, 2))
 	}
 	p.Entry(screen.Bold, "Cost", rest.cost)
 	hidden := len(s.Findings) - len(s.notes)
@@ -106,7 +128,7 @@ func (s *story) writeProblems(p *screen.Page, rest deferred) {
 			case f == s.cause() || f == s.restated && !isCause:
 			case isCause:
 				if p.Entry(problem.style(), laterLabel(f), s.describe(f)) > 0 {
-					p.Quote(firstEvidence(f), 1)
+					p.Quote(excerpt(firstEvidence(f), 1), 1)
 				}
 			case effects == maxEffects:
 				continue
@@ -114,12 +136,23 @@ func (s *story) writeProblems(p *screen.Page, rest deferred) {
 				effects++
 				p.Entry(problem.style(), laterLabel(f), join(" ", hedge(f.Summary, f.Confidence), tag(f)))
 			}
-			hidden--
+			hidden -= 1 + s.writeOtherLaunches(p, t, isCause)
 		}
 	}
 	if hidden > 0 {
 		p.Say(screen.Dim, "and "+count(hidden, "more finding")+"; --findings shows all")
 	}
+}
+
+// writeOtherLaunches writes what a cause was in other launches, where that differs, and returns how many findings it wrote.
+func (s *story) writeOtherLaunches(p *screen.Page, t topic, isCause bool) (written int) {
+	for _, f := range first(t, maxEffects)[1:] {
+		if isCause && harmful(*f) && f.Summary != t[0].Summary {
+			p.Entry(screen.Yellow, laterLabel(f), join(" ", "In another launch:", lowerFirst(explanation(f)), tag(f)))
+			written++
+		}
+	}
+	return written
 }
 
 // laterLabel opens a finding below the fix.
@@ -145,6 +178,7 @@ func (s *story) writeNotes(p *screen.Page) {
 	for _, note := range s.notes {
 		f := note[0]
 		switch {
+		case f == s.lead:
 		case !f.AboutEvidence() && room == 0:
 			named = append(named, f.ID)
 		case !f.AboutEvidence():

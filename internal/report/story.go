@@ -14,6 +14,8 @@ type story struct {
 
 	path     record.Path
 	answer   string
+	head     string          // opens the report in place of the answer, or is empty
+	lead     *record.Finding // the finding that head tells
 	wholeJob string          // for a step, the job's own answer
 	restated *record.Finding // says what the answer says, so only its id is printed
 	problems []chain
@@ -33,6 +35,9 @@ func newStory(r *record.Record, step string) *story {
 	i := slices.IndexFunc(s.Findings, func(f record.Finding) bool { return f.ID == "tcp-fallback" && harmful(f) })
 	if i >= 0 && slow(s.path) {
 		s.restated = &s.Findings[i]
+	}
+	if step == "" || slices.ContainsFunc(s.Findings, func(f record.Finding) bool { return f.Severity == record.Error }) {
+		s.head, s.lead = s.opening()
 	}
 	return s
 }

@@ -30,6 +30,7 @@ func Text(w io.Writer, r *record.Record, o Options) error {
 		s.writeProblems(p, rest)
 	}
 	p.Gap()
+	p.Say(screen.Plain, s.pathAfterHead())
 	p.Say(screen.Plain, s.wholeJob)
 	writeTraffic(p, r)
 	p.Say(screen.Dim, witnesses(r))
@@ -64,6 +65,9 @@ func Brief(w io.Writer, heading string, r *record.Record, o Options) error {
 // Line is the answer and the first cause on one line.
 func Line(r *record.Record) string {
 	s := newStory(r, "")
+	if s.head != "" {
+		return screen.Line(join(" ", s.head, tag(s.lead)))
+	}
 	text := s.answer
 	if f := s.cause(); f != nil && f != s.restated {
 		text = join(" ", text, hedge(f.Summary, f.Confidence), tag(f))

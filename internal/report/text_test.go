@@ -152,7 +152,7 @@ func TestAllClearFollowsTheRecordAlone(t *testing.T) {
 		healthy(2, 2): {"The choice of transport is not your problem.", "Not checked: packet loss", "!Fix"},
 		plain:         {"transport is not your problem.", "!Fix", "no adapter"},
 		fallback():    {"!not your problem", "Fix"},
-		failed:        {"!not your problem", "Error", "RETRY EXCEEDED ERROR"},
+		failed:        {"!not your problem", "Failed, likely because of the network", "RETRY EXCEEDED ERROR"},
 	} {
 		r := j.record()
 		checkShape(t, r)

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"jobwire/internal/record"
 )
 
 // The lines are made up, and each case is one where an earlier or a louder line is not the cause.
@@ -41,7 +43,7 @@ func TestOnlyTheCauseIsReported(t *testing.T) {
 		},
 		"a buffer that UCX cannot copy": {
 			"[n1:41   :0:41] cma_ep.c:88 process_vm_readv(pid=42 {0x7f10,64}-->{0x7f20,64}) returned -1: Bad address\n",
-			"unrecognised-error", "could not copy a buffer",
+			"bad-buffer", "could not copy a buffer",
 		},
 		"a setting that leaves UCX nothing": {
 			"[1700000000.000001] [n1:41   :0] ucp_context.c:9 UCX ERROR no usable transports/devices (asked rc on all devices)\n",
@@ -75,7 +77,7 @@ func TestBrokenPipeIsAnEchoOfADeath(t *testing.T) {
 		killed + piped + "srun: Force Terminated StepId=1.0\n": "Rank 1 on n2 died",
 		piped + killed: "Rank 1 on n2 died",
 		"0: step 1\n1: step 1\n" + piped + killed + cancelled: "Rank 1 on n2 died",
-		piped + oom: "Rank 1 on n2 was killed for lack of memory",
+		piped + oom: "Rank 1 on n2 died",
 		killed + "srun: error: n1: tasks 0,2-3: Broken pipe\n":     "errors of 3 other processes",
 		piped + "srun: error: n2: tasks 2-3: Segmentation fault\n": "A rank on n2 died",
 		piped: "",
@@ -85,11 +87,8 @@ func TestBrokenPipeIsAnEchoOfADeath(t *testing.T) {
 		hydra:                                            "",
 	} {
 		r := recordOf(t, pasted(text))
-		got := slices.DeleteFunc(ids(r), func(id string) bool { return id == "no-evidence" })
-		switch {
-		case says == "" && len(got) == 0:
-		case says == "", !slices.Equal(got, []string{"peer-failed"}),
-			!strings.Contains(r.Findings[0].Summary+*r.Findings[0].Cause, says):
+		echo := finding(r, "peer-failed")
+		if (echo == nil) != (says == "") || echo != nil && (len(echo.CausedBy) != 1 || !strings.Contains(echo.Summary+*echo.Cause, says)) {
 			t.Errorf("%swant %q, got %+v", text, says, r.Findings)
 		}
 	}
@@ -114,7 +113,8 @@ func TestAbortAfterALostPeerIsNoCause(t *testing.T) {
 		"[n2:00044] Signal: Aborted (6)\n" + flushed + mpirun: "on n2 died",
 		flushed + "srun: error: n2: task 3: Killed\n":         "Rank 3 on n2 died",
 	} {
-		if r := recordOf(t, pasted(text)); len(r.Findings) != 1 || !strings.Contains(r.Findings[0].Summary, says) {
+		if r := recordOf(t, pasted(text)); len(r.Findings) != 1+strings.Count(says, "died") ||
+			!strings.Contains(r.Findings[len(r.Findings)-1].Summary, says) {
 			t.Errorf("%swant %q, got %+v", text, says, r.Findings)
 		}
 	}
@@ -137,20 +137,32 @@ func TestTracebackWithholdsTheAllClear(t *testing.T) {
 	const healthy = "n1:41:41 [0] NCCL INFO Channel 00/0 : 0[0] -> 8[0] [send] via NET/IB/0/GDRDMA\n"
 	before := recordOf(t, pasted(healthy))
 	after := recordOf(t, pasted(healthy+"[rank0]: Traceback (most recent call last):\n[rank0]: KeyError: 'loss'\n"))
-	if !before.Verdict.AllClear || after.Verdict.AllClear || !slices.Equal(ids(before), ids(after)) {
+	if !before.Verdict.AllClear || after.Verdict.AllClear || !slices.Equal(ids(after), []string{"program-failed"}) {
 		t.Errorf("without: %+v %v, with: %+v %v", before.Verdict, ids(before), after.Verdict, ids(after))
 	}
 }
 
-func TestSummaryNamesADeathWithoutAFinding(t *testing.T) {
-	for text, says := range map[string]string{
-		"srun: error: n1: task 0: Terminated\nsrun: error: n2: task 4: Out Of Memory\n":                            "Rank 4 on n2 was killed for lack of memory.",
-		"mpirun noticed that process rank 3 with PID 41 on node n2 exited on signal 9 (Killed).\n":                 "Rank 3 on n2 died of signal 9.",
-		"= PID 41 RUNNING AT n2\n= EXIT CODE: 9\nAPPLICATION TERMINATED WITH THE EXIT STRING: Killed (signal 9)\n": "n2 died of signal 9.",
-		"srun: error: n1: task 0: Terminated\n":                                                                    "no line blames the network.",
+func TestAHealthyLogThatEndsBadlyHasNoAllClear(t *testing.T) {
+	const healthy = "[n1:7] selected ucx best priority 51\n[n1:7] inter-node cfg#1 tag(rc_mlx5/mlx5_0:1)\n"
+	if r := recordOf(t, pasted(healthy)); !r.Verdict.AllClear || r.Verdict.Failed != nil {
+		t.Fatalf("got %+v", r.Verdict)
+	}
+	for end, want := range map[string]struct {
+		says  string
+		blame record.Blame
+	}{
+		"Segmentation fault (core dumped) mpirun ./app": {"a segmentation fault", record.BlameProgram},
+		"Killed": {"most often for lack of memory", record.BlameLimit},
+		"job.sh: line 9:  4711 Aborted                 (core dumped) ./app":                                      {"an abort", record.BlameProgram},
+		"srun: error: n1: task 0: Illegal instruction":                                                           {"an illegal instruction", record.BlameSetup},
+		"srun: error: n1: task 0: Exited with exit code 137":                                                     {"was killed (signal 9)", record.BlameLimit},
+		"srun: error: n1: task 0: Terminated\nsrun: error: n2: task 4: Out Of Memory":                            {"Rank 4 on n2 was killed for lack", record.BlameLimit},
+		"= PID 41 RUNNING AT n2\n= EXIT CODE: 9\nAPPLICATION TERMINATED WITH THE EXIT STRING: Killed (signal 9)": {"n2 was killed (signal 9)", record.BlameLimit},
+		"srun: error: n1: task 0: Terminated":                                                                    {"told to end", record.BlameOutside},
 	} {
-		if r := recordOf(t, pasted(text)); !strings.HasSuffix(r.Verdict.Summary, says) {
-			t.Errorf("%swant %q, got %q", text, says, r.Verdict.Summary)
+		r := recordOf(t, pasted(healthy+end+"\n"))
+		if v := r.Verdict; v.AllClear || !record.Or(v.Failed, false) || record.Or(v.Blame, "") != want.blame || !strings.Contains(r.Findings[0].Summary, want.says) {
+			t.Errorf("%s: want %v, got %+v and %+v", end, want, v, r.Findings)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"jobwire/internal/evidence"
@@ -43,74 +44,105 @@ func (c *cluster) part(host, id string) *evidence.Launch {
 // unnamed is the id of a launch whose ranks never print Open MPI's name for it, as under pml ucx.
 const unnamed = "log"
 
-func (c *cluster) place(processes []library.Process) {
+// placeRuns keeps the runs of a paste apart. What says which version is installed holds for all of them.
+func (c *cluster) placeRuns(processes []library.Process, runs []library.Run) {
+	version := installedVersion(processes)
+	slices.SortStableFunc(processes, func(a, b library.Process) int { return a.Run - b.Run })
+	for i, run := range runs {
+		n, _ := slices.BinarySearchFunc(processes, i+1, func(p library.Process, next int) int { return p.Run - next })
+		if n > 0 || len(runs) == 1 { // a command without output tells of no run
+			c.place(processes[:n], run, i, version)
+		}
+		processes = processes[n:]
+	}
+}
+
+// installedVersion returns the version of the MPI if the output names just one.
+func installedVersion(processes []library.Process) (version string) {
+	for _, p := range processes {
+		for _, installed := range p.Facts.Libraries {
+			if p.Unsigned && version != "" && version != *installed.Version {
+				return ""
+			} else if p.Unsigned {
+				version = *installed.Version
+			}
+		}
+	}
+	return version
+}
+
+// place makes the launches of one run.
+func (c *cluster) place(processes []library.Process, run library.Run, number int, version string) {
+	name := unnamed
+	if number > 0 {
+		name += "-" + strconv.Itoa(number+1)
+	}
 	processes = reunite(processes)
-	worlds := map[string]bool{}
-	fallback := unnamed
+	worlds, fallback := map[string]bool{}, name
 	for _, p := range processes {
 		if p.Facts.World != "" {
 			worlds[p.Facts.World], fallback = true, p.Facts.World
 		}
 	}
 	if len(worlds) > 1 {
-		fallback = unnamed
+		fallback = name
 	}
 
-	settings, first := map[string]map[string]record.Setting{}, ""
+	settings, first := map[string]map[string]record.Setting{}, "" // by launch
 	for _, p := range processes {
 		if p.Unsigned {
 			continue
 		}
 		id := cmp.Or(p.Facts.World, fallback)
-		part := c.part(p.Host, id)
-		part.Ranks = append(part.Ranks, evidence.Rank{Rank: p.Rank, PID: p.PID, Facts: p.Facts})
-		part.Parent = parent(id, worlds)
+		part, rank := c.part(p.Host, id), evidence.Rank{Rank: p.Rank, PID: p.PID, Facts: p.Facts}
+		if p.Alike > 0 {
+			rank.Alike = &evidence.Alike{Count: p.Alike}
+		}
+		part.Ranks, part.Parent, first = append(part.Ranks, rank), parent(id, worlds), cmp.Or(first, id)
+		if settings[id] == nil {
+			settings[id] = map[string]record.Setting{}
+		}
 		for s := range p.Settings.All {
-			if settings[id] == nil {
-				settings[id] = map[string]record.Setting{}
-			}
 			settings[id][s.Name] = s
 		}
-		first = cmp.Or(first, id)
 	}
-	version := c.placeHelp(processes, cmp.Or(first, unnamed))
+	if first == "" {
+		first, settings[name] = name, map[string]record.Setting{}
+	}
+	if len(processes) == 0 && run.Settings != nil {
+		c.part("", name)
+	}
+	c.placeUnsigned(processes, settings, first)
 	for _, report := range c.reports {
 		for i := range report.Launches {
 			part := &report.Launches[i]
-			if part.MPI = version; settings[part.ID] != nil {
-				part.Settings = library.Tidy(slices.Collect(maps.Values(settings[part.ID])))
-				delete(settings, part.ID)
+			if printed, ours := settings[part.ID]; ours {
+				part.MPI, part.Size, part.Run = version, run.Size, number
+				if len(printed)+len(run.Settings) > 0 && printed != nil {
+					part.Settings, settings[part.ID] = library.Tidy(slices.AppendSeq(slices.Clip(run.Settings), maps.Values(printed))), nil
+				}
 			}
 		}
 	}
 }
 
-// placeHelp gives each help message to the launches on its host, and returns the version of Open MPI if the log names just one.
-func (c *cluster) placeHelp(processes []library.Process, otherwise string) string {
-	var versions []string
+// placeUnsigned gives each help message to those of some launches that are on its host.
+func (c *cluster) placeUnsigned(processes []library.Process, launches map[string]map[string]record.Setting, otherwise string) {
+	ours := func(part evidence.Launch) bool { _, found := launches[part.ID]; return found }
 	for _, p := range processes {
-		if !p.Unsigned {
-			continue
-		}
-		for _, installed := range p.Facts.Libraries {
-			versions = append(versions, *installed.Version)
-		}
-		clues := p.Facts.Clues
-		if len(clues) == 0 {
+		if !p.Unsigned || len(p.Facts.Clues) == 0 {
 			continue
 		}
 		report := c.host(p.Host)
-		if report.Launches == nil {
+		if !slices.ContainsFunc(report.Launches, ours) {
 			c.part(p.Host, otherwise)
 		}
-		for i := range report.Launches {
-			report.Launches[i].Clues = append(report.Launches[i].Clues, clues...)
+		for i, part := range report.Launches {
+			if ours(part) {
+				report.Launches[i].Clues = append(part.Clues, p.Facts.Clues...)
+			}
 		}
 	}
-	if len(versions) != 1 {
-		return ""
-	}
-	return versions[0]
 }
 
 // parent returns the world that spawned another: mpirun numbers its own "N,1" and what they spawn from "N,2" on.

@@ -17,6 +17,7 @@ import (
 	"jobwire/internal/counters/paste"
 	"jobwire/internal/evidence"
 	"jobwire/internal/library"
+	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
 )
 
@@ -25,9 +26,10 @@ const MaxLine = 32 << 20
 
 // Evidence collects what a user brought. The zero value is ready.
 type Evidence struct {
-	log   library.Log
-	paste paste.Paste
-	pairs []pair
+	log        library.Log
+	paste      paste.Paste
+	pairs      []pair
+	passedOver []string
 }
 
 // pair is one node's counters.
@@ -44,7 +46,10 @@ func (e *Evidence) Read(r io.Reader) error {
 		blocks := bufio.NewScanner(unfold(bufio.NewReaderSize(decoded, 64<<10)))
 		blocks.Buffer(make([]byte, 2*block), MaxLine)
 		blocks.Split(wholeLines)
-		for blocks.Scan() {
+		for first := true; blocks.Scan(); first = false {
+			if first { // no paste is longer
+				e.passedOver = append(e.passedOver, toolsPassedOver(blocks.Bytes()[:min(len(blocks.Bytes()), block/4)])...)
+			}
 			e.paste.Lines(blocks.Bytes())
 			if _, err := copier.Write(blocks.Bytes()); err != nil {
 				return
@@ -111,10 +116,26 @@ func (e *Evidence) Reports() (reports []evidence.Report, warning, err error) {
 		report := c.host(p.host)
 		report.Before, report.After = p.before, p.after
 	}
-	c.place(processes)
+	for _, tool := range e.passedOver {
+		facts := evidence.Facts{Clues: []evidence.Clue{{Kind: evidence.PassedOver, Text: tool}}}
+		processes = append(processes, library.Process{Writer: evidence.Writer{Unsigned: true, Facts: facts}})
+	}
+	c.placeRuns(processes, e.log.Runs())
 	reports = slices.Grow(reports, len(c.reports))
 	for _, report := range c.reports {
 		reports = append(reports, *report)
 	}
 	return reports, warning, nil
+}
+
+// Omitted returns what the reports of a very large log leave out.
+func Omitted(reports []evidence.Report) []record.Omission {
+	for _, report := range reports {
+		for _, part := range report.Launches {
+			if slices.ContainsFunc(part.Ranks, func(r evidence.Rank) bool { return r.Alike != nil }) {
+				return []record.Omission{record.OmittedRanks}
+			}
+		}
+	}
+	return nil
 }

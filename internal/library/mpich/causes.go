@@ -49,6 +49,7 @@ var causeLines = []scan.Entry{
 	{Pattern: "PMIU_write error; fd=%", Unsigned: true, Fold: pmiWriteFailed},
 	{Pattern: "Process manager needs a different PMI version", Unsigned: true, Kind: evidence.PMIMissing,
 		Reason: pmiVersion},
+	{Pattern: "key [-NONEXIST-KEY] was not found", Unsigned: true, Kind: evidence.Noise, Reason: "no-such-key"},
 	{Pattern: "Invalid rank has value % but must be nonnegative and less than %", Fold: func(p *scan.Process, m scan.Message) {
 		if m.Int(1) == 1 && m.Int(0) > 0 {
 			p.Add(evidence.Clue{Kind: evidence.Singleton, Reason: evidence.WorldOfOne, Text: m.Quote()})

@@ -27,7 +27,7 @@ var hydraLines = []scan.Entry{
 	{Pattern: "APPLICATION TERMINATED WITH THE EXIT STRING: * (signal %)", Unsigned: true,
 		Fold: func(p *scan.Process, m scan.Message) { signalled(p, m, "", m.Byte(1)) }},
 
-	{Pattern: "[mpiexec@%] % (%):", Fold: func(_ *scan.Process, m scan.Message) { hydraFailed(m, nil, m.Word(2)) }},
+	{Pattern: "mpiexec@%] % (%):", Fold: func(_ *scan.Process, m scan.Message) { hydraFailed(m, nil, m.Word(2)) }},
 	{Pattern: "[proxy:%@%] % (%):", Fold: func(_ *scan.Process, m scan.Message) { hydraFailed(m, m.Fields[1], m.Word(3)) }},
 	{Pattern: "[bstrap:%@%] % (%):", Fold: func(_ *scan.Process, m scan.Message) { hydraFailed(m, m.Fields[1], m.Word(3)) }},
 	{Pattern: "[mpiexec@%] Error: Unable to run bstrap_proxy", Fold: func(_ *scan.Process, m scan.Message) {
@@ -68,7 +68,7 @@ var hydraErrors = []struct {
 	{" unable to run bstrap_proxy", evidence.Unrecognised, proxy},
 	{" unable to run proxy on", evidence.Unrecognised, proxy},        // 2019
 	{" error setting up the boostrap", evidence.Unrecognised, proxy}, // sic
-	{" execvp error on file", evidence.Unrecognised, ""},
+	{" execvp error on file", evidence.RunFailed, evidence.NotStarted},
 }
 
 func hydraFailed(m scan.Message, host []byte, source string) {

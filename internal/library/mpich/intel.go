@@ -56,6 +56,9 @@ var intelLines = []scan.Entry{
 		intelFailed(p, m, evidence.Memlock, "", "")
 	}},
 	{Pattern: "MPIDI_OFI_mpi_init_hook(%: (unknown)(): Other MPI error", Kind: evidence.FabricFailed, Reason: noLibfabric},
+	{Pattern: "/etc/tmi.conf: No such file", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
+		intelFailed(p, m, evidence.FabricFailed, noTMI, "")
+	}},
 	{Pattern: "RETRIES EXHAUSTED (lid port qpn)", Kind: evidence.PeerTimeout}, // DAPL's own
 	{Pattern: "MPI startup():", Unsigned: true, Fold: startupLine},
 	{Pattern: "fail failed", Fold: func(p *scan.Process, _ scan.Message) { // where the others leave a frame empty
@@ -144,6 +147,7 @@ func (r *intelRank) Finish(_ *scan.Process, f *evidence.Facts) {
 	if lane.Transport == "" {
 		return
 	}
+	lane.Inferred = lane.Inferred || r.host != "" && !r.spread // the table may have been cut
 	if r.whole && !r.spread || strings.HasPrefix(lane.Transport, "shm") {
 		lane.Scope = evidence.IntraNode
 	} else {

@@ -11,6 +11,8 @@ import (
 var nameProvider = advice.Steps(ofi.ListProviders,
 	advice.Comment("on a compute node; name one of those in FI_PROVIDER, tcp as a last resort"))
 
+const noTMI evidence.Reason = "no-tmi-conf"
+
 // noProvider is for the members that use the system's libfabric.
 var noProvider = advice.Case("fabric-unavailable", evidence.NoProvider, "", "", advice.Unset("FI_PROVIDER"), nameProvider)
 
@@ -22,7 +24,7 @@ var familyWording = []advice.Message{
 		advice.Comment("Intel MPI finds its providers only through FI_PROVIDER_PATH, which vars.sh sets")).As(record.Error),
 	advice.Case("fabric-unavailable", noLibfabric, "MPI could not start libfabric, which ends the job.",
 		"Intel MPI fails so when it cannot load libfabric.so.1, as without the environment that its vars.sh sets.",
-		advice.Comment("source Intel MPI's vars.sh in the job")).As(record.Error).Likely(),
+		advice.Comment("load the MPI's module in the job itself")).As(record.Error).Likely(),
 	advice.Case("fabric-unavailable", evidence.NoDevice, "MPI finds no network device that it may use, which ends the job.",
 		"The node has no active RDMA port, a container hides it, or a setting names another.", advice.ShowPorts,
 		advice.Comment("with an active port, check UCX_TLS and UCX_NET_DEVICES;\nwithout one, use a build of MPI for TCP"),
@@ -42,6 +44,9 @@ var familyWording = []advice.Message{
 		advice.On(fabric.VerbsFamily, advice.Comment("on adapters before Connect-IB, mlx needs UCX_TLS=all"))),
 
 	advice.Says("shm-failed", "", "/dev/shm is full, too small or not writable, or the file was gone too early.", advice.ShowShm),
+	advice.Case("fabric-unavailable", noTMI, "Intel MPI finds no tmi.conf, so it passes over Omni-Path and True Scale.",
+		"That file names the library of its fabric tmi. Without it, DAPL or TCP takes over.",
+		advice.Comment("name the etc/tmi.conf of this Intel MPI in TMI_CONFIG")),
 	advice.Says("cma-denied", "", "", advice.Export("MPIR_CVAR_CH4_CMA_ENABLE=0")), // its own line, from MPICH 4.3 as the variable
 
 	advice.Case("pmi-missing", pmiVersion, "", "The launcher offers a version of PMI that this MPI was built without.", withPMI2),
@@ -52,7 +57,8 @@ var familyWording = []advice.Message{
 			"under -pmi-port")),
 	advice.Case("unrecognised-error", proxy, "mpiexec could not start its proxy on a node.",
 		"The node is down, ssh or srun to it fails, it lacks this MPI at the same path, or a firewall stops its call back.",
-		advice.Comment("mpiexec -v prints the command; -bootstrap and -iface change it")),
+		advice.Comment("mpiexec -v prints the command; -bootstrap and -iface change it")).Under("launch-failed"),
+	advice.Noise("no-such-key", "MPICH asks PMI for the key -NONEXIST-KEY on purpose, to wait for the other ranks."),
 }
 
 var intelWording = []advice.Message{
@@ -73,9 +79,11 @@ var crayWording = []advice.Message{
 	advice.Case("fabric-unavailable", evidence.NoProvider, "", "", ofi.ListProviders,
 		advice.On(fabric.Slingshot, advice.Comment("on a compute node; a container needs the host's libfabric and /dev/cxi*"))),
 	advice.Case("adapter-limit", receive, "Cray MPICH cannot post a receive, and suspects that the completion queue is full.",
-		"Too many messages are outstanding at once, and the job may hang.", advice.On(fabric.Slingshot, ofi.MoreCompletions)),
+		"Too many messages are outstanding at once, and the job may hang.", advice.On(fabric.Slingshot, ofi.MoreCompletions),
+	).As(record.Warning),
 	advice.Case("adapter-limit", transmit, "Cray MPICH has run out of resources for large sends, and may hang.",
-		"Too many are outstanding at once.", advice.On(fabric.Slingshot, advice.Export("FI_CXI_DEFAULT_TX_SIZE=16384"))),
+		"Too many are outstanding at once.", advice.On(fabric.Slingshot, advice.Export("FI_CXI_DEFAULT_TX_SIZE=16384")),
+	).As(record.Warning),
 	advice.Case("pmi-missing", pmiBarrier, "Not all ranks of a node reached Cray's PMI in time.",
 		"Some started late, as from a slow file system, or died before MPI_Init; or the launcher does not serve Cray's PMI.",
 		advice.Export("PMI_MMAP_SYNC_WAIT_TIME=600")),

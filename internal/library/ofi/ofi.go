@@ -15,6 +15,11 @@ var lines = []scan.Entry{
 	{Pattern: "fi_endpoint failed", Kind: evidence.FabricFailed}, // in help messages of Open MPI from 3.0
 	{Pattern: "fi_domain failed", Kind: evidence.FabricFailed},
 
+	{Pattern: "provider: % fabric: % domain: %", Fold: func(_ *scan.Process, m scan.Message) { // fi_info
+		m.Report(evidence.Clue{Kind: evidence.Offered, Component: m.Word(0), Text: m.Quote()})
+	}},
+	{Pattern: "fi_getinfo: -61", Unsigned: true, Kind: evidence.FabricFailed, Reason: evidence.Listed},
+
 	// With FI_LOG_LEVEL. Its warnings are not errors: every provider that does not fit prints some.
 	{Pattern: "libfabric:%<%>", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
 		if o := m.Origin(); !o.Ranked {

@@ -19,7 +19,10 @@ var psmLines = []scan.Entry{
 	{Pattern: "hfi_wait_for_device: The % device failed to appear", Fold: psm2Failed},
 	{Pattern: "ipath_wait_for_device: The % device failed to appear", Fold: psmFailed},
 	{Pattern: "can't open /dev/ipath", Fold: psmFailed},
-	{Pattern: "PSM3 can't open nic unit", Fold: func(p *scan.Process, m scan.Message) { cannotOpen(p, m, "psm3") }},
+	{Pattern: "PSM3 can't open nic unit", Fold: func(p *scan.Process, m scan.Message) { // it was chosen, so MPI_Init fails or hangs
+		cannotOpen(p, m, "psm3")
+		p.Add(m.Clue(evidence.Aftermath, ""))
+	}},
 	{
 		Pattern: "PSM2 no hfi units are active",
 		Fold:    func(p *scan.Process, m scan.Message) { signer(p, m).Add(m.Clue(evidence.PortDown, "")) },

@@ -17,7 +17,7 @@ var btlLines = []scan.Entry{
 	{Pattern: "btl: tcp: attempting to connect() to *address % on port %", Fold: tcpTraffic},
 	{Pattern: "btl:tcp: now connected to %, process %", Fold: tcpTraffic},
 	{Pattern: "btl:tcp: host %, process % UNREACHABLE", Kind: evidence.Unreachable},
-	{Pattern: "Unable to find reachable pairing between local and remote interfaces", Kind: evidence.Unreachable},
+	{Pattern: "Unable to find reachable pairing between local and remote interfaces", Kind: evidence.Unreachable, Reason: noPairing},
 	{Pattern: "mca_btl_tcp_frag_%: % failed", Fold: func(p *scan.Process, m scan.Message) {
 		tcpTraffic(p, m)
 		lost(p, m)

@@ -43,6 +43,8 @@ var failureLines = []scan.Entry{
 			p.Add(m.Clue(evidence.Unrecognised, ""))
 		}
 	}},
+	{Pattern: "LOG_CAT_ML] component % is not available", Kind: evidence.Noise, Reason: "hcoll"},
+	{Pattern: "ml_discover_hierarchy exited with error", Kind: evidence.Noise, Reason: "hcoll"},
 	{Pattern: "LOG_CAT_P2P] UCP worker does not"}, // hcoll's worker, not that of pml ucx
 
 	{Pattern: "mca_btl_%.so(", Fold: func(p *scan.Process, m scan.Message) { // a page of a full file system cannot be touched
@@ -79,7 +81,7 @@ var collectiveErrors = []scan.Entry{
 func call(p *scan.Process, m scan.Message, name string) {
 	c := verbs.Call(name, m.Errno())
 	if c.Kind == evidence.FabricFailed {
-		c.Kind = evidence.Unrecognised
+		c.Kind, c.Reason = evidence.Unrecognised, ""
 	}
 	verbs.Add(p, m, c, "")
 }

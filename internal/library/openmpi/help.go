@@ -93,6 +93,8 @@ var helpLines = []scan.Entry{
 	{Pattern: "Open MPI: %", Fold: installed},           // ompi_info
 	{Pattern: "Open MPI v%, package:", Fold: installed}, // MPI_Get_library_version
 
+	{Pattern: "MCA %: % (MCA v%, API v%, Component v%)", Fold: built}, // ompi_info
+
 	{Pattern: "Local host: %", Field: setHost},
 	{Pattern: "Host: %", Field: setHost},
 	{Pattern: "Hostname: %", Field: setHost},
@@ -139,8 +141,19 @@ func windowCall(reason evidence.Reason) func(*evidence.Clue, scan.Fields) {
 }
 
 // installed notes a version that the output names. A paste may name several.
-func installed(_ *scan.Process, m scan.Message) {
-	p, version := m.Unsigned(), m.Word(0)
+func installed(_ *scan.Process, m scan.Message) { noteVersion(m.Unsigned(), m.Word(0)) }
+
+// built reads a component of the frameworks that choose a transport. It has the version of its Open MPI.
+func built(_ *scan.Process, m scan.Message) {
+	if slices.Contains(fabric.Frameworks, m.Word(0)) {
+		m.Report(evidence.Clue{Kind: evidence.Offered, Framework: m.Word(0), Component: m.Word(1), Text: m.Quote()})
+		if p := m.Unsigned(); p.Facts.Libraries == nil {
+			noteVersion(p, m.Word(4))
+		}
+	}
+}
+
+func noteVersion(p *scan.Process, version string) {
 	known := slices.ContainsFunc(p.Facts.Libraries, func(l record.Library) bool { return record.Or(l.Version, "") == version })
 	if !known && len(p.Facts.Libraries) < scan.MaxNames {
 		p.Facts.Libraries = append(p.Facts.Libraries, record.Library{Name: record.OpenMPI, Version: &version})

@@ -82,7 +82,11 @@ func toPorts(s advice.Setup) advice.Remedy {
 }
 
 func toTCP(s advice.Setup) advice.Remedy {
-	return s.Remedy(advice.Export("OMPI_MCA_pml=ob1"), setParameter("btl", "self,"+sharedMemoryBTL(s)+",tcp"))
+	lines := s.Remedy(advice.Export("OMPI_MCA_pml=ob1"), setParameter("btl", "self,"+sharedMemoryBTL(s)+",tcp"))
+	if s.Value("btl_tcp_if_include") == "lo" { // as Debian's package of 6.0 has it
+		lines = append(lines, setParameter("btl_tcp_if_include", "")(s)...)
+	}
+	return lines
 }
 
 func sharedMemoryBTL(s advice.Setup) string {

@@ -43,7 +43,7 @@ var ucxErrors = []scan.Entry{
 		case "Shared memory error":
 			c.Kind, c.Component = evidence.ShmFailed, ""
 		default:
-			c.Kind, c.Component = evidence.Aftermath, ""
+			c.Kind, c.Reason, c.Component = evidence.Aftermath, fromUCX, ""
 		}
 		p.Add(c)
 	}},

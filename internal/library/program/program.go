@@ -1,4 +1,4 @@
-// Package program knows what the dynamic loader, shells, language run-times and backtraces tell about a program.
+// Package program knows what the dynamic loader, shells, language run-times, backtraces and benchmarks tell about a program.
 package program
 
 import (
@@ -13,7 +13,7 @@ import (
 )
 
 // Profile has the lines.
-var Profile = profile.Profile{Name: "program", Lines: [][]scan.Entry{lines, shellLines}}
+var Profile = profile.Profile{Name: "program", Lines: [][]scan.Entry{lines, shellLines, commandLines, benchmarkLines}}
 
 var lines = []scan.Entry{
 	{Pattern: "lookup error: %: undefined symbol: %", Fold: mismatch},

@@ -41,7 +41,7 @@ func atPrompt(_ *scan.Process, m scan.Message) {
 	rest := strings.TrimSpace(strings.TrimPrefix(m.Rest(), m.Quote()))
 	padded := bytes.HasPrefix(m.Text[m.N:], []byte("   ")) // bash puts the command into a column
 	launched := fabric.HasPrefix(rest, []string{"mpirun ", "mpiexec ", "srun "})
-	alone := m.StartsLine && (rest == "" || padded)
+	alone := m.StartsLine && len(m.Before) == 0 && (rest == "" || padded)
 	if alone || launched || strings.HasPrefix(rest, "(core dumped)") {
 		signalled(m, m.Quote())
 	}

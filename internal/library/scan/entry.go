@@ -40,7 +40,8 @@ type Message struct {
 	Text       []byte // from its start to the end of the buffer
 	N          int
 	Before     []byte // what is glued to its start
-	StartsLine bool   // only a margin is before it
+	Earlier    []byte // the last few hundred bytes before it
+	StartsLine bool   // only a margin is before its first word
 
 	scanner *Scanner
 }
@@ -58,6 +59,9 @@ func (m Message) Origin() Origin { return m.scanner.from }
 func (m Message) Report(c evidence.Clue) {
 	m.scanner.listener.Unsigned(c.Host).Add(m.scanner.complete(c))
 }
+
+// Command passes on a command.
+func (m Message) Command(c Command) { m.scanner.listener.Command(c) }
 
 // Unsigned returns what holds the facts that belong to no process and no host.
 func (m Message) Unsigned() *Process { return m.scanner.listener.Unsigned("") }
@@ -78,7 +82,7 @@ func Peer(c *evidence.Clue, f Fields) { c.Peer = f.Word(0) }
 
 func (e *Entry) clue(m Message) evidence.Clue {
 	c := evidence.Clue{Kind: e.Kind, Reason: e.Reason, Component: e.Component, Text: m.Quote()}
-	if !e.Help && (e.Errors != nil || e.Kind.Is(evidence.Ordered)) {
+	if !e.Help && (e.Errors != nil || e.Kind.Is(evidence.AnyFailure)) {
 		c.Text = m.Rest()
 	}
 	if e.Takes != nil {
@@ -119,12 +123,33 @@ func (m Message) Errno() string {
 			return longest[2:]
 		}
 	}
+	line := m.line(longestLine) // the call's arguments may take more room than a pattern can cross
+	for _, reason := range reasons {
+		if len(line) > m.N+maxWords && bytes.Contains(line[m.N:], []byte(reason)) {
+			return reason[2:]
+		}
+	}
 	return ""
 }
 
 // Rest returns the message to the end of its line, or to the next prefix. What wrapping moved to later lines is lost.
+// Of a long line it leaves out the middle, since the error's own text comes last.
 func (m Message) Rest() string {
-	end := min(len(m.Text), m.N+maxWords)
+	const half = maxWords / 2
+	line := m.line(longestLine)
+	if len(line) <= m.N+maxWords {
+		return words(line)
+	}
+	if len(line) == m.N+longestLine { // it is a whole log that was joined
+		return words(line[:m.N+maxWords])
+	}
+	return words(line[:m.N+half]) + " … " + words(line[len(line)-half:])
+}
+
+const longestLine = 1024
+
+func (m Message) line(most int) []byte {
+	end := min(len(m.Text), m.N+most)
 	if n := bytes.IndexByte(m.Text[m.N:end], '\n'); n >= 0 {
 		end = m.N + n
 	}
@@ -133,7 +158,7 @@ func (m Message) Rest() string {
 			end = i
 		}
 	}
-	return words(m.Text[:end])
+	return m.Text[:end]
 }
 
 // Word returns a field as text.

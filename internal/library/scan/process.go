@@ -72,7 +72,8 @@ func (p *Process) wants(c *evidence.Clue) bool {
 	n := 0
 	for i := range p.Facts.Clues {
 		if old := &p.Facts.Clues[i]; old.Kind == c.Kind {
-			same := old.Reason == c.Reason && old.Device == c.Device && old.Component == c.Component && old.Ranks == c.Ranks
+			same := old.Reason == c.Reason && old.Device == c.Device && old.Component == c.Component && old.Ranks == c.Ranks &&
+				old.Framework == c.Framework && (c.Library == "" || old.Library == c.Library) && old.Megabytes == c.Megabytes
 			if n++; same || n == MaxNames {
 				return false
 			}

@@ -21,7 +21,18 @@ type Origin struct {
 type Listener interface {
 	Process(o *Origin) *Process
 	Unsigned(host string) *Process // for what no process signs, such as help messages
+	Command(c Command)
 }
+
+// Command is a line of a pasted script or terminal that sets variables, for all that follows or for the program that it launches.
+type Command struct {
+	Assignments []Assignment
+	Launches    bool
+	Size        int // of the launch, or 0
+}
+
+// Assignment is a variable's value. An empty one unsets it.
+type Assignment struct{ Name, Value string }
 
 // Scanner looks for the catalogue's patterns at every word. A message belongs to the last prefix before it, wherever that stands
 // in its line, because the program's unterminated output and mail archives both put prefixes in the middle of lines.
@@ -170,7 +181,8 @@ func (s *Scanner) message(text []byte, i int) int {
 			}
 			s.last = start
 			m := found{e.Entry, e.If, e.library, Message{Fields: f, Text: text[start:], N: n, Before: text[word:start]}}
-			m.StartsLine = s.first > 0 && s.first <= start+1 && len(bytes.TrimSpace(text[s.first-1:start])) == 0
+			m.Earlier = text[max(0, start-reach):start]
+			m.StartsLine = s.first > 0 && s.first <= word+1 && len(bytes.TrimSpace(text[s.first-1:word])) == 0
 			if e.Errors != nil {
 				s.explain(&m)
 			}

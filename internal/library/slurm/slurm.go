@@ -27,6 +27,8 @@ var lines = []scan.Entry{
 	{Pattern: "error: Node failure on %", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.NodeLost, m.Word(0)) }},
 	{Pattern: "Detected % oom%kill event", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.OutOfRAM, "") }},
 
+	{Pattern: "error: execve(): %:", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.NotStarted, "") }},
+
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "Invalid MPI type '%'"},
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "Couldn't find the specified plugin name for mpi/%"},
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "can not load PMIx library"},

@@ -35,6 +35,9 @@ var lines = []scan.Entry{
 	{Pattern: "returned to mpool ucp_", Kind: evidence.Noise, Reason: "unfinished"},
 
 	{Pattern: "UCX INFO Version % (loaded from", Fold: func(p *scan.Process, m scan.Message) { p.Uses(evidence.UCX, m.Word(0)) }},
+	{Pattern: "# Transport: %", Fold: func(_ *scan.Process, m scan.Message) { // ucx_info -d
+		m.Report(evidence.Clue{Kind: evidence.Offered, Component: m.Word(0), Text: m.Quote()})
+	}},
 	{Pattern: "UCX_% env variable%", Fold: variables},
 }
 

@@ -10,7 +10,7 @@ import (
 
 // Profile is rdma-core.
 var Profile = profile.Profile{
-	Name: fabric.Verbs, Title: "libibverbs", Lines: [][]scan.Entry{lines},
+	Name: fabric.Verbs, Title: "libibverbs", Lines: [][]scan.Entry{lines, toolLines},
 	Settings: profile.Settings{Prefixes: []string{"RDMAV_", "IBV_"}, Harmless: []profile.Names{
 		{Prefix: "RDMAV_", Rests: `FORK_SAFE HUGEPAGES_SAFE`},
 		{Prefix: "IBV_", Rests: `FORK_SAFE`},

@@ -94,7 +94,9 @@ func Call(name, errno string) evidence.Clue {
 		return clue(evidence.ForkUnsafe, evidence.Refused)
 	case calls("open_device", "get_device_list"):
 		return clue(evidence.FabricFailed, evidence.NoAccess)
-	case calls("create_", "obj_create", "alloc_", "query_device", "query_port", "query_gid"):
+	case calls("create_", "obj_create"):
+		return clue(evidence.FabricFailed, evidence.NoQueue)
+	case calls("alloc_", "query_device", "query_port", "query_gid"):
 		return clue(evidence.FabricFailed, "")
 	}
 	return clue(evidence.Unrecognised, "")
