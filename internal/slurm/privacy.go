@@ -29,6 +29,12 @@ func AskPrivacy(ctx context.Context, binDir string) (Privacy, error) {
 	return p, err
 }
 
+// ClusterName returns the name of this host's cluster, or "" if slurmctld does not answer.
+func ClusterName(ctx context.Context, binDir string) string {
+	config, _ := showConfig(ctx, binDir, "scontrol")
+	return config["ClusterName"]
+}
+
 func hidesJobs(config map[string]string) bool {
 	return slices.Contains(strings.Split(strings.ToLower(config["PrivateData"]), ","), "jobs")
 }

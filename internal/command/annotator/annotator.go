@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 
 	"jobwire/internal/command/annotator/thin"
 	"jobwire/internal/config"
+	"jobwire/internal/slurm"
 	"jobwire/internal/store"
 	"jobwire/internal/store/queue"
 )
@@ -29,6 +31,8 @@ type Annotator struct {
 	cfg   config.Config
 	log   *zap.Logger
 	limit thin.Limit
+
+	ownCluster func() string
 
 	asRoot   bool  // it was started by the timer or by hand, and not by a job's end
 	admitErr error // is told only if nothing else fails: an absent store would be named twice
@@ -55,7 +59,10 @@ func New(cfg config.Config, log *zap.Logger, admitDays int) (*Annotator, error) 
 	if err := findSlurm(cfg); err != nil {
 		return nil, err
 	}
-	return &Annotator{cfg: cfg, log: log, limit: limit, clusters: map[string]*cluster{}, admitErr: admitErr, asRoot: asRoot}, nil
+	return &Annotator{
+		cfg: cfg, log: log, limit: limit, clusters: map[string]*cluster{}, admitErr: admitErr, asRoot: asRoot,
+		ownCluster: sync.OnceValue(func() string { return slurm.ClusterName(context.Background(), cfg.SlurmBinDir) }),
+	}, nil
 }
 
 // Pending works until nothing is left that is worth waiting for, then applies the retention settings.
@@ -81,7 +88,7 @@ func (a *Annotator) Pending(ctx context.Context) error {
 }
 
 // open checks the store, which can go away at any time, and returns the clusters that this controller serves: those that
-// have queued a job here or, before the first has, all. Another controller may be serving the rest.
+// have queued a job here or, before the first has, its Slurm's. If that does not answer, it serves all.
 func (a *Annotator) open() (clusters []*cluster, err error) {
 	s, err := store.Open(a.cfg)
 	if err != nil {
@@ -102,10 +109,14 @@ func (a *Annotator) open() (clusters []*cluster, err error) {
 
 func (a *Annotator) clusterNames(s *store.Store) ([]string, error) {
 	names, err := queue.Clusters(a.cfg)
-	if err == nil && len(names) == 0 {
-		return s.Clusters()
+	if err != nil || len(names) > 0 {
+		return names, err
 	}
-	return names, err
+	// Another controller's cluster must not get this one's retention and privacy.
+	names, err = s.Clusters()
+	return slices.DeleteFunc(names, func(name string) bool {
+		return a.ownCluster() != "" && !strings.EqualFold(name, a.ownCluster())
+	}), err
 }
 
 func (a *Annotator) hasNews() bool {

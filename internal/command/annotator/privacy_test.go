@@ -169,3 +169,15 @@ func TestTheLastLiveReportStandsInForANodeThatCrashed(t *testing.T) {
 	s.run()
 	s.expect(1, "0: n1=1 n2=2")
 }
+
+func TestANewControllerLeavesAnotherClusterAlone(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.report(1, 0, "n1", at(-5), 1)
+	s.check(s.store.Publish("lab", false))
+	s.program("scontrol", "echo ClusterName = new; echo PrivateData = none")
+	s.check(s.annotator().Pending(t.Context()))
+	if s.store.Public("lab") || len(s.records(1)) > 0 {
+		t.Error("it was opened or annotated")
+	}
+}

@@ -21,6 +21,14 @@ func encode(v any) []byte {
 	return text
 }
 
+// hashOf is the hash of a value's JSON.
+func hashOf(v any) uint64 {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	_ = json.NewEncoder(&h).Encode(v) // It was decoded from JSON.
+	return h.Sum64()
+}
+
 // These allowances are the bytes that the record and the findings make of a piece of evidence. BenchmarkAnnotateShapes holds them
 // against the real thing.
 const (
@@ -84,7 +92,7 @@ func condense(l *evidence.Launch, fold bool) part {
 // shared is the facts and the lists of clues that the ranks of one launch and node have shown.
 type shared struct {
 	facts map[uint64]*evidence.Facts
-	clues map[*evidence.Clue]*clueList // The key is the first of a list, which decodeLaunch gives to all ranks that have it.
+	clues map[*evidence.Clue]*clueList // The key is the first of a list, which the decoder gives to all ranks that have it.
 }
 
 type clueList struct {
@@ -96,6 +104,9 @@ type clueList struct {
 // Only the first rank keeps their text, since the numbers in it are that rank's and a finding quotes no more.
 func (s shared) share(f *evidence.Facts) (weight int64, clueKind uint64) {
 	routes, clues := f.Routes, f.Clues
+	if cap(routes) > len(routes) {
+		routes = slices.Clone(routes)
+	}
 	if len(clues) > 0 && s.clues[&clues[0]] != nil {
 		clueKind, clues = s.clues[&clues[0]].kind, s.clues[&clues[0]].unquoted
 	} else if len(clues) > 0 {
@@ -106,11 +117,10 @@ func (s shared) share(f *evidence.Facts) (weight int64, clueKind uint64) {
 		s.clues[&clues[0]], clueKind, weight = list, list.kind, 3*weigh(encode(clues))
 	}
 	f.Routes, f.Clues = nil, nil
-	text := encode(f)
-	if key := maphash.Bytes(seed, text); s.facts[key] != nil {
+	if key := hashOf(f); s.facts[key] != nil {
 		*f = *s.facts[key]
 	} else {
-		s.facts[key], weight = new(*f), weight+weigh(text)
+		s.facts[key], weight = new(*f), weight+weigh(encode(f))
 	}
 	f.Routes, f.Clues = routes, clues
 	return weight, clueKind

@@ -93,7 +93,7 @@ func kindOf(l *evidence.Launch) (hash uint64, bytes [3][2]uint64) {
 			kind.Bases[i], kind.Caveats[i] = flow.Basis, flow.Caveats
 		}
 	}
-	return maphash.Bytes(seed, encode(&kind)), bytes
+	return hashOf(&kind), bytes
 }
 
 // kind is the same for launches that are alike.

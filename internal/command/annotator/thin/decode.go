@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -17,60 +18,80 @@ import (
 // maxPart bounds the weight of one launch on one node, which is held whole. That is some 15,000 ranks.
 const maxPart = 48 << 20
 
+// decoder reads one report after another. They are pooled, since goccy compiles anew for each set of options.
+type decoder struct {
+	options  jsonv2.Options
+	keep     func(*evidence.Launch) (bool, error)
+	spans    []span
+	lists    map[string][]evidence.Clue // They are those of the launch, by withoutQuotedNumbers.
+	key      []byte
+	inLaunch bool
+}
+
+var decoders = sync.Pool{New: func() any {
+	d := &decoder{lists: map[string][]evidence.Clue{}}
+	d.options = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+		jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(jsonv2.UnmarshalFromFunc(d.launches), jsonv2.UnmarshalFunc(d.clues))))
+	return d
+}}
+
 // decode reads a report launch by launch, and holds only those that keep wants.
 func decode(text io.Reader, keep func(*evidence.Launch) (bool, error)) (r evidence.Report, err error) {
-	var spans []span
-	launches := func(d *jsontext.Decoder, kept *[]evidence.Launch) error {
-		if d.PeekKind() != '[' {
-			return d.SkipValue()
-		}
-		_, err := d.ReadToken()
-		for err == nil && d.PeekKind() != ']' {
-			var l evidence.Launch
-			var wanted bool
-			if err = decodeLaunch(d, &l); err == nil {
-				wanted, err = keep(&l)
-			}
-			if spans = append(spans, span{l.Start, l.End, -1}); wanted {
-				spans[len(spans)-1].kept, *kept = len(*kept), append(*kept, l)
-			}
-		}
-		if err == nil {
-			_, err = d.ReadToken()
-		}
-		return err
+	d, _ := decoders.Get().(*decoder)
+	defer decoders.Put(d)
+	d.keep, d.spans = keep, d.spans[:0]
+	err = jsonv2.UnmarshalRead(text, &r, d.options)
+	if len(d.spans) > len(r.Launches) {
+		markOverlaps(r.Launches, d.spans)
 	}
-	err = unmarshal(jsonv2.UnmarshalRead, text, &r, jsonv2.UnmarshalFromFunc(launches))
-	if len(spans) > len(r.Launches) {
-		markOverlaps(r.Launches, spans)
-	}
+	d.keep = nil
 	return evidence.Checked(r, err)
 }
 
-func decodeLaunch(d *jsontext.Decoder, l *evidence.Launch) error {
-	text, err := d.ReadValue()
+func (d *decoder) launches(from *jsontext.Decoder, kept *[]evidence.Launch) error {
+	if from.PeekKind() != '[' {
+		return from.SkipValue()
+	}
+	_, err := from.ReadToken()
+	for err == nil && from.PeekKind() != ']' {
+		var l evidence.Launch
+		var wanted bool
+		if err = d.launch(from, &l); err == nil {
+			wanted, err = d.keep(&l)
+		}
+		if d.spans = append(d.spans, span{l.Start, l.End, -1}); wanted {
+			d.spans[len(d.spans)-1].kept, *kept = len(*kept), append(*kept, l)
+		}
+	}
+	if err == nil {
+		_, err = from.ReadToken()
+	}
+	return err
+}
+
+func (d *decoder) launch(from *jsontext.Decoder, l *evidence.Launch) error {
+	text, err := from.ReadValue()
 	if err != nil {
 		return err
 	} else if weigh(text) > maxPart {
 		return fmt.Errorf("one launch takes more than %d MiB", maxPart>>20)
 	}
-	// Clues are half of a report, and most ranks have the same but for the numbers in their text. Those get one list.
-	lists := map[string][]evidence.Clue{}
-	var key []byte
-	clues := func(text []byte, list *[]evidence.Clue) (err error) {
-		key = withoutQuotedNumbers(key[:0], text)
-		if *list = lists[string(key)]; *list == nil {
-			err = json.Unmarshal(text, list)
-			lists[string(key)] = *list
-		}
-		return err
-	}
-	return unmarshal(jsonv2.Unmarshal, []byte(text), l, jsonv2.UnmarshalFunc(clues))
+	d.inLaunch = true
+	err = jsonv2.Unmarshal(text, l, d.options)
+	d.inLaunch = false
+	clear(d.lists)
+	return err
 }
 
-// unmarshal is as lenient as goccy's plain Unmarshal, which takes no function for a type.
-func unmarshal[T any](with func(T, any, ...jsonv2.Options) error, from T, to any, f *jsonv2.Unmarshalers) error {
-	return with(from, to, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsonv2.WithUnmarshalers(f))
+// clues gives one list to the ranks of a launch whose clues differ only by the numbers in their text. Clues are half of a report.
+func (d *decoder) clues(text []byte, list *[]evidence.Clue) (err error) {
+	d.key = withoutQuotedNumbers(d.key[:0], text)
+	if *list = d.lists[string(d.key)]; *list == nil {
+		if err = json.Unmarshal(text, list); d.inLaunch {
+			d.lists[string(d.key)] = *list
+		}
+	}
+	return err
 }
 
 // withoutQuotedNumbers appends the JSON of some clues without the digits in their text. Those after an escaped quote stay.
