@@ -53,9 +53,7 @@ func (s *session) launch(ctx context.Context, m *mpi, env environ.Env, p plan) R
 		run.Path, run.Error, run.Output = fails, new(sentence(err)), firstLines(out.other.String())
 	}
 	for _, f := range rec.Findings {
-		// A gap in the evidence matters only where it hides the path.
-		telling := run.Path == record.PathUnknown || !f.AboutEvidence()
-		if telling && f.Severity != record.Info && !slices.Contains(ofTheProgram, f.ID) {
+		if run.concerns(f) {
 			run.Findings = append(run.Findings, f)
 		}
 	}
@@ -88,6 +86,19 @@ func failedRun(err error) Run {
 
 // ofTheProgram are the findings that say more of a ping-pong than of the network: it has one rank a node, and they take turns.
 var ofTheProgram = []string{"straggler", "nodes-idle", "rails-unused"}
+
+// concerns reports whether a finding of the record bears on what was measured.
+func (r *Run) concerns(f record.Finding) bool {
+	switch {
+	case f.Severity == record.Info, slices.Contains(ofTheProgram, f.ID):
+		return false
+	case f.AboutEvidence():
+		return r.Path == record.PathUnknown
+	case f.Severity == record.Error: // where every pair finished, it is about MPI_Finalize, in which a rank may be stopped
+		return r.Error != nil || r.unanswered() > 0
+	}
+	return true
+}
 
 // newRun joins what the program printed and what jobwire saw.
 func newRun(rec *record.Record, out *output) Run {
