@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jobwire/internal/record"
+	"jobwire/internal/slurm"
 )
 
 const manifestEntry = "job.json"
@@ -32,7 +33,8 @@ type Manifest struct {
 	Restarts  int                `json:"restarts"`        // as that hook saw them: one more than Job.Attempt if the job was requeued
 	Final     bool               `json:"final"`
 	Generated time.Time          `json:"generated"`
-	Reports   map[string]Receipt `json:"reports"` // by node
+	Steps     []slurm.Step       `json:"steps,omitempty"` // as accounting gave them
+	Reports   map[string]Receipt `json:"reports"`         // by node
 }
 
 // Receipt identifies an archived node report, so that a second copy is not taken for another job's.

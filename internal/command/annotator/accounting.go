@@ -22,13 +22,13 @@ const requeued = "REQUEUED"
 // accounting is a cluster's job table, and what the annotator has learnt of its health.
 type accounting struct {
 	slurm.Accounting
-	absent    bool // there is no sacct here, or no accounting
-	disabled  bool // the second
-	downUntil time.Time
-	wrote     time.Time // when lines last had a turn
-	lines     queue.Box[line]
-	nextTry   map[string]time.Time // by line
-	known     map[string]*attempt  // by line: what it needs of a record that this annotator wrote
+	absent                  bool // there is no sacct here, or no accounting
+	disabled                bool // the second
+	downUntil, noStepsUntil time.Time
+	wrote                   time.Time // when lines last had a turn
+	lines                   queue.Box[line]
+	nextTry                 map[string]time.Time // by line
+	known                   map[string]*attempt  // by line: what it needs of a record that this annotator wrote
 }
 
 func newAccounting(cfg config.Config, cluster string) *accounting {
@@ -77,11 +77,14 @@ func (c *cluster) rows(ctx context.Context, attempts []*attempt) map[uint32][]sl
 func (c *cluster) askAccounting(ctx context.Context, attempts []*attempt) {
 	attempts = slices.DeleteFunc(slices.Clone(attempts), func(a *attempt) bool { return a.Job.State != nil || a.unwanted() })
 	rows := c.rows(ctx, attempts)
+	var learnt []*attempt
 	for _, a := range attempts {
 		if i := a.row(rows[a.Job.RawID], a.after()); i >= 0 {
 			a.learn(rows[a.Job.RawID][i])
+			learnt = append(learnt, a)
 		}
 	}
+	c.askSteps(ctx, learnt...)
 }
 
 // after returns when the previous attempt under this id ended, or zero.

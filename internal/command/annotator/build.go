@@ -66,7 +66,7 @@ func (b *build) prepare(small bool) (err error) {
 	allocated, _ := hostlist.Expand(b.Nodes) // a list past the limit is as good as none
 	r := annotate.Record(annotate.Input{
 		Mode: record.ModeHooks, Generated: b.Generated, Final: b.Final, Job: &job, Allocated: allocated,
-		Reports: read.Reports, Omitted: read.Omitted, FabricDevices: c.cfg.FabricDevices,
+		Reports: read.Reports, Omitted: read.Omitted, Steps: b.steps(), FabricDevices: c.cfg.FabricDevices,
 	})
 	err = b.draft.Stage(b.Manifest, store.Output{
 		Record: &r, Text: func(w io.Writer) error { return report.Text(w, &r, report.Options{}) }, Edits: edits,

@@ -129,6 +129,7 @@ func (c *cluster) writeLine(ctx context.Context, l line, a *attempt, rows []slur
 	row := rows[i]
 	if a.Job.State == nil {
 		a.learn(row)
+		c.askSteps(ctx, a)
 		built := false
 		(&build{attempt: a, cluster: c, done: func(err error) {
 			built = err == nil

@@ -61,6 +61,7 @@ func TestOddNodesAndPorts(t *testing.T) {
 			{ID: "port-down", Severity: record.Warning, Hosts: new("n4")},
 			{ID: "component-excluded", Severity: record.Warning, Hosts: new("n[1-4]")},
 			{ID: "tcp-fallback", Severity: record.Warning, Hosts: new("n[3-4]"), CausedBy: []string{"port-down"}},
+			{ID: "program-failed", Severity: record.Error, Hosts: new("n1")},
 			{ID: "shared-node", Severity: record.Warning, Hosts: new("n1")},
 			{ID: "cma-denied", Severity: record.Info, Hosts: new("n2")},
 		},

@@ -2,9 +2,9 @@ package fleet
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"math/rand/v2"
-	"fmt"
 	"os"
 	"regexp"
 	"slices"

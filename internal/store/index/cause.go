@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"jobwire/internal/advice"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
 )
@@ -32,7 +33,13 @@ func (e *Entry) fellBack() bool {
 }
 
 func canCause(id string, fallback bool) bool {
-	return !(&record.Finding{ID: id}).AboutEvidence() && (!fallback || !slices.Contains(linkFindings, id))
+	return !(&record.Finding{ID: id}).AboutEvidence() && (!fallback || !slices.Contains(linkFindings, id) && !isJobsOwn(id))
+}
+
+// isJobsOwn reports whether a finding tells of an end that neither the network nor the set-up is to blame for.
+func isJobsOwn(id string) bool {
+	entry := advice.Lookup(id)
+	return entry != nil && entry.Blame() == record.BlameProgram || id == "out-of-memory" || id == "time-limit" || id == "rank-killed"
 }
 
 func causeOf(r *record.Record, fallback bool) *Cause {
@@ -85,7 +92,7 @@ func whole(remedy *string) *string {
 func oddNodes(r *record.Record) string {
 	var odd []string
 	for _, f := range r.Findings {
-		if f.Severity == record.Info || len(f.CausedBy) > 0 || f.AboutEvidence() {
+		if f.Severity == record.Info || len(f.CausedBy) > 0 || f.AboutEvidence() || isJobsOwn(f.ID) {
 			continue
 		}
 		if names, _ := hostlist.Expand(record.Or(f.Hosts, "")); 2*len(names) <= len(r.Nodes) {
