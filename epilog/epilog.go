@@ -8,13 +8,12 @@ import (
 	"jobwire/internal/config"
 	"jobwire/internal/evidence"
 	"jobwire/internal/hook"
-	"jobwire/internal/hook/jobcounters"
 	"jobwire/internal/hook/spool"
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/store/queue"
 )
 
-// Run takes the snapshot "after" and saves it. That is all that Slurm waits for: a user's capture folder, the disk and the store
+// Run takes the snapshot "after" and saves it. That is all that Slurm waits for: the watcher, the disk and the store
 // can each be slow, so they are left to the follow-up.
 func Run(call supervise.Call) (supervise.FollowUp, error) {
 	disabled := spool.Disabled(call.Config.SpoolDir)
@@ -35,10 +34,6 @@ func Run(call supervise.Call) (supervise.FollowUp, error) {
 	if err := h.Spool.Prepare(); err != nil {
 		return func() error { return reportNoSpool(h) }, err
 	}
-	var count *jobcounters.Count
-	if call.Config.JobCounters {
-		count = h.JobCounters().Find()
-	}
 	c := h.Spool.Close(h.Window)
 	measured := c.Scope == config.Tracked || c.Before != nil
 	if measured && !c.Twin() {
@@ -47,29 +42,14 @@ func Run(call supervise.Call) (supervise.FollowUp, error) {
 			c.Gaps = append(c.Gaps, evidence.GapNoAfter)
 		}
 	}
-	return func() error {
-		var own *evidence.Bytes
-		if call.Config.JobCounters && measured {
-			own = awaitCount(h, c, count)
-		}
-		return errors.Join(finish(h, c, own), CatchUp(h))
-	}, c.Save()
-}
-
-func awaitCount(h *hook.Hook, c *spool.Closing, count *jobcounters.Count) *evidence.Bytes {
-	own, err := count.Await(h.Config.Deadline)
-	if err != nil {
-		h.Log.Warn("no job counters", supervise.Cause(err))
-		c.Gaps = append(c.Gaps, evidence.GapNoJobCounters)
-	}
-	return own
+	return func() error { return errors.Join(finish(h, c), CatchUp(h)) }, c.Save()
 }
 
 // CatchUp does what earlier epilogs left undone: it reports on stale windows, hands the outbox over and removes capture folders.
 func CatchUp(h *hook.Hook) error {
 	var errs []error
 	for c := range h.Spool.Salvage() {
-		errs = append(errs, finish(h, c, nil))
+		errs = append(errs, finish(h, c))
 	}
 	if n := h.Spool.Trim(); n > 0 {
 		h.Log.Error("the outbox is full; dropped the oldest node reports", supervise.Value("count", n))

@@ -11,10 +11,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"jobwire/epilog"
-	"jobwire/internal/capture"
 	"jobwire/internal/config"
 	"jobwire/internal/counters"
 	"jobwire/internal/evidence"
+	"jobwire/internal/hook/spool"
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/record"
 	"jobwire/internal/store"
@@ -62,12 +62,16 @@ func (n *testNode) run(work supervise.Work, bytes string) error {
 	return err
 }
 
-func (n *testNode) captureRank() {
+// watch leaves what the job's watcher would, if the job has one.
+func (n *testNode) watch(launches int) {
 	n.Helper()
-	folder, _, err := capture.Open(n.cfg.SpoolDir+"/capture/42", "launch")
-	n.must(err)
-	facts, err := capture.Encode(evidence.Launch{ID: "launch", Ranks: []evidence.Rank{{Rank: new(0)}}})
-	n.must(errors.Join(err, folder.Save("0", facts, []byte("a line\n"))))
+	folder, err := os.Open(n.cfg.SpoolDir + "/capture/42")
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	report, err := evidence.Encode(evidence.Report{Launches: make([]evidence.Launch, launches), Gaps: []evidence.Gap{evidence.GapNoEpilog}})
+	n.must(errors.Join(err, spool.Watched{Complete: true, Report: report}.Save(folder)))
 }
 
 type summary struct {
@@ -100,6 +104,7 @@ func TestSettingsDecideWhatIsReported(t *testing.T) {
 		want     []summary
 	}{
 		"the defaults":        {func(*config.Config) {}, "", true, []summary{{600, 1, nil}}},
+		"watch off":           {func(cfg *config.Config) { cfg.Watch = false }, "on", true, []summary{{600, 0, nil}}},
 		"capture off":         {func(cfg *config.Config) { cfg.Capture = "off" }, "on", false, []summary{{600, 0, nil}}},
 		"another partition":   {func(cfg *config.Config) { cfg.Partitions = []string{"gpu"} }, "on", false, nil},
 		"this partition":      {func(cfg *config.Config) { cfg.Partitions = []string{"gpu", "main"} }, "", false, []summary{{600, 0, nil}}},
@@ -118,9 +123,7 @@ func TestSettingsDecideWhatIsReported(t *testing.T) {
 			if occupied, _ := filepath.Glob(n.cfg.SpoolDir + "/windows/42.*"); len(occupied) != 1 {
 				t.Error("the job does not mark the node as occupied")
 			}
-			if c.captures {
-				n.captureRank()
-			}
+			n.watch(map[bool]int{true: 1}[c.captures])
 			n.must(n.run(epilog.Run, "700"))
 			n.expect(c.want...)
 			if left, _ := filepath.Glob(n.cfg.SpoolDir + "/*/*42*"); len(left) > 0 {
@@ -130,11 +133,30 @@ func TestSettingsDecideWhatIsReported(t *testing.T) {
 	}
 }
 
+// No program stands beside the test, so the prolog's watcher never starts.
+func TestALostWatcherCostsOnlyTheRanks(t *testing.T) {
+	n := newNode(t)
+	n.must(n.run(prolog.Run, "100"))
+	n.must(n.run(epilog.Run, "700"))
+	n.expect(summary{600, 0, []evidence.Gap{evidence.GapWatcherLost}})
+}
+
+func TestAJobFromBeforeTheUpgradeKeepsItsRanks(t *testing.T) {
+	n := newNode(t)
+	n.cfg.Watch = false
+	n.must(n.run(prolog.Run, "100"))
+	n.must(os.CopyFS(n.cfg.SpoolDir+"/capture/42", os.DirFS("../testdata/formats/v1/capture")))
+	n.cfg.Watch = true
+	n.must(n.run(epilog.Run, "700"))
+	n.expect(summary{600, 1, nil})
+}
+
 func TestALaterPrologHandsOver(t *testing.T) {
 	n := newNode(t)
 	mounted := n.cfg.StoreDir
 	n.cfg.StoreDir = t.TempDir()
 	n.must(n.run(prolog.Run, "100"))
+	n.watch(0)
 	if n.run(epilog.Run, "700") == nil {
 		t.Error("an absent store went unnoticed")
 	}

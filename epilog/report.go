@@ -6,9 +6,7 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/goccy/go-json"
-
-	"jobwire/internal/capture"
+	"jobwire/internal/capture/relayed"
 	"jobwire/internal/config"
 	"jobwire/internal/evidence"
 	"jobwire/internal/hook"
@@ -16,27 +14,23 @@ import (
 )
 
 // finish builds a closed window's node report, and puts it in the outbox or, if the spool is full, straight into the store.
-func finish(h *hook.Hook, c *spool.Closing, own *evidence.Bytes) error {
+func finish(h *hook.Hook, c *spool.Closing) error {
 	defer c.Release()
 	report := evidence.Report{
 		Job: &c.Job, Name: c.Node, Opened: c.Opened, Closed: c.Closed,
-		Before: snapshot(c.Before), After: snapshot(c.After), OwnTCP: own, SharedJobs: c.SharedJobs, Gaps: slices.Clone(c.Gaps),
+		Before: hook.Decode(c.Before), After: hook.Decode(c.After), SharedJobs: c.SharedJobs, Gaps: slices.Clone(c.Gaps),
 	}
-	logs := collect(c, &report)
+	logs := addWatched(h, c, &report)
 	if c.Scope == config.Skipped || c.Scope == config.IfCaptured && len(report.Launches) == 0 {
 		c.Discard()
 		return nil
 	}
 	encoded, err := evidence.Encode(report)
-	var packed bytes.Buffer
-	if err == nil && len(logs) > 0 {
-		err = evidence.WriteLogs(&packed, logs)
-	}
 	if err != nil {
 		c.Discard() // a later hook would do no better
 		return err
 	}
-	if spoolErr := c.Finish(encoded, packed.Bytes()); spoolErr != nil {
+	if spoolErr := c.Finish(encoded, logs); spoolErr != nil {
 		if err := h.Deliver(c.Window); err != nil {
 			return errors.Join(spoolErr, err)
 		}
@@ -45,16 +39,26 @@ func finish(h *hook.Hook, c *spool.Closing, own *evidence.Bytes) error {
 	return nil
 }
 
-func snapshot(encoded json.RawMessage) *evidence.Snapshot {
-	var s evidence.Snapshot
-	if json.Unmarshal(encoded, &s) != nil {
-		return nil
+// addWatched adds what the job's watcher has found to its report, and returns the ranks' logs as the store keeps them.
+func addWatched(h *hook.Hook, c *spool.Closing, report *evidence.Report) (logs []byte) {
+	watched, err := c.Watched(h.Config.Deadline)
+	if report.OwnTCP = watched.OwnTCP; h.Config.JobCounters && report.After != nil && report.OwnTCP == nil {
+		report.Gaps = append(report.Gaps, evidence.GapNoJobCounters)
 	}
-	return &s
+	if err != nil {
+		return addRelayed(c, report)
+	}
+	if !watched.Complete {
+		report.Gaps = append(report.Gaps, evidence.GapWatcherLost)
+	}
+	seen, _ := evidence.Decode(watched.Report) // a watcher that is lost may have saved nothing
+	report.Watch, report.Launches = seen.Watch, seen.Launches
+	report.Gaps = append(report.Gaps, seen.RunningGaps()...)
+	return watched.Logs
 }
 
-// collect adds the job's launches to its report, and returns their logs.
-func collect(c *spool.Closing, report *evidence.Report) []evidence.Log {
+// addRelayed is addWatched for a job that started before the upgrade from release 0.2.
+func addRelayed(c *spool.Closing, report *evidence.Report) (logs []byte) {
 	root, err := c.Capture()
 	if err != nil {
 		if !errors.Is(err, fs.ErrNotExist) {
@@ -63,9 +67,13 @@ func collect(c *spool.Closing, report *evidence.Report) []evidence.Log {
 		return nil
 	}
 	defer root.Close()
-	launches, logs, gaps := capture.Collect(root, c.Job.UID)
+	launches, raw, gaps := relayed.Collect(root, c.Job.UID)
 	report.Launches, report.Gaps = launches, append(report.Gaps, gaps...)
-	return logs
+	var packed bytes.Buffer
+	if len(raw) > 0 {
+		_ = evidence.WriteLogs(&packed, raw) // a buffer takes everything
+	}
+	return packed.Bytes()
 }
 
 // reportNoSpool lets the record say why a node has nothing to tell, and spares the annotator the wait for it.

@@ -13,7 +13,7 @@ var layers = [][]string{
 	{"internal/record", "internal/evidence"},
 	{"internal/fabric", "internal/advice"},
 	{"internal/counters", "internal/library", "internal/process"},
-	{"internal/hook", "internal/capture", "internal/store", "internal/report"},
+	{"internal/hook", "internal/capture", "internal/watch", "internal/store", "internal/report"},
 	{"prolog", "epilog", "annotate"},
 	{"internal/command"},
 	{"cmd"},

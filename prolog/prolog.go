@@ -1,9 +1,8 @@
-// Package prolog opens a job's window on a node.
+// Package prolog opens a job's window on a node, and starts its watcher.
 package prolog
 
 import (
 	"errors"
-	"os"
 	"sync"
 	"time"
 
@@ -11,13 +10,12 @@ import (
 	"jobwire/internal/config"
 	"jobwire/internal/evidence"
 	"jobwire/internal/hook"
-	"jobwire/internal/hook/jobcounters"
 	"jobwire/internal/hook/spool"
 	"jobwire/internal/hook/supervise"
 )
 
-// Run marks the node as occupied, takes the snapshot "before", makes the job's capture folder and starts its counters. Its
-// follow-up saves the snapshot, and does what earlier epilogs could not.
+// Run marks the node as occupied, takes the snapshot "before" and opens the watcher's sockets. Its follow-up saves the snapshot,
+// starts the watcher, and does what earlier epilogs could not.
 func Run(call supervise.Call) (supervise.FollowUp, error) {
 	if spool.Disabled(call.Config.SpoolDir) {
 		return nil, nil
@@ -29,21 +27,21 @@ func Run(call supervise.Call) (supervise.FollowUp, error) {
 	if err := h.Spool.Prepare(); err != nil {
 		return nil, err
 	}
-	save, err := open(h)
+	rest, err := open(h)
 	return func() error {
-		if save != nil {
-			save()
+		if rest != nil {
+			rest()
 		}
 		return epilog.CatchUp(h)
 	}, err
 }
 
-// open leaves save for later, since the job need not wait while its window is encoded.
-func open(h *hook.Hook) (save func(), err error) {
-	w := h.Window
+// open leaves the rest for later, since the job need not wait while its window is encoded and its watcher starts.
+func open(h *hook.Hook) (rest func(), err error) {
+	w, cfg := h.Window, h.Config
 	w.Opened = time.Now().UTC()
 	option := config.Option(h.Getenv)
-	captureAll := option == "on" || option != "off" && h.Config.Capture == "all"
+	captureAll := option == "on" || option != "off" && cfg.Capture == "all"
 	measured := w.Scope == config.Tracked || w.Scope == config.IfCaptured && captureAll
 	var before *evidence.Snapshot
 	if measured {
@@ -61,29 +59,30 @@ func open(h *hook.Hook) (save func(), err error) {
 	if err != nil {
 		return nil, err
 	}
-	save = sync.OnceFunc(func() {
+	save := sync.OnceFunc(func() {
 		if err := opening.Save(hook.Encode(before)); err != nil {
 			h.Log.Error("no baseline", supervise.Cause(err))
 		}
 	})
-	if w.Scope != config.Skipped && h.Config.Capture != "off" {
-		err = h.Spool.OfferCapture(w.Job.RawID, w.Job.UID, captureAll)
+	counted := measured && cfg.JobCounters
+	onRequest := w.Scope == config.IfCaptured && cfg.Capture != "off"
+	if watched := cfg.Watch && (measured || onRequest); opening.Twin() || !watched && !counted {
+		return save, nil
 	}
-	counted := measured && h.Config.JobCounters
-	if counted || err != nil {
-		save() // or other hooks would wait for the counters to start, or for the log
+	files, err := h.OpenWatcher(captureAll)
+	if err != nil {
+		save() // or other hooks would wait for the log
+		return nil, err
 	}
-	if counted {
-		if err := h.JobCounters().Start(h.Config.Sysfs, opening.File.Name(), h.Due); err != nil {
-			h.Log.Warn("no job counters", supervise.Cause(err))
+	start := func() {
+		save()
+		if err := h.StartWatcher(files, counted); err != nil {
+			h.Log.Error("no watcher", supervise.Cause(err))
 		}
 	}
-	return save, err
-}
-
-// Count is the whole of the process that counts a job's own bytes.
-func Count(args []string) {
-	if err := jobcounters.Watch(args, os.Stdout); err != nil {
-		supervise.NewLog("prolog").Warn("no job counters", supervise.Cause(err))
+	if counted { // the job must not start before its counters have
+		start()
+		return nil, nil
 	}
+	return start, nil
 }

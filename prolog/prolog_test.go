@@ -1,11 +1,10 @@
 package prolog
 
 import (
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -27,25 +26,21 @@ func run(t *testing.T, capture, option string, due time.Duration) (spoolDir stri
 	return cfg.SpoolDir, err
 }
 
-func TestCaptureFolderAndMarker(t *testing.T) {
-	folder, marker := "d 42/", "- 42.all"
-	for _, c := range []struct {
-		capture, option string
-		want            []string
-	}{
-		{"request", "", []string{folder}},
-		{"request", "on", []string{folder, marker}},
-		{"all", "", []string{folder, marker}},
-		{"all", "off", []string{folder}},
-		{"off", "on", nil},
+func TestWhatTheTaskPrologFinds(t *testing.T) {
+	for _, c := range []struct{ capture, option, want string }{
+		{"request", "", "epilog on-request"},
+		{"request", "on", "all epilog on-request"},
+		{"all", "", "all epilog on-request"},
+		{"all", "off", "epilog on-request"},
+		{"off", "on", "epilog"},
 	} {
 		dir, err := run(t, c.capture, c.option, time.Minute)
-		entries, _ := os.ReadDir(dir + "/capture")
+		entries, _ := os.ReadDir(dir + "/capture/42")
 		var got []string
 		for _, entry := range entries {
-			got = append(got, fs.FormatDirEntry(entry))
+			got = append(got, entry.Name())
 		}
-		if err != nil || !slices.Equal(got, c.want) {
+		if err != nil || strings.Join(got, " ") != c.want {
 			t.Errorf("capture = %q, --jobwire=%s: %q, %v", c.capture, c.option, got, err)
 		}
 	}

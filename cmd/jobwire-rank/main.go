@@ -1,11 +1,12 @@
-// Command jobwire-rank runs in front of every rank, and captures what its libraries and its process show of their choices.
-// `jobwire run`, the SPANK plugin and the TaskProlog start it; see docs/capture.md.
+// Command jobwire-rank runs in front of a rank, so that the watcher can take its verbose log. `jobwire run` and mpirun start it,
+// and the TaskProlog asks it for mpirun's agent; see docs/capture.md.
 package main
 
 import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,7 +14,6 @@ import (
 	"syscall"
 
 	"jobwire/internal/capture/launcher"
-	"jobwire/internal/capture/relay"
 	"jobwire/internal/capture/shim"
 	"jobwire/internal/version"
 )
@@ -34,9 +34,6 @@ func main() {
 }
 
 func run(args []string) error {
-	if len(args) > 1 && args[1] == relay.Flag {
-		return relay.Run(args[2:])
-	}
 	var s launcher.Shim
 	s.Path, _ = os.Executable() // without it, the agent falls back to the bare program
 	if launcher.IsStandIn(args[0]) {
@@ -44,10 +41,10 @@ func run(args []string) error {
 		return fmt.Errorf("%s: %w", filepath.Base(args[0]), syscall.Exec(path, command, env))
 	}
 
-	flags := flag.NewFlagSet(launcher.ShimName+" [options] -- PROGRAM [ARGUMENT...]", flag.ExitOnError)
+	flags := flag.NewFlagSet(launcher.ShimName, flag.ExitOnError)
+	flags.SetOutput(io.Discard) // stderr is a job's
 	s.Options.Register(flags)
-	printVariables := flags.Bool("env", false, "as a TaskProlog, print the variables that capture the task")
-	attach := flags.Bool("attach", false, "prepare the parent process, which listens on descriptor 3, to be PROGRAM")
+	printVariables := flags.Bool("env", false, "as a TaskProlog, print the variables that give mpirun its agent")
 	probe := flags.Bool("probe", false, "fail unless the parent process, a shell, may go on to the shim")
 	printVersion := flags.Bool("version", false, "print the version")
 	_ = flags.Parse(args[1:]) // exits on an error
@@ -59,16 +56,14 @@ func run(args []string) error {
 		fmt.Println(text)
 		return err
 	case *printVariables:
-		for _, variable := range shim.Prolog(s, os.Environ()) {
+		for _, variable := range s.Missing(os.Environ()) {
 			fmt.Println(variable)
 		}
 	case flags.NArg() == 0:
-		flags.Usage()
+		fmt.Fprintln(os.Stderr, "jobwire starts", launcher.ShimName, "itself: see `jobwire run --help`.")
 		os.Exit(2)
-	case *attach:
-		_ = shim.Attach(s, flags.Args(), os.Environ()) // stderr is the task's, and the task goes on uncaptured
 	default:
-		return shim.Exec(s, flags.Args(), os.Environ())
+		return shim.Exec(s.Options, flags.Args(), os.Environ())
 	}
 	return nil
 }

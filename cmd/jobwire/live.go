@@ -3,18 +3,30 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"jobwire/internal/capture/launcher"
 	"jobwire/internal/command/live"
-	"jobwire/internal/command/run"
 	"jobwire/internal/command/show"
+	"jobwire/internal/record"
 	"jobwire/internal/slurm"
 )
 
 // showLive reports on a running job. One that has ended meanwhile gets its stored record.
 func showLive(c *cli.Context, name string) error {
+	err := showRunning(c, name)
+	if !errors.Is(err, live.ErrEnded) {
+		return err
+	}
+	if err := showJob(c, name); err != nil {
+		return fmt.Errorf("job %s is not running, and %w", name, err)
+	}
+	return nil
+}
+
+func showRunning(c *cli.Context, name string) error {
 	query, err := jobQuery(c, name)
 	if err != nil {
 		return err
@@ -24,20 +36,32 @@ func showLive(c *cli.Context, name string) error {
 		return err
 	}
 	r, err := live.Record(c.Context, id, c.String("cluster"))
-	requeued := err == nil && query.Attempt != nil && *query.Attempt != r.Job.Attempt
-	if errors.Is(err, live.ErrEnded) || requeued {
-		if err := showJob(c, name); err != nil {
-			return fmt.Errorf("job %s is not running, and %w", id, err)
-		}
-		return nil
-	}
-	if err == nil {
-		err = show.CheckStep(c.Context, r, id.Step)
-	}
 	if err != nil {
 		return err
 	}
+	if query.Attempt != nil && *query.Attempt != r.Job.Attempt { // it has been requeued since
+		return live.ErrEnded
+	}
+	if err := show.CheckStep(c.Context, r, id.Step); err != nil {
+		return err
+	}
 	return render(c, r, id.Step)
+}
+
+// showIfRunning is for a job that has no record, or none but of an attempt that was requeued. Only then is Slurm asked.
+func showIfRunning(c *cli.Context, name string) (running bool, err error) {
+	if c.Bool("live") || c.IsSet("log") || c.IsSet("attempt") {
+		return false, nil
+	}
+	err = showRunning(c, name)
+	if _, unseen := errors.AsType[live.UnseenError](err); err != nil && !unseen {
+		return false, nil
+	}
+	return true, err
+}
+
+func wasRequeued(r *record.Record) bool {
+	return r.Job != nil && slices.Contains([]string{"REQUEUED", "NODE_FAIL", "PREEMPTED"}, record.Or(r.Job.State, ""))
 }
 
 func requireFlag() cli.Flag {
@@ -53,29 +77,9 @@ func requireFlag() cli.Flag {
 	}
 }
 
-// probeCommand is the task of the step that `show --live` runs. With a folder, it is how `run` reads that.
+// probeCommand is how `run` reads its folder, which may hang.
 func probeCommand() *cli.Command {
 	return &cli.Command{Name: "probe", Hidden: true, Action: func(c *cli.Context) error {
-		if c.Args().Present() {
-			return live.ProbeFolder(c.App.Writer, c.Args().First())
-		}
-		return live.Probe(c.App.Writer)
+		return live.ProbeFolder(c.App.Writer, c.Args().First())
 	}}
-}
-
-// guardCommand is started by jobwire-rank and the SPANK plugin.
-func guardCommand() *cli.Command {
-	return &cli.Command{
-		Name: "guard", Hidden: true,
-		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "via"}, &cli.StringFlag{Name: "path"}, &cli.IntFlag{Name: "child"}, &cli.IntFlag{Name: "proxy"},
-		},
-		Action: func(c *cli.Context) error {
-			guard := run.Guard{
-				Via: launcher.Via(c.String("via")), Path: c.String("path"), Command: c.Args().Slice(),
-				Child: c.Int("child"), Proxy: c.Int("proxy"),
-			}
-			return exitStatus(guard.Run())
-		},
-	}
 }

@@ -43,7 +43,7 @@ func commands() []*cli.Command {
 
 		// Hidden: jobwire starts these itself.
 		probeCommand(),
-		guardCommand(),
+		watchCommand(),
 	}
 }
 

@@ -118,6 +118,9 @@ func showJobs(c *cli.Context) error {
 func showJob(c *cli.Context, name string) error {
 	target, err := find(c, name)
 	if err != nil {
+		if running, liveErr := showIfRunning(c, name); running {
+			return liveErr
+		}
 		return err
 	}
 	if target.Members() > 1 && !wantsDetails(c) && !c.IsSet("log") && !c.Bool("html") {
@@ -126,6 +129,11 @@ func showJob(c *cli.Context, name string) error {
 	r, err := recordOf(c, target)
 	if err != nil {
 		return err
+	}
+	if wasRequeued(&r) {
+		if running, err := showIfRunning(c, name); running && err == nil {
+			return nil
+		}
 	}
 	if !c.IsSet("log") {
 		return render(c, &r, target.Step)

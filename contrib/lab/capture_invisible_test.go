@@ -50,23 +50,27 @@ var captureCases = []captureCase{
 		srun: true, ranks: 2, shows: "step"},
 	{name: "libfabric on unbound ranks", srun: true, ranks: 2, shows: "err rank",
 		script: `[[ $SERIES < 4.1 ]] || export ` + captureOFI + `; $RUN $LAUNCH probe all`},
-	{name: "own verbosity", script: `OMPI_MCA_pml_base_verbose=10 $RUN $LAUNCH probe all`,
-		srun: true, ranks: 2, gap: "pml_base_verbose was set", shows: "selected ob1"},
-	{name: "own verbosity in a file", gap: "btl_base_verbose was set", shows: "Using tcp", script: `
-		mkdir .openmpi; echo 'btl_base_verbose = 5' >.openmpi/mca-params.conf; HOME=$PWD $RUN $LAUNCH -x HOME probe ring`},
-	{name: "own agent", ranks: 2, shows: "agent ran", script: captureWrapper("echo agent ran") + captureAgent + `$RUN $LAUNCH probe all`},
+	{name: "own verbosity", script: `HOLD=1 OMPI_MCA_pml_base_verbose=10 $RUN $LAUNCH probe all`,
+		srun: true, ranks: 2, shows: "selected ob1"},
+	{name: "own verbosity in a file", ranks: 2, shows: "Using tcp", script: `
+		mkdir .openmpi; echo 'btl_base_verbose = 5' >.openmpi/mca-params.conf; HOLD=1 HOME=$PWD $RUN $LAUNCH -x HOME probe ring`},
+	{name: "own agent", ranks: 2, shows: "agent ran", script: captureWrapper("echo agent ran") + captureAgent + `HOLD=1 $RUN $LAUNCH probe all`},
 	{name: "own agent on the command line", ranks: 2, shows: "agent ran",
-		script: captureWrapper("echo agent ran") + `$RUN $LAUNCH $AGENT_OPTION $PWD/wrapper probe all`},
+		script: captureWrapper("echo agent ran") + `HOLD=1 $RUN $LAUNCH $AGENT_OPTION $PWD/wrapper probe all`},
 	{name: "own agent in a file", ranks: 2, shows: "agent ran", script: captureWrapper("echo agent ran") + `
 		mkdir .openmpi .prte; echo "orte_fork_agent = $PWD/wrapper" >.openmpi/mca-params.conf
-		echo "odls_base_exec_agent = $PWD/wrapper" >.prte/mca-params.conf; HOME=$PWD $RUN $LAUNCH probe all`},
+		echo "odls_base_exec_agent = $PWD/wrapper" >.prte/mca-params.conf; HOLD=1 HOME=$PWD $RUN $LAUNCH probe all`},
 	{name: "abbreviated option", gap: "left alone", shows: "n2", script: `$RUN sh -c 'srun --kill hostname'`},
 	{name: "full folder", srun: true, shows: "err rank", script: `${RUN:+jobwire run -q --out r.json --dir /var/full --} $LAUNCH probe all`},
-	{name: "unwritable folder", shows: "err rank", gap: "node-missing",
+	{name: "unwritable folder", shows: "err rank",
 		script: `$RUN bash -c 'chmod -f 500 .jobwire-* || true; $0 probe all; chmod -f 700 .jobwire-* || true' "$LAUNCH"`},
-	{name: "killed relay", srun: true, shows: "err rank", script: captureWrapper(`
-		if [ -n "$OPAL_OUTPUT_STDERR_FD" ]; then until relay=$(pgrep -f -- "^/usr/bin/jobwire-rank --relay --pid=$$ "); do sleep 0.01; done
-		kill -KILL $relay; fi`) + `export ` + captureUCX + `; $RUN $LAUNCH ./wrapper probe all`},
+	{name: "killed watcher", srun: true, shows: "xfer rank", script: `export ` + captureUCX + `
+		: >out; $RUN $LAUNCH xfer send 1 single 2 >out & until [ "$(grep -c xfer out)" = 2 ]; do sleep 0.05; done
+		ours=$(grep -lsa TRUTH_DIR=$TRUTH_DIR /proc/[0-9]*/environ | cut -d/ -f3 | paste -sd'|')
+		for watcher in $(pgrep -f '^/usr/bin/jobwire watch'); do
+			if grep -qsE "^Pid:.($ours)$" /proc/$watcher/fdinfo/*; then kill -KILL $watcher; killed=1; fi
+		done
+		wait $!; cat out; [[ -z $RUN || $killed ]]`},
 	{name: "shim missing on n2", srun: true, ranks: 1, gap: "1 of 2 ranks", shows: "err rank",
 		script: `cp "$(command -v probe)" ./local; ${RUN:+/var/tmp/$RUN} $LAUNCH local all`},
 	{name: "odd variable where the shim is missing", shows: "a.b=2", script: `${RUN:+/var/tmp/$RUN} $LAUNCH -x a.b=2 env | grep ^a.b=`},
@@ -86,7 +90,7 @@ func TestCaptureIsInvisible(t *testing.T) {
 		setup += "export OMPI_MCA_odls_base_sigkill_timeout=0\n" // by default mpirun gives its ranks a second to die
 		for row, test := range captureCases {
 			for column, l := range []captureLauncher{captureMpirun, captureSrun} {
-				if l == captureSrun && (!test.srun || series < "4.1") || series < "4.1" && test.name == "killed relay" ||
+				if l == captureSrun && (!test.srun || series < "4.1") || series < "4.1" && test.name == "killed watcher" ||
 					!sampled(layer, row, column) {
 					continue
 				}

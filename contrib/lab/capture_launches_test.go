@@ -25,11 +25,11 @@ func TestCaptureLaunches(t *testing.T) {
 	}{
 		{"several launches", "4.1 5.0", `bash -ec 'mpirun --bind-to none probe all; srun -K --mpi=pmix -N 2 -n2 probe ring'`,
 			[]string{"4 probe", "2 probe"}},
-		{"MPMD", "3.1 4.0 4.1 5.0", `$LAUNCH -n 1 probe all : -n 3 env probe all`, []string{"4 probe"}},
+		{"MPMD", "3.1 4.0 4.1 5.0", `$LAUNCH -n 1 probe all : -n 3 env HOLD=1 probe all`, []string{"4 probe"}},
 		// With or without capture, 4.0.5 cannot reach ranks spawned on another node, and the prted of 5.0.11 corrupts its heap.
 		{"spawn", "3.1 4.1", `$LAUNCH -n 2 probe all spawn`, []string{"2 probe", "2 probe spawned"}},
 		{"singleton", "3.1 4.0 4.1 5.0", `probe all`, []string{"1 probe"}},
-		{"wrapper script", "4.1 5.0", `$LAUNCH bash -c 'probe all; true'`, []string{"4 probe"}},
+		{"wrapper script", "4.1 5.0", `$LAUNCH bash -c 'HOLD=1 probe all; true'`, []string{"4 probe"}},
 		{"shim met twice", "4.1", `$LAUNCH sh -c 'exec jobwire-rank --dir=$(echo $PWD/.jobwire-*) -- probe all'`, []string{"4 probe"}},
 		{"mpirun inside a step", "4.1", `srun -N1 -n1 sh -c 'exec mpirun --bind-to none -H n1 -n 1 probe all'`, []string{"1 sh", "1 probe"}},
 	} {
@@ -119,7 +119,7 @@ func captureTestSettings(t *testing.T, c *Cluster) {
 
 func captureTestMpi4py(t *testing.T, c *Cluster) {
 	r, _, _ := captureMpirun.captured(t, c, 1, "export "+captureUCX+"\n"+captureRun+
-		`$LAUNCH /usr/bin/python3 -c 'import time; time.sleep(0.2); from mpi4py import MPI; MPI.COMM_WORLD.bcast(1)'`)
+		`$LAUNCH /usr/bin/python3 -c 'import time; time.sleep(0.2); from mpi4py import MPI; MPI.COMM_WORLD.bcast(1); time.sleep(1)'`)
 	ranks := captureRanks(r)
 	if len(ranks) != 2 || *ranks[0].PML != "ucx" || ranks[0].Path != record.PathTCP || *r.Launches[0].MPI.Version != "4.1.4" {
 		t.Errorf("launches are %+v, want two ranks of 4.1.4 with pml ucx over TCP", r.Launches)
@@ -147,8 +147,8 @@ ulimit -Sn 256
 				t.Errorf("%s: %s holds %q (%v)", l.name, file, text, err)
 			}
 		}
-		if !slices.Contains(Findings(r), "capture-incomplete") {
-			t.Errorf("%s: findings are %v, want capture-incomplete", l.name, Findings(r))
+		if len(captureRanks(r)) != 2 || slices.Contains(Findings(r), "capture-incomplete") {
+			t.Errorf("%s: the launches are %+v, and the findings %v", l.name, r.Launches, Findings(r))
 		}
 	}
 }

@@ -106,7 +106,7 @@ func (n faultyNode) expect(id string, status record.Status, says ...string) (r r
 // expectTidy waits until no hook is left on the node, and nothing of any job in its spool.
 func (n faultyNode) expectTidy() {
 	n.Helper()
-	n.await("an empty spool and process table", `! pgrep ^jobwire- >/dev/null && [[ -z $(find $spool -mindepth 2 ! -name tally) ]]`)
+	n.await("an empty spool and process table", `! pgrep -f "^/usr/bin/jobwire[- ]" >/dev/null && [[ -z $(find $spool -mindepth 2 ! -name tally) ]]`)
 }
 
 // crowd runs twenty more epilogs at once, and waits until no more than limit children are left.
@@ -159,7 +159,11 @@ func closedStore(n faultyNode) {
 
 func fullSpool(n faultyNode) {
 	n.root("mkdir $spool; mount -t tmpfs -o size=1m,mode=755 tmpfs $spool")
-	n.expect(n.job("! cat /dev/zero >"+faultSpool+"/capture/$SLURM_JOB_ID/big"), record.Complete)
+	n.root("install -d -o alice $spool/other")
+	if r := n.expect(n.job("! cat /dev/zero >"+faultSpool+"/other/big"), record.Complete); len(r.Findings) > 0 {
+		n.Errorf("the findings are %v", Findings(r))
+	}
+	n.root("rm -r $spool/other")
 	n.expectTidy()
 	n.root("cat /dev/zero >$spool/big || true")
 	n.expect(n.job("true"), record.NoBaseline, advice.Gap(evidence.GapWindowLost))
@@ -211,8 +215,8 @@ func noProlog(n faultyNode) {
 }
 
 func repeatedHooks(n faultyNode) {
-	n.root(`for hook in jobwire-{prolog,epilog}; do
-		cp /usr/bin/$hook /run; printf '#!/bin/sh\n%s; %s\n' /run/$hook{,} | install /dev/stdin /run/twice-$hook
+	n.root(`mkdir /run/bin; cp /usr/bin/jobwire* /run/bin; for hook in jobwire-{prolog,epilog}; do
+		printf '#!/bin/sh\n%s; %s\n' /run/bin/$hook{,} | install /dev/stdin /run/twice-$hook
 		mount --bind /run/twice-$hook /usr/bin/$hook
 	done`)
 	id := n.job("true")
@@ -229,13 +233,17 @@ func offSwitch(n faultyNode) {
 	n.root("rm $spool/disabled; rmdir $spool") // so the hooks wrote nothing
 }
 
+// hostileCapture is a job that started before the upgrade from release 0.2, whose folder in the spool was its user's.
 func hostileCapture(n faultyNode) {
 	n.root(`mkdir $spool; mount -t tmpfs -o nr_inodes=0,mode=755 tmpfs $spool
 		install -d -o alice $spool/bait; cd $spool/bait; echo secret >root; chmod 600 root; echo keep | install -o alice /dev/stdin own`)
+	n.root(`echo 'watch = false' >/run/jobwire.toml; mount --bind /run/jobwire.toml /etc/jobwire.toml; cp /usr/bin/jobwire-prolog /run
+		printf '#!/bin/sh\n/run/jobwire-prolog; install -d -m 700 -o alice %s/capture/$SLURM_JOB_ID\n' $spool | install /dev/stdin /run/old-prolog
+		mount --bind /run/old-prolog /usr/bin/jobwire-prolog`)
 	id := n.job(`cd ` + faultSpool + `/capture/$SLURM_JOB_ID; bait=` + faultSpool + `/bait
 		mkdir a z; ln -s $bait link; ln -s $bait/root a/0.json; ln $bait/own a/1.json; mkfifo a/2.json fifo; truncate -s 1T a/3.json
 		python3 -c 'import os
-for i in range(1000000): os.mknod(f"z/{i}")
+for i in range(200000): os.mknod(f"z/{i}")
 for i in range(50000): os.mkdir("deep"); os.chdir("deep")'`)
 	peak := n.root(`while pids=$(pgrep ^jobwire-); do
 			for pid in $pids; do grep -s VmHWM /proc/$pid/status || true; done; sleep 0.1
@@ -258,7 +266,7 @@ func refusedCounters(n faultyNode) {
 	if r.OwnTraffic.TCP.TxBytes != nil || r.Traffic.Ethernet.TxBytes == nil {
 		n.Errorf("own %+v, Ethernet %+v", r.OwnTraffic.TCP, r.Traffic.Ethernet)
 	}
-	n.root("grep 'the kernel refused' /run/jobwire/prolog.log; umount /etc/jobwire.toml; ! ls /run/jobwire/count.*")
+	n.root("grep 'the kernel refused' /run/jobwire/watcher.log; umount /etc/jobwire.toml")
 	n.expectTidy()
 }
 

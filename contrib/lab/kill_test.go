@@ -13,12 +13,10 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"jobwire/internal/capture"
 	"jobwire/internal/config"
 	"jobwire/internal/evidence"
 	"jobwire/internal/store"
@@ -68,17 +66,15 @@ func newBareHooks(t *testing.T) bareHooks {
 	h.cfg.SpoolDir, h.cfg.StoreDir = h.dir+"/data/spool", h.dir+"/data/store"
 	must(t, os.MkdirAll(h.cfg.StoreDir, 0o755))
 	_, err := store.Init(h.cfg)
-	settings := fmt.Sprintf("spool_dir = %q\nstore_dir = %q\nstore_user = 'root'\ndeadline = '1m'", h.cfg.SpoolDir, h.cfg.StoreDir)
+	settings := fmt.Sprintf("spool_dir = %q\nstore_dir = %q\nstore_user = 'root'\ndeadline = '1m'\nwatch = false", h.cfg.SpoolDir, h.cfg.StoreDir)
 	must(t, errors.Join(err, os.WriteFile(h.dir+"/jobwire.toml", []byte(settings), 0o600)))
 	return h
 }
 
+// captureRank leaves the folder of a job with one rank. These hooks start no watcher, which the tracer would wait for.
 func (h bareHooks) captureRank(t *testing.T, job int) {
 	t.Helper()
-	folder, _, err := capture.Open(fmt.Sprint(h.cfg.SpoolDir, "/capture/", job), "launch")
-	must(t, err)
-	facts, err := capture.Encode(evidence.Launch{ID: "launch", End: time.Now(), Ranks: []evidence.Rank{{Rank: new(0)}}})
-	must(t, errors.Join(err, folder.Save("0", facts, []byte("a line\n"))))
+	must(t, os.CopyFS(fmt.Sprint(h.cfg.SpoolDir, "/capture/", job), os.DirFS(Repo("testdata/formats/v1/capture"))))
 }
 
 func (h bareHooks) reports(t *testing.T, job uint32) (reports []evidence.Report) {

@@ -18,14 +18,14 @@ func LibraryPrefix(t testing.TB, name string) string {
 }
 
 // UseLibrary returns the lines that make a script use record.MPICH, record.MVAPICH or record.IntelMPI, as `module load` would.
-// Its mpiexec comes first on PATH, with xfer, pingpong and windows built for it, and xfer.py.
+// Its mpiexec comes first on PATH, with xfer, pingpong, windows and work built for it, and xfer.py.
 func (c *Cluster) UseLibrary(t testing.TB, name string) string {
 	t.Helper()
 	prefix, headers, built := LibraryPrefix(t, name), name, "build/"+name
 	if name == record.IntelMPI { // its package has none, and it keeps MPICH's ABI
 		headers = record.MPICH
 	}
-	build(t, fmt.Sprintf(`mkdir -p %s; for program in xfer pingpong windows; do
+	build(t, fmt.Sprintf(`mkdir -p %s; for program in xfer pingpong windows work; do
 		gcc -O2 -o %[1]s/$program.$$ contrib/lab/mpi/$program.c -I%s/include -L%s/lib -Wl,-rpath,%[3]s/lib -lmpi
 		mv %[1]s/$program.$$ %[1]s/$program; done; cp contrib/lab/mpi/xfer.py %[1]s/`,
 		built, Quote(LibraryPrefix(t, headers)), Quote(prefix)))

@@ -48,7 +48,7 @@ var libraryLaunchers = []struct{ name, command string }{
 const (
 	libraryNodes   = "-w n1,n2 --ntasks-per-node=2"
 	libraryPayload = 16 * mebibyte
-	libraryXfer    = " xfer send 16 funneled"
+	libraryXfer    = " xfer send 16 funneled 1"
 )
 
 // libraryClaims is what a library says of itself, in a run with its own debugging on and without jobwire.

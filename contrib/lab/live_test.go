@@ -34,8 +34,14 @@ func askLive(t *testing.T, c *Cluster, who, id string) record.Record {
 	Eventually(t, "the transfer", func() bool {
 		return strings.Count(c.Try(t, "head", "cat "+c.Home+"/slurm-"+id+".out").Stdout, "xfer rank=") == 2
 	})
-	r := c.Decode(t, c.Run(t, who, "jobwire show --live --json "+id))
-	if r.Final || r.Verdict.Path != record.PathTCP || len(r.Launches) != 1 || len(r.Launches[0].Ranks) != 2 || r.Job.ID != id {
+	var r record.Record
+	Eventually(t, "both nodes' reports", func() bool {
+		if asked := c.Try(t, who, "jobwire show --live --json "+id); asked.Status == 0 {
+			r = c.Decode(t, asked.Stdout)
+		}
+		return r.Final || len(r.Launches) == 1 && len(r.Launches[0].Ranks) == 2 && record.Or(r.Traffic.Ethernet.TxBytes, 0) >= 16*mebibyte
+	})
+	if r.Final || r.Verdict.Path != record.PathTCP || r.Job.ID != id {
 		t.Fatalf("final is %v, the verdict %+v and the launches %+v", r.Final, r.Verdict, r.Launches)
 	}
 	return r
@@ -43,21 +49,27 @@ func askLive(t *testing.T, c *Cluster, who, id string) record.Record {
 
 func TestLive(t *testing.T) {
 	t.Parallel()
-	c := Start(t, Options{Hooks: true, Nodes: 4, Setup: spankSetup() + liveFabric})
+	c := Start(t, Options{Hooks: true, Nodes: 4, Setup: liveFabric + "\ncp /etc/fabric.toml /etc/jobwire.toml"})
 	underRun := c.Submit(t, "alice", "-N2 -n2 -J melt", withFabric+"jobwire run -- mpirun "+liveHeld)
-	underHooks := c.Submit(t, "alice", "-N2 -n2 --jobwire", "srun --mpi=pmix "+liveHeld)
+	underHooks := c.Submit(t, "alice", "-N2 -n2", "srun --mpi=pmix "+liveHeld)
 
 	const variable = "#SBATCH --export=ALL,JOBWIRE_REQUIRE=rdma\n"
 	stopped := map[string]string{
 		"run and mpirun":         withFabric + "jobwire run --quiet --require rdma -- mpirun " + liveHeld,
 		"run and a script":       withFabric + "jobwire run --require rdma -- sh -c 'srun --mpi=pmix " + liveHeld + "; echo went on'",
 		"run and a short launch": withFabric + "jobwire run --require rdma -- mpirun xfer send 16",
-		"the hooks and mpirun":   variable + withFabric + "mpirun " + liveHeld,
-		"the hooks and srun":     withFabric + "JOBWIRE_REQUIRE=rdma srun --mpi=pmix " + liveHeld,
+		"the hooks and mpirun":   variable + "mpirun " + liveHeld,
+		"the hooks and srun":     "JOBWIRE_REQUIRE=rdma srun --mpi=pmix " + liveHeld,
 	}
+	// Nothing stands between Slurm and a rank, so one that handles a signal goes on.
+	const signals = variable + `srun --mpi=none bash -c 'trap "echo got" 5 7 31 34; touch $0.$SLURM_PROCID
+		until [[ -e $0.sent ]]; do sleep 0.1; done' $SLURM_JOB_ID >$SLURM_JOB_ID.got &
+		until [[ -e $SLURM_JOB_ID.0 && -e $SLURM_JOB_ID.1 ]]; do sleep 0.1; done
+		for signal in 5 7 31 34; do scancel -s $signal $SLURM_JOB_ID.0; done; touch $SLURM_JOB_ID.sent; wait $!; grep -q got $SLURM_JOB_ID.got`
 	alone := map[string][2]string{
 		"one node under run":       {"-N1 -n2", "jobwire run --quiet --require rdma -- mpirun --mca btl self,tcp " + liveBrief},
 		"one node under the hooks": {"-N1 -n2", variable + "srun --mpi=pmix " + liveBrief},
+		"handled signals":          {"-N2 -n2", signals},
 		"a program without MPI":    {"-N2 -n2", variable + "s=0; srun sh -c 'sleep 2; exit 7' || s=$?; test $s = 7"},
 	}
 	ids := map[string]string{}
@@ -71,7 +83,7 @@ func TestLive(t *testing.T) {
 	t.Run("asked under jobwire run", func(t *testing.T) { checkLiveUnderRun(t, c, underRun) })
 	t.Run("asked under the hooks", func(t *testing.T) { checkLiveUnderHooks(t, c, underHooks) })
 	for name := range stopped {
-		t.Run("stops TCP under "+name, func(t *testing.T) { checkStopped(t, c, ids[name]) })
+		t.Run("stops TCP under "+name, func(t *testing.T) { checkStopped(t, c, ids[name], strings.HasPrefix(name, "run")) })
 	}
 	for name := range alone {
 		t.Run("leaves alone "+name, func(t *testing.T) { checkLeftAlone(t, c, ids[name]) })
@@ -84,15 +96,10 @@ func TestLive(t *testing.T) {
 
 func checkLiveUnderRun(t *testing.T, c *Cluster, id string) {
 	t.Cleanup(func() { c.Run(t, "head", "scancel "+id) })
-	Eventually(t, "the transfer's bytes", func() bool {
-		return record.Or(askLive(t, c, "alice@head", id).Traffic.Ethernet.TxBytes, 0) >= 16*mebibyte
-	})
+	askLive(t, c, "alice@head", id)
 	text := c.Run(t, "alice@head", "cd /; jobwire "+id+" --live")
 	if !strings.Contains(text, `"melt" (alice, n[`) || strings.Contains(text, "Mind") {
 		t.Errorf("this does not read as the report of a running job:\n%s", text)
-	}
-	if steps := c.Run(t, "head", "sacct -nP -o JobName -j "+id); strings.Contains(steps, "jobwire-live") {
-		t.Errorf("the capture folder did not spare the job a step:\n%s", steps)
 	}
 	Eventually(t, "the line about the fallback", func() bool { return strings.Count(c.Output(t, id), "\n") > 2 })
 	_, notice, _ := strings.Cut(c.Output(t, id), "jobwire: TCP: ")
@@ -107,6 +114,12 @@ func checkLiveUnderHooks(t *testing.T, c *Cluster, id string) {
 			t.Errorf("%s got the traffic %+v and the findings %v", who, r.Traffic, Findings(r))
 		}
 	}
+	if plain := c.Decode(t, c.Run(t, "alice@head", "jobwire --json "+id)); plain.Final || len(plain.Launches) != 1 {
+		t.Errorf("without --live, the record is %+v", plain)
+	}
+	if steps := c.Run(t, "head", "squeue -hs -o %j -j "+id); steps != "xfer\nbatch" {
+		t.Errorf("the looks added a step:\n%s", steps)
+	}
 	bob := c.Try(t, "bob@head", "jobwire show --live "+id)
 	if bob.Status != 1 || bob.Stdout != "" || !strings.Contains(bob.Stderr, "is alice's") {
 		t.Errorf("another user got %+v", bob)
@@ -115,23 +128,21 @@ func checkLiveUnderHooks(t *testing.T, c *Cluster, id string) {
 		t.Errorf("the job's output has more than its two lines:\n%s", output)
 	}
 	c.Run(t, "head", "scancel "+id)
-	if r := c.Record(t, id); len(r.Launches) != 1 {
-		t.Errorf("the looks were captured: %d launches", len(r.Launches))
-	}
+	c.Record(t, id)
 	if r := c.Decode(t, c.Run(t, "bob@head", "jobwire show --live --json "+id)); !r.Final {
 		t.Error("a job that has ended did not get its stored record")
 	}
-	c.Run(t, "bob@head", "jobwire "+id+".1") // the step of a look, which was not captured
 	if never := c.Try(t, "bob@head", "jobwire "+id+".99"); never.Status != 1 || !strings.Contains(never.Stderr, "has no step 99") {
 		t.Errorf("a step that never was gave %+v", never)
 	}
 }
 
-func checkStopped(t *testing.T, c *Cluster, id string) {
+// checkStopped expects status 3 of `jobwire run`, and under the hooks whatever the launcher gives for ranks that were killed.
+func checkStopped(t *testing.T, c *Cluster, id string, underRun bool) {
 	c.Wait(t, id)
 	output, status := c.Output(t, id), c.Run(t, "head", "scontrol show job "+id+" | grep -o ' ExitCode=.*'")
 	took, _ := strconv.Atoi(c.Run(t, "head", "sacct -nXP -o ElapsedRaw -j "+id))
-	if status != "ExitCode=3:0" || took >= liveHold || strings.Count(output, "is not met by xfer") != 1 || strings.Contains(output, "went on") ||
+	if underRun && status != "ExitCode=3:0" || status == "ExitCode=0:0" || took >= liveHold || strings.Count(output, "is not met by xfer") != 1 || strings.Contains(output, "went on") ||
 		!strings.Contains(output, "[component-excluded]") || !strings.Contains(output, "\n  Fix   export OMPI_MCA_pml=ucx") {
 		t.Errorf("%s after %d s:\n%s", status, took, output)
 	}

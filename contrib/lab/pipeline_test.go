@@ -84,10 +84,10 @@ func TestPipeline(t *testing.T) {
 		witnesses     record.Witnesses
 	}{
 		{"bytes with the wrapper", "jobwire run -- ", record.Agree},
-		{"bytes without the wrapper", "", record.CountersOnly},
+		{"bytes without the wrapper", "", record.Agree},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			r := c.Record(t, c.Batch(t, "-w n[1-2] -n2", tc.wrapper+"mpirun xfer send 64"))
+			r := c.Record(t, c.Batch(t, "-w n[1-2] -n2", tc.wrapper+"mpirun xfer send 64 single 2"))
 			checkVerdict(t, r, record.PathTCP, tc.witnesses)
 			checkBytes(t, "Ethernet sent", r.Traffic.Ethernet.TxBytes, 64*mebibyte, 0.01)
 			checkBytes(t, "Ethernet received", r.Traffic.Ethernet.RxBytes, 64*mebibyte, 0.01)

@@ -99,38 +99,17 @@ func checkMPICHOverRDMA(t *testing.T, c *Cluster) {
 
 var _ = inProduction("yama", checkUnderYama)
 
-// checkUnderYama runs ranks on a guest, whose kernel has Yama. A relay is not its rank's ancestor.
+// checkUnderYama runs ranks on a guest, whose kernel has Yama. Root opens their memory for the watcher.
 func checkUnderYama(t *testing.T, c *Cluster) {
 	const file = "/proc/sys/kernel/yama/ptrace_scope"
 	before := c.Run(t, "n1", "cat "+file)
 	t.Cleanup(func() { c.Run(t, "n1", "echo "+before+" >"+file) })
-	cases := []struct {
-		name, scope, launch string
-		readable            bool
-	}{
-		{"scope 1, by the plugin", "1", "srun --mpi=pmix probe none mt", true},
-		{"scope 1, by the shim", "1", "mpirun probe none mt", true},
-		{"scope 1, behind a wrapper", "1", `srun --mpi=pmix sh -c 'probe none mt; exit $?'`, false},
-		{"scope 2", "2", "srun --mpi=pmix probe none mt", false},
-	}
-	if !everything {
-		cases = cases[:1]
-	}
-	for _, tc := range cases {
-		t.Run(tc.name, func(t *testing.T) {
-			c.Run(t, "n1", "echo "+tc.scope+" >"+file)
-			dir := c.TempDir(t)
-			// Without vader, which lets every process in, only our PR_SET_PTRACER can.
-			r := c.Record(t, c.Batch(t, "-w n1 -n1", "export TRUTH_DIR="+dir+" OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=sm\n"+tc.launch))
-			if tc.readable {
-				CheckMemory(t, r, ReadTruth(t, dir))
-				return
-			}
-			CheckRanks(t, r, ReadTruth(t, dir))
-			launch := r.Launches[0]
-			if rank := launch.Ranks[0]; rank.ThreadLevel != nil || rank.OSC != nil || len(launch.Libraries) == 0 {
-				t.Errorf("want the library, and nothing from its memory: %+v", launch)
-			}
-		})
+	c.Run(t, "n1", "echo 2 >"+file)
+	dir := c.TempDir(t)
+	r := c.Record(t, c.Batch(t, "-w n1 -n1 --jobwire=off", "export TRUTH_DIR="+dir+` OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=sm
+		HOLD=4 srun --mpi=pmix sh -c 'probe none mt; exit $?'`))
+	CheckRanks(t, r, ReadTruth(t, dir))
+	if rank := r.Launches[0].Ranks[0]; rank.ThreadLevel == nil {
+		t.Errorf("nothing was read from the memory of %+v", rank)
 	}
 }

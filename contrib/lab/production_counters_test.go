@@ -43,7 +43,7 @@ func countOwnBytes(t *testing.T, c *Cluster) {
 	c.Run(t, "n2", await+`await running; trap 'touch /var/tmp/killed' EXIT
 		attached() { [[ $(bpftool cgroup show /sys/fs/cgroup/system.slice/*slurmstepd.scope/job_`+crashed+`) == *jobwire* ]]; }
 		attached
-		kill -KILL $(pgrep -f -- '^/usr/bin/jobwire-prolog --count .* job_`+crashed+`$')
+		kill -KILL $(pgrep -f -- '^/usr/bin/jobwire watch .*--keep `+crashed+`$')
 		while attached; do sleep 0.2; ((SECONDS < 90)); done`)
 	c.Run(t, "n1", await+"await sent; trap 'touch /var/tmp/restarted' EXIT; systemctl restart slurmd")
 
@@ -71,7 +71,7 @@ func countOwnBytes(t *testing.T, c *Cluster) {
 	if r.OwnTraffic.TCP.TxBytes != nil || r.Traffic.Ethernet.TxBytes == nil || !strings.Contains(text, advice.Gap(evidence.GapNoJobCounters)) {
 		t.Errorf("the loss of the counter must cost its count alone, and be told:\n%s", text)
 	}
-	c.Each(t, nodes, `while { bpftool prog show; bpftool map show; } | grep jobwire || compgen -G '/run/jobwire/count.*' || pgrep jobwire-prolog; do
+	c.Each(t, nodes, `while { bpftool prog show; bpftool map show; } | grep jobwire || pgrep -f '^/usr/bin/jobwire watch'; do
 			sleep 0.5; ((SECONDS < 20))
 		done`)
 }

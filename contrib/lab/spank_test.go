@@ -39,15 +39,16 @@ func spankSubmit(t *testing.T, c *Cluster, flags, script string) spankJob {
 	return spankJob{c.Submit(t, "alice", "-N2 -n4 "+flags, "export TRUTH_DIR="+truth+"\n"+script), truth}
 }
 
-// check compares the job's ranks with what the probes read from memory, or expects counters alone.
+// check compares the job's ranks with what the probes read from memory, and counts the launches that have a verbose log.
 func (j spankJob) check(t *testing.T, c *Cluster, launches int) {
 	t.Helper()
 	if state, output := c.Wait(t, j.id), c.Output(t, j.id); state != "COMPLETED" || strings.Contains(output, "mca") {
 		t.Fatalf("job %s is %s:\n%s", j.id, state, output)
 	}
 	r := c.Record(t, j.id)
-	if len(r.Launches) != launches || r.Traffic.Ethernet.TxBytes == nil {
-		t.Fatalf("job %s has %d launches, want %d; traffic %+v", j.id, len(r.Launches), launches, r.Traffic)
+	logged := strings.Count(c.Try(t, "head", "jobwire show --log 0 "+j.id).Stdout, "best priority")
+	if logged != launches || r.Traffic.Ethernet.TxBytes == nil {
+		t.Fatalf("job %s has %d launches with a log, want %d; traffic %+v", j.id, logged, launches, r.Traffic)
 	}
 	if launches > 0 {
 		CheckRanks(t, r, ReadTruth(t, j.truth))
@@ -63,7 +64,7 @@ func TestSiteIntegration(t *testing.T) {
 		variable := spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankSrun)
 		bare := spankSubmit(t, c, "--jobwire=on --export=NONE",
 			"export SLURM_EXPORT_ENV=ALL PATH=/usr/local/bin:/usr/bin OMPI_MCA_mpi_yield_when_idle=1\n"+spankMpirun)
-		step := spankSubmit(t, c, "", "TRUTH_DIR=/var/tmp "+spankSrun+"srun --jobwire --mpi=pmix probe all")
+		step := spankSubmit(t, c, "", "HOLD=2 "+spankSrun+"srun --jobwire --mpi=pmix probe all")
 		newer := spankSubmit(t, c, "--jobwire", c.UseMPI(t, "5.0")+"mpirun --bind-to none probe all\n"+spankSrun)
 		twice := spankSubmit(t, c, "--jobwire", "jobwire run -q --out twice.json -- "+spankMpirun+"jobwire run -q -- "+spankSrun)
 		asked.check(t, c, 2)
@@ -106,17 +107,11 @@ func TestSiteIntegration(t *testing.T) {
 	t.Run("slow home", func(t *testing.T) {
 		c.Run(t, "n3", "mkdir /var/tmp/home")
 		thaw := hang(t, c, "n3", "/var/tmp/home")
-		const step = "HOME=/var/tmp/home srun --overlap -N1 -n1 -w n3 sh -c 'echo ran $OMPI_MCA_pml_base_verbose'"
-		job := c.Submit(t, "alice", "--jobwire -w n2,n3 -n2", "JOBWIRE_START_WAIT=60 "+step+" >patient & sleep 2; "+step+"; wait")
-		Eventually(t, "the task to run", func() bool { return c.Try(t, "head", "grep -x ran slurm-"+job+".out").Status == 0 })
+		// Without arguments xfer only prints its usage, so the watcher alone looks for the user's parameter file.
+		job := c.Submit(t, "alice", "--jobwire -w n2,n3 -n2", "HOME=/var/tmp/home srun -N1 -n1 -w n3 xfer 2>&1 | grep -o ^usage")
+		Eventually(t, "the task to run", func() bool { return c.Try(t, "head", "grep -x usage slurm-"+job+".out").Status == 0 })
 		thaw()
 		c.Wait(t, job)
-		if !strings.Contains(fmt.Sprint(c.Record(t, job).Findings), "did not start in time") {
-			t.Error("the record does not say that a rank ran bare")
-		}
-		if got := c.Run(t, "head", "cat patient"); !strings.HasPrefix(got, "ran +") {
-			t.Errorf("the step that was to wait for capture printed %q", got)
-		}
 	})
 	t.Run("shared node", func(t *testing.T) { settings(t, ""); spankSharedNode(t, c) })
 	t.Run("doctor", func(t *testing.T) {
@@ -127,11 +122,7 @@ func TestSiteIntegration(t *testing.T) {
 	t.Run("TaskProlog", func(t *testing.T) {
 		c.Run(t, "head", `: >/etc/slurm/plugstack.conf; echo TaskProlog=/etc/slurm/task-prolog >>/etc/slurm/slurm.conf; scontrol reconfigure`)
 		spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankMpirun).check(t, c, 1)
-		// Of a task of srun, it gets the process and UCX's log, and says that Open MPI's is missing.
-		r := c.Record(t, c.Batch(t, "-N2 -n2 --export=ALL,JOBWIRE=1", "srun hostname; "+captureUCX+" srun --mpi=pmix xfer send 1"))
-		if len(r.Launches) != 1 || len(r.Launches[0].Ranks) != 2 || len(r.Launches[0].Ranks[1].Lanes) == 0 {
-			t.Errorf("launches are %+v, want one of two ranks with lanes", r.Launches)
-		}
+		spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankSrun).check(t, c, 0) // a task of srun is only watched
 		child := variedJobs[slices.IndexFunc(variedJobs, func(job variedJob) bool { return job.name == "child job" })]
 		script := "cd " + c.TempDir(t) + "\n" + strings.Replace(child.script, "srun -N1 -n1 -w n1", "mpirun -n 1", 1)
 		if out := c.Output(t, c.Batch(t, "-w n1 --export=ALL,JOBWIRE=1", script)); strings.Contains(out, "OMPI") || strings.Contains(out, "OPAL") {
@@ -141,8 +132,7 @@ func TestSiteIntegration(t *testing.T) {
 	t.Run("hung helper", func(t *testing.T) {
 		c.Run(t, "head", "cp "+Quote(Repo("contrib/slurm/plugstack.conf"))+" /etc/slurm; scontrol reconfigure")
 		c.Run(t, "head", `printf '#!/bin/sh\nexec sleep infinity\n' | install /dev/stdin /usr/bin/jobwire-rank`)
-		// Both the shim and the TaskProlog meet it.
-		if out := c.Run(t, "alice@head", "srun --jobwire sh -c 'echo ran $OMPI_MCA_btl_base_verbose' 2>&1"); out != "ran" {
+		if out := c.Run(t, "alice@head", "JOBWIRE=1 srun sh -c 'echo ran $OMPI_MCA_btl_base_verbose' 2>&1"); out != "ran" {
 			t.Errorf("the task printed %q", out)
 		}
 	})
@@ -164,12 +154,12 @@ func TestSiteIntegration(t *testing.T) {
 func spankSharedNode(t *testing.T, c *Cluster) {
 	t.Helper()
 	done := filepath.Join(c.TempDir(t), "done")
-	long := c.Submit(t, "bob", "-w n1,n2 -n2", "mpirun xfer send 16; until [[ -e "+done+" ]]; do sleep 0.1; done")
+	long := c.Submit(t, "bob", "-w n1,n2 -n2", "mpirun xfer send 16 single 2; until [[ -e "+done+" ]]; do sleep 0.1; done")
 	c.WaitRunning(t, long)
-	short := c.Batch(t, "-w n2,n3 -n2", "mpirun xfer send 16")
+	short := c.Batch(t, "-w n2,n3 -n2", "mpirun xfer send 16 single 2")
 	must(t, os.WriteFile(done, nil, 0o600))
 	c.Wait(t, long)
-	alone := c.Batch(t, "-w n2,n3 -n2", "mpirun xfer send 16")
+	alone := c.Batch(t, "-w n2,n3 -n2", "mpirun xfer send 16 single 2")
 
 	for id, want := range map[string][]int{long: {0, 1}, short: {1, 0}, alone: {0, 0}} {
 		r := c.Record(t, id)
@@ -178,11 +168,12 @@ func spankSharedNode(t *testing.T, c *Cluster) {
 		if !slices.Equal(got, want) {
 			t.Errorf("job %s: shared_jobs %v, want %v", id, got, want)
 		}
-		if slices.Contains(Findings(r), "shared-node") != shared || slices.Contains(r.Traffic.Ethernet.Caveats, record.SharedNode) != shared {
+		if slices.Contains(r.Traffic.Ethernet.Caveats, record.SharedNode) != shared {
 			t.Errorf("job %s: findings %v, caveats %v", id, Findings(r), r.Traffic.Ethernet.Caveats)
 		}
-		if r.Verdict.Confidence == record.Certain || !shared && r.Verdict.Path != record.PathTCP {
-			t.Errorf("job %s: from counters alone, %+v", id, r.Verdict)
+		if r.Verdict.Path != record.PathTCP || r.OwnTraffic.TCP.TxBytes == nil {
+			t.Errorf("job %s: %s", id, c.Run(t, "head", "jobwire show --json "+id))
 		}
+		checkBytes(t, "its own bytes", r.OwnTraffic.TCP.TxBytes, 16*mebibyte, 0.01)
 	}
 }

@@ -1,38 +1,34 @@
 /*
- * The SPANK shim: adds --jobwire[=on|off] to sbatch, salloc and srun, and lets jobwire-rank prepare each task for capture.
+ * The SPANK shim: adds --jobwire[=on|off] to sbatch, salloc and srun, and tells the job's watcher of each task that is to be
+ * captured. internal/capture/attach has the protocol.
  *
  *     cc -shared -fPIC -O2 -o jobwire.so jobwire.c
- *     optional /PATH/jobwire.so [bin=/usr/bin] [spool=/var/spool/jobwire]      (plugstack.conf)
+ *     optional /PATH/jobwire.so      (plugstack.conf)
  *
- * It is C because a Go runtime loaded into slurmstepd hangs after the fork. Every callback succeeds whatever happens, and
- * only a child process touches the spool or the helper, so that neither can hang a task.
+ * It is C because a Go runtime loaded into slurmstepd hangs after the fork. Every callback succeeds whatever happens. It starts no
+ * process and opens no file, so its place among the other plugins does not matter.
  */
 #define _GNU_SOURCE
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
-#include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/un.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #include <slurm/spank.h>
 
 SPANK_PLUGIN(jobwire, 1)
 
-enum { HELPER_FD = 3, RELAY_MS = 1000, ALL_RELAYS_MS = 3000, MAX_VARIABLES = 64 };
+enum { DESCRIPTOR = 510, PIPE_SIZE = 256 << 10, MAX_REPLY = 64 << 10 };
 
-/* What the user asked for. UNSAID leaves it to the marker that the prolog makes under capture = "all". */
+/* What the user asked for. UNSAID leaves it to the watcher, which has another socket under capture = "all". */
 static enum wish { UNSAID, ON, OFF } option;
 
 static int parse_option(int val, const char *arg, int remote)
@@ -46,53 +42,6 @@ static int parse_option(int val, const char *arg, int remote)
 		slurm_error("--jobwire takes on or off");
 		return -1;
 	}
-	return 0;
-}
-
-static const char *setting(int ac, char **av, const char *key, const char *fallback)
-{
-	for (int i = 0; i < ac; i++)
-		if (!strncmp(av[i], key, strlen(key)))
-			return av[i] + strlen(key);
-	return fallback;
-}
-
-static int64_t now_ms(void)
-{
-	struct timespec t;
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (int64_t)t.tv_sec * 1000 + t.tv_nsec / 1000000;
-}
-
-/* How long a task waits for the helper, as StartWait in internal/capture/relay/start.go has it. */
-static int start_wait_ms(spank_t sp)
-{
-	char value[8];
-	int seconds = spank_getenv(sp, "JOBWIRE_START_WAIT", value, sizeof value) ? 0 : atoi(value);
-	return 1000 * (seconds < 3 ? 3 : seconds > 60 ? 60 : seconds);
-}
-
-static int readable_by(int fd, int64_t deadline)
-{
-	struct pollfd p = { .fd = fd, .events = POLLIN };
-	for (int64_t left; (left = deadline - now_ms()) > 0;) {
-		int n = poll(&p, 1, (int)left);
-		if (n >= 0 || errno != EINTR)
-			return n > 0;
-	}
-	return 0;
-}
-
-/* Whether a Go program would crash as it starts, on the task's stderr. internal/capture/launcher/limits.go has the same figures. */
-static int cramped(void)
-{
-	static const struct { int resource; rlim_t least; } needs[] = {
-		{ RLIMIT_AS, 900000UL << 10 }, { RLIMIT_DATA, 128UL << 20 }, { RLIMIT_NPROC, 128 },
-	};
-	struct rlimit limit;
-	for (size_t i = 0; i < sizeof needs / sizeof *needs; i++)
-		if (!getrlimit(needs[i].resource, &limit) && limit.rlim_cur < needs[i].least)
-			return 1;
 	return 0;
 }
 
@@ -113,113 +62,105 @@ static void unset_inherited(spank_t sp)
 			spank_unsetenv(sp, variables[i].name);
 }
 
-/* Becomes jobwire-rank, if the job is to be captured. Runs in the child. */
-static void exec_helper(spank_t sp, int ac, char **av, enum wish wish)
+/* Returns a connection to the job's watcher, or -1. Anybody can take such a name, so the other end must be root's. */
+static int dial(spank_t sp, const char *suffix)
 {
-	const char *spool = setting(ac, av, "spool=", "/var/spool/jobwire");
-	char path[PATH_MAX], spool_arg[PATH_MAX], job_arg[32], **task_argv, **env;
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	struct ucred peer;
+	socklen_t size = sizeof peer;
+	char value[8];
 	uint32_t job;
-	int task_argc;
+	int seconds = spank_getenv(sp, "JOBWIRE_START_WAIT", value, sizeof value) ? 0 : atoi(value);
+	struct timeval wait = { .tv_sec = seconds < 3 ? 3 : seconds > 60 ? 60 : seconds };
+	int sock = spank_get_item(sp, S_JOB_ID, &job) ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
-	if (spank_get_item(sp, S_JOB_ID, &job) || spank_get_item(sp, S_JOB_ARGV, &task_argc, &task_argv) ||
-	    spank_get_item(sp, S_JOB_ENV, &env))
-		return;
-	snprintf(path, sizeof path, "%s/disabled", spool);
-	if (!access(path, F_OK))
-		return;
-	snprintf(path, sizeof path, "%s/capture/%u%s", spool, job, wish == ON ? "" : ".all");
-	if (access(path, F_OK))
-		return;
-	if (cramped()) {
-		snprintf(path, sizeof path, "%s/capture/%u/.bare", spool, job);
-		close(open(path, O_WRONLY | O_CREAT | O_NONBLOCK, 0600));
-		return;
+	if (sock < 0)
+		return -1;
+	int length = 1 + snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "jobwire/%u%s", job, suffix);
+	if (!setsockopt(sock, SOL_SOCKET, SO_RCVTIMEO, &wait, sizeof wait) && !setsockopt(sock, SOL_SOCKET, SO_SNDTIMEO, &wait, sizeof wait) &&
+	    !connect(sock, (struct sockaddr *)&address, offsetof(struct sockaddr_un, sun_path) + length) &&
+	    !getsockopt(sock, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == 0)
+		return sock;
+	close(sock);
+	return -1;
+}
+
+static int has_room(void)
+{
+	struct rlimit files;
+	return !getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur >= DESCRIPTOR + 2 && fcntl(DESCRIPTOR, F_GETFD) < 0 &&
+	       fcntl(DESCRIPTOR + 1, F_GETFD) < 0;
+}
+
+/* Describes this task to the watcher. Returns whether all of it was sent. */
+static int send_request(spank_t sp, int sock)
+{
+	char cwd[PATH_MAX], **argv, **env, *text = NULL;
+	size_t size = 0;
+	struct stat root;
+	int argc;
+	FILE *out;
+
+	if (spank_get_item(sp, S_JOB_ARGV, &argc, &argv) || spank_get_item(sp, S_JOB_ENV, &env) || stat("/", &root) ||
+	    !getcwd(cwd, sizeof cwd) || !(out = open_memstream(&text, &size)))
+		return 0;
+	fprintf(out, "....jobwire 1%ctask%c%c%d%c%ju:%ju%c%s%c%s%c%d%c", 0, 0, 0, (int)getpid(), 0, (uintmax_t)root.st_dev,
+		(uintmax_t)root.st_ino, 0, cwd, 0, has_room() ? "true" : "false", 0, argc, 0);
+	for (int i = 0; i < argc; i++)
+		fwrite(argv[i], 1, strlen(argv[i]) + 1, out);
+	for (; *env; env++)
+		fwrite(*env, 1, strlen(*env) + 1, out);
+	int whole = !fclose(out);
+	if (whole) {
+		memcpy(text, &(uint32_t){ size - sizeof(uint32_t) }, sizeof(uint32_t));
+		whole = send(sock, text, size, MSG_NOSIGNAL) == (ssize_t)size;
 	}
+	free(text);
+	return whole;
+}
 
-	snprintf(path, sizeof path, "%s/jobwire-rank", setting(ac, av, "bin=", "/usr/bin"));
-	snprintf(spool_arg, sizeof spool_arg, "--spool=%s/capture", spool);
-	snprintf(job_arg, sizeof job_arg, "--job=%u", job);
-	char *own[] = { path, "--attach", spool_arg, job_arg, "--" };
-	size_t n = sizeof own / sizeof *own;
-	char **argv = calloc(n + task_argc + 1, sizeof *argv);
-	if (!argv)
+/* Gives the watcher this task's output and, if asked, a pipe. Returns whether it has taken them, and the pipe is in its place. */
+static int hand_over(int sock, int with_pipe)
+{
+	int ends[2] = { -1, -1 };
+	char byte = 0;
+
+	if (with_pipe && pipe2(ends, O_CLOEXEC | O_NONBLOCK))
+		return 0;
+	fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE);
+	int fds[] = { STDOUT_FILENO, STDERR_FILENO, ends[0] };
+	size_t size = (with_pipe ? 3 : 2) * sizeof *fds;
+	union { struct cmsghdr header; char space[CMSG_SPACE(sizeof fds)]; } control = {
+		.header = { .cmsg_len = CMSG_LEN(size), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS },
+	};
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ &byte, 1 }, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = CMSG_SPACE(size),
+	};
+	memcpy(CMSG_DATA(&control.header), fds, size);
+	int taken = sendmsg(sock, &message, MSG_NOSIGNAL) == 1 && recv(sock, &byte, 1, 0) == 1 &&
+		    (!with_pipe || (dup2(ends[1], DESCRIPTOR) >= 0 && dup2(ends[0], DESCRIPTOR + 1) >= 0));
+	close(ends[0]);
+	close(ends[1]);
+	return taken;
+}
+
+/* The reply holds what the watcher needs, a pid that is of no use here, and the variables. */
+static void follow_reply(spank_t sp, int sock)
+{
+	static char reply[MAX_REPLY + 2];
+	uint32_t size;
+
+	if (recv(sock, &size, sizeof size, MSG_WAITALL) != sizeof size || size > MAX_REPLY ||
+	    recv(sock, reply, size, MSG_WAITALL) != (ssize_t)size || (*reply && !hand_over(sock, !strcmp(reply, "pipe"))))
 		return;
-	memcpy(argv, own, sizeof own);
-	memcpy(argv + n, task_argv, task_argc * sizeof *argv);
-	execve(path, argv, env);
-}
-
-/* Moves a descriptor to a number that may lie at the soft limit, where the program can never be given it. */
-static int place(int fd, int number)
-{
-	struct rlimit was = { 0 };
-	if (!getrlimit(RLIMIT_NOFILE, &was))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ was.rlim_max, was.rlim_max });
-	int placed = number > STDERR_FILENO && fcntl(number, F_GETFD) < 0 && dup2(fd, number) == number;
-	if (was.rlim_max)
-		setrlimit(RLIMIT_NOFILE, &was);
-	close(fd);
-	return placed;
-}
-
-/*
- * Reads the helper's messages: a number with a descriptor to put there, or NAME=VALUE. Returns the number of variables, or 0
- * unless everything came, since verbosity without its descriptor would flood the task's stderr.
- */
-static int receive(int sock, char **variables, int64_t deadline)
-{
-	static char text[64 * 1024];
-	int count = 0;
-
-	while (count < MAX_VARIABLES && readable_by(sock, deadline)) {
-		union { struct cmsghdr header; char space[CMSG_SPACE(sizeof(int))]; } control;
-		struct iovec data = { text, sizeof text - 1 };
-		struct msghdr msg = { .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control };
-		ssize_t n = recvmsg(sock, &msg, MSG_CMSG_CLOEXEC);
-		if (n == 0)
-			return count;
-		if (n < 0 || msg.msg_flags & (MSG_TRUNC | MSG_CTRUNC))
-			break;
-		text[n] = '\0';
-		if (CMSG_FIRSTHDR(&msg)) {
-			int fd;
-			memcpy(&fd, CMSG_DATA(&control.header), sizeof fd);
-			if (!place(fd, atoi(text)))
-				break;
-		} else if (!strchr(text, '=') || !(variables[count++] = strdup(text))) {
-			break;
-		}
+	char *next = reply + strlen(reply) + 1;
+	for (next += strlen(next) + 1; next < reply + size;) {
+		char *value = next;
+		next += strlen(next) + 1;
+		char *name = strsep(&value, "=");
+		if (value)
+			spank_setenv(sp, name, value, 1);
 	}
-	return 0;
-}
-
-/* Reaps the helper, which the task's program would otherwise find among its children. Returns whether it succeeded. */
-static int reap(pid_t pid, int64_t deadline)
-{
-	int status = -1;
-	while (!waitpid(pid, &status, WNOHANG) && now_ms() < deadline + 100) {
-		if (now_ms() >= deadline)
-			kill(pid, SIGKILL);
-		usleep(200);
-	}
-	return status == 0;
-}
-
-/* JOBWIRE_REQUIRE: the task goes on in a child, and this process becomes its guard, whose exit status is the task's. */
-static void guard(spank_t sp, char *program)
-{
-	char child[32], **env;
-	int status = 0;
-	pid_t pid = spank_get_item(sp, S_JOB_ENV, &env) ? -1 : fork();
-	if (pid == 0)
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-	if (pid <= 0)
-		return;
-	snprintf(child, sizeof child, "--child=%d", (int)pid);
-	execve(program, (char *[]){ program, "guard", "--via=srun", child, NULL }, env);
-	while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-		;
-	_exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
 }
 
 int slurm_spank_init(spank_t sp, int ac, char **av)
@@ -241,67 +182,23 @@ int slurm_spank_init_post_opt(spank_t sp, int ac, char **av)
 	return 0;
 }
 
-/* Runs as the user, in the process that is about to become the task. What it allocates goes with the exec. */
+/* Runs as the user, in the process that is about to become the task. */
 int slurm_spank_task_init(spank_t sp, int ac, char **av)
 {
+	(void)ac, (void)av;
 	enum wish wish = option;
-	char value[2], *variables[MAX_VARIABLES], *guard_program = NULL;
-	int ends[2], relay = 0;
+	char value[2];
 
 	unset_inherited(sp);
 	if (wish == UNSAID && !spank_getenv(sp, "JOBWIRE", value, sizeof value))
 		wish = *value == '1' ? ON : *value == '0' ? OFF : UNSAID;
 	if (wish == UNSAID && spank_getenv(sp, "JOBWIRE_REQUIRE", value, sizeof value) == ESPANK_NOSPACE)
 		wish = ON;
-	if (wish == OFF || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
-		return 0;
-	int64_t deadline = now_ms() + start_wait_ms(sp);
-	pid_t pid = fork();
-	if (pid == 0) {
-		if (dup2(ends[1], HELPER_FD) == HELPER_FD && !fcntl(HELPER_FD, F_SETFD, 0))
-			exec_helper(sp, ac, av, wish);
-		_exit(1);
-	}
-	close(ends[1]);
-	int count = pid > 0 ? receive(ends[0], variables, deadline) : 0;
-	close(ends[0]);
-	if (pid < 0 || !reap(pid, deadline))
-		return 0;
-	for (int i = 0; i < count; i++) {
-		char *name = strsep(&variables[i], "=");
-		if (!strcmp(name, "JOBWIRE_GUARD"))
-			guard_program = variables[i];
-		else if (!strcmp(name, "JOBWIRE_RELAY"))
-			relay = atoi(variables[i]);
-		else
-			spank_setenv(sp, name, variables[i], 1);
-	}
-	if (guard_program)
-		guard(sp, guard_program);
-	if (relay > 0)
-		prctl(PR_SET_PTRACER, relay); /* under Yama, so that it can read the rank's thread level and windows */
-	return 0;
-}
-
-/*
- * Gives the task's relay time to finish before Slurm kills it. The relay never accepts, so the connection ends when it does.
- * slurmstepd comes here for one task after another, so relays that are stuck share one allowance.
- */
-int slurm_spank_task_exit(spank_t sp, int ac, char **av)
-{
-	(void)ac, (void)av;
-	static int64_t stuck_ms;
-	struct sockaddr_un relay = { .sun_family = AF_UNIX };
-	pid_t task;
-	int sock;
-
-	if (stuck_ms >= ALL_RELAYS_MS || spank_get_item(sp, S_TASK_PID, &task) ||
-	    (sock = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) < 0)
-		return 0;
-	int length = 1 + snprintf(relay.sun_path + 1, sizeof relay.sun_path - 1, "jobwire-relay-%d", (int)task);
-	if (!connect(sock, (struct sockaddr *)&relay, offsetof(struct sockaddr_un, sun_path) + length) &&
-	    !readable_by(sock, now_ms() + RELAY_MS))
-		stuck_ms += RELAY_MS;
+	int sock = wish == OFF ? -1 : dial(sp, ".all");
+	if (sock < 0 && wish == ON)
+		sock = dial(sp, "");
+	if (sock >= 0 && send_request(sp, sock))
+		follow_reply(sp, sock);
 	close(sock);
 	return 0;
 }

@@ -65,9 +65,14 @@ func Which(name string, dirs []string) string {
 		if !strings.Contains(name, "/") {
 			path = cmp.Or(dir, ".") + "/" + name
 		}
-		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && unix.Access(path, unix.X_OK) == nil {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() && executable(path) {
 			return path
 		}
 	}
 	return ""
+}
+
+// executable goes by the effective user, since a watcher's real one is nobody.
+func executable(path string) bool {
+	return unix.Faccessat(unix.AT_FDCWD, path, unix.X_OK, unix.AT_EACCESS) == nil
 }

@@ -46,12 +46,3 @@ func Parent(pid int) int {
 	parent, _ := strconv.Atoi(fields[1])
 	return parent
 }
-
-// Children returns the processes that the main thread of a process has started.
-func Children(pid int) (children []int) {
-	for field := range strings.FieldsSeq(read(pid, "task/"+strconv.Itoa(pid)+"/children")) {
-		child, _ := strconv.Atoi(field)
-		children = append(children, child)
-	}
-	return children
-}

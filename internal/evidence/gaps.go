@@ -54,8 +54,21 @@ const (
 	GapLogUnreadable    Gap = "log-unreadable"
 )
 
+// The gaps of a watcher.
+const (
+	GapWatcherLost  Gap = "watcher-lost"
+	GapManyLaunches Gap = "many-launches"
+	GapContainer    Gap = "container"
+)
+
 // The gaps of one rank.
 const (
+	GapUnread            Gap = "unread"
+	GapSampled           Gap = "sampled"
+	GapNotLinked         Gap = "not-linked"
+	GapDriver            Gap = "driver"
+	GapUnknownVersion    Gap = "unknown-version"
+	GapUnknownComponent  Gap = "unknown-component" // its subject is the component, or the setting that may bring any
 	GapRedirected        Gap = "redirected"
 	GapDebugBuild        Gap = "debug-build"
 	GapOwnVerbosity      Gap = "own-verbosity" // its subject is the setting
@@ -80,7 +93,10 @@ func (g Gap) Split() (id Gap, subject string) {
 }
 
 // detailGaps hide no launch and no rank's path: they cost bytes, a raw log, or what came after a rank had chosen.
-var detailGaps = []Gap{GapNoJobCounters, GapSameHost, GapNoBefore, GapNoAfter, GapSmallJob, GapLogUnreadable, GapEndUnseen}
+var detailGaps = []Gap{
+	GapNoJobCounters, GapSameHost, GapNoBefore, GapNoAfter, GapSmallJob, GapLogUnreadable, GapEndUnseen,
+	GapContainer,
+}
 
 // Hides reports whether a gap can hide a launch or a rank's path. Otherwise it costs only detail. A gap that this release does
 // not know can hide anything. A rank's gap hides no more than that rank, whose other facts may still tell its path.

@@ -19,7 +19,8 @@ type Process struct {
 	OpenedRDMA *bool    `json:"opened_rdma,omitempty"` // whether it ever held an RDMA device open
 
 	Segments Segments `json:"segments,omitzero"` // of the connections that TCP counts
-	Peers    []Peer   `json:"peers,omitempty"`   // the few addresses to which it resent most, or has stalled
+	Peers    []Peer   `json:"peers,omitempty"`   // the few addresses to which it resent most, waited most or has stalled
+	Looks    int      `json:"looks,omitempty"`   // how often its open connections were sampled
 
 	Time    *Time  `json:"time,omitempty"`   // from the end of MPI_Init to the last sample
 	Recent  *Time  `json:"recent,omitempty"` // the last 5 to 60 seconds of that
@@ -37,6 +38,8 @@ type Segments struct {
 type Peer struct {
 	Address  string   `json:"address"`
 	Segments Segments `json:"segments"`
+	// Backlogged counts the looks at which data waited for the network, and not for the peer to read.
+	Backlogged int `json:"backlogged,omitempty"`
 	// StalledSince is when the peer last acknowledged anything, on a connection that at the last sample had been sending the
 	// same data again for some seconds. A peer that only does not read is not stalled.
 	StalledSince time.Time `json:"stalled_since,omitzero"`

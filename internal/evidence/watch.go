@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Watch is what a job's watcher saw of its node, beside the launches.
 type Watch struct {
@@ -32,4 +35,9 @@ type Series struct {
 	Rx []uint64 `json:"rx,omitempty"`
 	// Peak is the highest rate in either direction between two readings, in bytes a second, also of readings that were dropped.
 	Peak float64 `json:"peak,omitempty"`
+}
+
+// RunningGaps returns the gaps of a watcher's report, less the one that it has only for the case that no epilog follows.
+func (r *Report) RunningGaps() []Gap {
+	return slices.DeleteFunc(slices.Clone(r.Gaps), func(g Gap) bool { return g == GapNoEpilog })
 }

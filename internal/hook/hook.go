@@ -13,7 +13,6 @@ import (
 
 	"jobwire/internal/counters"
 	"jobwire/internal/evidence"
-	"jobwire/internal/hook/jobcounters"
 	"jobwire/internal/hook/spool"
 	"jobwire/internal/hook/supervise"
 )
@@ -61,11 +60,6 @@ func New(call supervise.Call) (*Hook, error) {
 	return &Hook{Call: call, Spool: spool.New(cfg.SpoolDir, proc), Window: window}, errors.Join(errs...)
 }
 
-// JobCounters returns the job as its counters know it.
-func (h *Hook) JobCounters() jobcounters.Job {
-	return jobcounters.Job{RawID: h.Window.Job.RawID, Node: h.Window.Node, RuntimeDir: supervise.RuntimeDir()}
-}
-
 // Snapshot reads the counters in half the time that is left, or returns nil. A reading that came after Slurm had
 // gone on would miss some of the job's traffic, or hold some of the next job's.
 func (h *Hook) Snapshot() *evidence.Snapshot {
@@ -94,4 +88,13 @@ func Encode(snapshot *evidence.Snapshot) (encoded json.RawMessage) {
 		encoded, _ = json.Marshal(snapshot) // numbers and strings; nil says enough
 	}
 	return encoded
+}
+
+// Decode undoes Encode.
+func Decode(encoded json.RawMessage) *evidence.Snapshot {
+	var s evidence.Snapshot
+	if json.Unmarshal(encoded, &s) != nil {
+		return nil
+	}
+	return &s
 }

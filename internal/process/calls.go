@@ -17,10 +17,10 @@ const (
 	yes
 )
 
-func newCalls(o object, bias uint64, functions ...string) calls {
+func newCalls(o object, functions []string) calls {
 	const maxOthers = 64
 	c := calls{slots: map[string]slot{}}
-	for name, s := range o.slots(bias) {
+	for name, s := range o.slots() {
 		if i := slices.IndexFunc(functions, func(f string) bool { return f == string(name) }); i >= 0 {
 			c.slots[functions[i]] = s
 		} else if len(c.others) < maxOthers {
@@ -30,15 +30,17 @@ func newCalls(o object, bias uint64, functions ...string) calls {
 	return c
 }
 
-func (c calls) made(mem memory, function string) answer {
-	s, found := c.slots[function]
-	if !found {
+// called tells whether the object has called a function. The zero value knows of no call.
+func (l loadedImage) called(mem memory, function string) answer {
+	if l.image == nil {
 		return unknown
 	}
-	switch target := mem.pointer(s.address); {
-	case target == s.unbound:
+	isUnbound := func(s slot) bool { return mem.pointer(l.bias+s.address) == l.bias+s.unbound }
+	switch s, found := l.calls.slots[function]; {
+	case !found:
+	case isUnbound(s):
 		return no
-	case target != 0 && slices.ContainsFunc(c.others, func(s slot) bool { return mem.pointer(s.address) == s.unbound }):
+	case mem.pointer(l.bias+s.address) != 0 && slices.ContainsFunc(l.calls.others, isUnbound):
 		return yes
 	}
 	return unknown

@@ -3,6 +3,7 @@ package process
 import (
 	"encoding/binary"
 	"net/netip"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -19,66 +20,80 @@ const (
 	listedStates    = (1<<12 - 1) &^ (1<<3 | 1<<6 | 1<<7) // all but SYN_RECV, TIME_WAIT and CLOSE
 )
 
-// socketID is a struct inet_diag_sockid, with its address family.
-type socketID struct {
-	family byte
-	raw    [48]byte
+// diagMessage is what sock_diag says of a TCP socket.
+type diagMessage struct {
+	cookie        uint64 // names the socket for good
+	port          uint16
+	local, remote netip.Addr
+	listening     bool
+	inode         uint32 // 0 once it is closed
+	counted       bool   // it has the figures below, which takes Linux 4.1
+	bytes         evidence.Bytes
+	segments      evidence.Segments
+	backlogged    bool          // data waits for the network, and not for the peer to read
+	unanswered    time.Duration // for how long it has been sending the same again
 }
 
-func (id *socketID) port() uint16   { return binary.BigEndian.Uint16(id.raw[:]) }
-func (id *socketID) cookie() uint64 { return native.Uint64(id.raw[40:]) }
-
-func (id *socketID) local() netip.Addr  { return id.address(4) }
-func (id *socketID) remote() netip.Addr { return id.address(20) }
-
-func (id *socketID) address(offset int) netip.Addr {
-	if id.family == unix.AF_INET {
-		return netip.AddrFrom4([4]byte(id.raw[offset:]))
-	}
-	return netip.AddrFrom16([16]byte(id.raw[offset:])).Unmap()
-}
-
-// diagnosis is what the kernel says of a TCP socket.
-type diagnosis struct {
-	id        socketID
-	listening bool
-	inode     uint32 // 0 once it is closed
-	bytes     evidence.Bytes
-	counted   bool // Linux 4.1 and later
-}
-
-func parseDiagnosis(body []byte) (d diagnosis) {
+func parseDiag(body []byte) (d diagMessage) {
 	if len(body) < diagMessageSize {
 		return d
 	}
-	d.id, d.listening, d.inode = socketID{body[0], [48]byte(body[4:])}, body[1] == stateListen, native.Uint32(body[68:])
-	const acked, received = unsafe.Offsetof(unix.TCPInfo{}.Bytes_acked), unsafe.Offsetof(unix.TCPInfo{}.Bytes_received)
-	if info := attribute(body[diagMessageSize:], diagInfo); len(info) >= int(received)+8 {
-		d.bytes, d.counted = evidence.Bytes{Tx: native.Uint64(info[acked:]), Rx: native.Uint64(info[received:])}, true
+	address := func(offset int) netip.Addr {
+		if body[0] == unix.AF_INET {
+			return netip.AddrFrom4([4]byte(body[offset:]))
+		}
+		return netip.AddrFrom16([16]byte(body[offset:])).Unmap()
+	}
+	d = diagMessage{
+		listening: body[1] == stateListen, port: binary.BigEndian.Uint16(body[4:]), local: address(8), remote: address(24),
+		cookie: native.Uint64(body[44:]), inode: native.Uint32(body[68:]),
+	}
+	var info unix.TCPInfo // an older kernel fills only its start
+	size := copy(unsafe.Slice((*byte)(unsafe.Pointer(&info)), unsafe.Sizeof(info)), attribute(body[diagMessageSize:], diagInfo))
+	d.counted = size >= int(unsafe.Offsetof(info.Bytes_received))+8
+	d.bytes = evidence.Bytes{Tx: info.Bytes_acked, Rx: info.Bytes_received}
+	// A segment that the peer reports as a duplicate was late and not lost.
+	d.segments = evidence.Segments{
+		Sent: uint64(info.Data_segs_out), Retransmitted: uint64(info.Total_retrans - min(info.Dsack_dups, info.Total_retrans)),
+	}
+	const inFlight = 4
+	windowOpen := uint64(info.Snd_wnd) > uint64(info.Unacked+1)*uint64(info.Snd_mss) // Linux 5.4
+	d.backlogged = windowOpen && (info.Notsent_bytes > 0 || info.Unacked >= inFlight)
+	// Four time-outs in a row take 3 s. The time-out doubles each time, which dates the first on a connection that had been idle.
+	// A peer that only does not read answers every probe.
+	const inARow, longestTimeout = 4, 120 * time.Second
+	if timeout := time.Duration(info.Rto) * time.Microsecond; max(info.Retransmits, info.Probes) >= inARow {
+		d.unanswered = time.Duration(info.Last_ack_recv) * time.Millisecond
+		if info.Retransmits >= inARow && timeout < longestTimeout {
+			d.unanswered = min(d.unanswered, 2*timeout)
+		}
 	}
 	return d
 }
 
-// diagnose asks about one socket or, with NLM_F_DUMP, about all those of its family.
-func diagnose(fd int, id socketID, flags uint16, buffer []byte, visit func(diagnosis)) error {
-	request := [56]byte{id.family, unix.IPPROTO_TCP, 1 << (diagInfo - 1)} // struct inet_diag_req_v2
+// listSockets asks about all TCP sockets of a family.
+func listSockets(fd int, family byte, buffer []byte, visit func(diagMessage)) error {
+	request := [56]byte{family, unix.IPPROTO_TCP, 1 << (diagInfo - 1)} // struct inet_diag_req_v2
 	native.PutUint32(request[4:], listedStates)
-	copy(request[8:], id.raw[:])
-	return ask(fd, unix.SOCK_DIAG_BY_FAMILY, flags, request[:], buffer, func(body []byte) { visit(parseDiagnosis(body)) })
+	return ask(fd, unix.SOCK_DIAG_BY_FAMILY, unix.NLM_F_DUMP, request[:], buffer, func(body []byte) { visit(parseDiag(body)) })
 }
 
 // subscribe returns a socket on which the kernel gives the last figures of every TCP socket that it destroys, or -1.
 func subscribe() int {
 	fd, err := openNetlink(unix.NETLINK_SOCK_DIAG)
-	if err == nil && unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: closingGroups}) != nil {
+	if err != nil {
+		return -1
+	}
+	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, 4<<20) // the kernel grants up to net.core.rmem_max
+	if unix.Bind(fd, &unix.SockaddrNetlink{Family: unix.AF_NETLINK, Groups: closingGroups}) != nil {
 		unix.Close(fd)
 		return -1
 	}
 	return fd
 }
 
-// localAddresses returns this node's addresses, each with the name of its interface where the kernel gives one.
-func localAddresses() map[netip.Addr]string {
+// LocalAddresses returns this node's addresses, each with the name of its interface where the kernel gives one.
+func LocalAddresses() map[netip.Addr]string {
 	addresses := map[netip.Addr]string{}
 	fd, err := openNetlink(unix.NETLINK_ROUTE)
 	if err != nil {

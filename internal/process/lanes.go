@@ -13,8 +13,14 @@ type kernel struct {
 	// Sockets prove TCP only where no RDMA device was open: every library has some beside RDMA, to find its peers.
 	onlyTCP    bool
 	interfaces []string // that its connections left by
+	tcp        totals
 	ports      []string // on which it connected a queue pair
+	// hidesQueuePairs says that it has opened a device whose queue pairs the kernel may not list, and that the ports have moved.
+	hidesQueuePairs bool
 }
+
+// bootstrapBytes is more than a library moves over sockets to find its peers.
+const bootstrapBytes = 1 << 20
 
 func lane(library, transport, device string) evidence.Lane {
 	return evidence.Lane{Library: library, Transport: transport, Device: device, Use: evidence.Tag, Inferred: true}
@@ -27,33 +33,42 @@ func lanesOver(library, transport string, devices []string) (lanes []evidence.La
 	return lanes
 }
 
-// lanes infers the transports of every library but Open MPI, whose log tells more.
-func (k kernel) lanes(m *mpi, segments, nccl bool) (lanes []evidence.Lane) {
-	if m != nil && m.library.Name != record.OpenMPI {
-		if segments && m.nodeSize > 1 {
-			lanes = append(lanes, lane(m.library.Name, fabric.SharedMemory, ""))
-			lanes[0].Scope = evidence.IntraNode
-		}
-		switch {
-		case m.provider != "":
-			lanes = append(lanes, k.underProvider(m.provider, m.domain)...)
-		case !m.idle && m.nodes != 1: // or else the sockets are the program's own
-			lanes = append(lanes, k.under(cmp.Or(m.netmod, m.library.Name), !nccl)...)
-		}
+// lanes infers the transports of a rank's MPI, which may be nil, and of its libraries for collectives.
+func (k kernel) lanes(m *mpi, segments bool, collectives []string) (lanes []evidence.Lane) {
+	if m != nil && segments && m.nodeSize > 1 {
+		lanes = append(lanes, lane(m.library.Name, fabric.SharedMemory, ""))
+		lanes[0].Scope = evidence.IntraNode
 	}
-	if nccl {
-		lanes = append(lanes, k.under(record.NCCL, m == nil)...)
+	switch {
+	case m == nil || m.idle:
+	case m.provider != "":
+		lanes = append(lanes, k.underProvider(m.provider, m.domain)...)
+	case m.nodes == 1: // the sockets are the program's own
+	case m.library.Name != record.OpenMPI || m.netmod == record.UCX: // or else its BTLs or its MTL tell
+		lanes = append(lanes, k.under(cmp.Or(m.netmod, m.library.Name), len(collectives) == 0)...)
+	}
+	for _, library := range collectives {
+		lanes = append(lanes, k.under(library, m == nil && len(collectives) == 1)...)
 	}
 	return lanes
 }
 
-// under returns the lanes of a library that names no transport. Queue pairs are its only if no other library could own them.
+// under returns the lanes of a library that names no transport. With an RDMA device open they follow by elimination, and only if
+// no other library could own the queue pairs and the sockets.
 func (k kernel) under(library string, alone bool) []evidence.Lane {
+	carried := k.tcp.all.Tx+k.tcp.all.Rx >= bootstrapBytes
+	// Connections that it opened itself may be the program's own, to some server, while the messages go unseen.
+	fromPeers := k.tcp.accepted.Tx+k.tcp.accepted.Rx >= bootstrapBytes
 	switch {
 	case k.onlyTCP:
 		return lanesOver(library, fabric.KernelTCP, k.interfaces)
-	case alone:
+	case !alone:
+	case len(k.ports) > 0:
 		return lanesOver(library, fabric.KernelVerbs, k.ports)
+	case fromPeers, carried && !k.hidesQueuePairs:
+		return lanesOver(library, fabric.KernelTCP, k.interfaces)
+	case k.hidesQueuePairs && !carried:
+		return []evidence.Lane{lane(library, fabric.KernelVerbs, "")}
 	}
 	return nil
 }

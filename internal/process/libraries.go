@@ -4,85 +4,67 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"jobwire/internal/library/openmpi"
+	"jobwire/internal/fabric"
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
-// mpis tells the MPIs apart by a text in their libraries, since they share file names: libmpi.so.12 is MPICH's, Intel's,
-// MVAPICH2's and that of Open MPI 1.10. MPICH comes last, because its descendants keep its texts.
-var mpis = []struct {
-	name, text string
-	variables  []string // hold the version; without any, the version follows the text
-}{
-	{record.OpenMPI, "Open MPI v%", nil},
-	{record.CrayMPICH, "CRAY MPICH version ", nil},
-	{record.IntelMPI, "Intel(R) MPI Library", []string{"I_MPI_Library_version"}},
-	{record.MVAPICH, "MVAPICH Version", mpichVersion},
-	{record.MVAPICH, "MVAPICH2 Version", mpichVersion},
-	{record.MPICH, "MPICH Version", mpichVersion},
+// isNamedLike reports whether a file may be a library's. Plugins such as libnccl-net.so are not.
+func isNamedLike(file string, p *profile.Profile) bool {
+	return fabric.HasPrefix(file, p.Objects.Names)
 }
 
-var mpichVersion = []string{"MPII_Version_string", "MPIR_Version_string"}
+func isLibrary(file string) bool {
+	return slices.ContainsFunc(library.Profiles, func(p *profile.Profile) bool { return isNamedLike(file, p) })
+}
 
-func namedLikeMPI(path string) bool { return strings.HasPrefix(filepath.Base(path), "libmpi") }
+// identify tells which library an object is, or returns nil. The MPIs share file names, and are told apart by a text in them:
+// libmpi.so.12 is MPICH's, Intel's, MVAPICH2's and that of Open MPI 1.10. A static program can be any MPI. path holds under root.
+func identify(o object, root, path string, static bool) *record.Library {
+	for _, p := range library.Profiles {
+		if !isNamedLike(filepath.Base(path), p) && (!static || p.Role != profile.MPI) {
+			continue
+		}
+		marked := func(mark string) bool { return bytes.Contains(o.constants(), []byte(mark)) }
+		if p.Objects.Marks == nil || slices.ContainsFunc(p.Objects.Marks, marked) {
+			return &record.Library{Name: p.Name, Version: record.Known(version(o, p.Objects, root, path)), Prefix: new(prefix(path))}
+		}
+	}
+	return nil
+}
 
-// identifyMPI tells which MPI a library is. Its bindings for Fortran and C++ are none. path holds under root.
-func identifyMPI(root, path string) (library record.Library, found bool) {
-	var version string
-	withObject(root+path, func(o object) {
-		constants := o.constants()
-		for _, mpi := range mpis {
-			_, after, has := bytes.Cut(constants, []byte(mpi.text))
-			if !has {
-				continue
-			}
-			library.Name, version = mpi.name, leadingVersion(after)
-			for _, variable := range mpi.variables {
-				version = cmp.Or(version, leadingVersion([]byte(o.text(variable))))
-			}
-			return
+// identifyMPI tells which MPI a file of this machine is. Its bindings for Fortran and C++ are none.
+func identifyMPI(path string) (mpi record.Library, found bool) {
+	withObject(path, func(o object) {
+		if l := identify(o, "", path, false); l != nil && library.Named(l.Name).Role == profile.MPI {
+			mpi, found = *l, true
 		}
 	})
-	if library.Name == record.OpenMPI {
-		version = openmpi.Install{Library: root + path}.Version()
-	}
-	// Cray's modules keep it in the path: /opt/cray/pe/mpich/8.1.25/ofi/gnu/9.1/lib/libmpi_gnu_91.so.12.
-	if _, after, _ := strings.Cut(path, "/mpich/"); library.Name == record.CrayMPICH && version == "" {
-		version = leadingVersion([]byte(after))
-	}
-	library.Version, library.Prefix = record.Known(version), new(prefix(path))
-	return library, library.Name != ""
+	return mpi, found
 }
 
-// libraryName returns the name of a library other than an MPI, or "". Plugins such as libnccl-net.so have none.
-func libraryName(path string) string {
-	stem, _, _ := strings.Cut(filepath.Base(path), ".")
-	switch stem {
-	case "libucp":
-		return record.UCX
-	case "libfabric":
-		return record.Libfabric
-	case "libnccl", "librccl":
-		return record.NCCL
+func version(o object, how profile.Objects, root, path string) (found string) {
+	for _, variable := range how.VersionSymbols {
+		found = cmp.Or(found, leadingVersion([]byte(o.text(variable))))
 	}
-	return ""
-}
-
-// describe finds the version of a library other than an MPI.
-func describe(name, root, path string) record.Library {
-	var version string
-	withObject(root+path, func(o object) {
-		if name == record.NCCL {
-			_, after, _ := bytes.Cut(o.constants(), []byte("CCL version "))
-			_, inName, _ := strings.Cut(path, "/libnccl.so.") // RCCL's file has other numbers
-			version = cmp.Or(leadingVersion(bytes.TrimPrefix(after, []byte(": "))), leadingVersion([]byte(inName)))
-		} else {
-			version = onlyVersion(o.constants())
-		}
-	})
-	return record.Library{Name: name, Version: record.Known(version), Prefix: new(prefix(path))}
+	if found == "" && how.Version != nil {
+		return how.Version(root + path)
+	}
+	for _, text := range how.VersionAfter {
+		_, after, _ := bytes.Cut(o.constants(), []byte(text))
+		found = cmp.Or(found, leadingVersion(after))
+	}
+	if _, after, named := strings.Cut(path, how.VersionInPath); named && how.VersionInPath != "" {
+		found = cmp.Or(found, leadingVersion([]byte(after)))
+	}
+	if how.VersionSymbols == nil && how.VersionAfter == nil && how.VersionInPath == "" {
+		return onlyVersion(o.constants())
+	}
+	return found
 }
 
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }

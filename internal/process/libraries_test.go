@@ -45,11 +45,11 @@ func TestIdentify(t *testing.T) {
 	} {
 		top := t.TempDir()
 		path, got := writeObject(t, top+tc.path, tc.build), ""
-		if library, found := identifyMPI("", path); found {
-			got = named(library, top)
-		} else if name := libraryName(path); name != "" {
-			got = named(describe(name, "", path), top)
-		}
+		withObject(path, func(o object) {
+			if library := identify(o, "", path, false); library != nil {
+				got = named(*library, top)
+			}
+		})
 		if got != tc.want {
 			t.Errorf("%s is %q, want %q", tc.path, got, tc.want)
 		}
@@ -75,7 +75,7 @@ func TestPathMPI(t *testing.T) {
 }
 
 func TestMappings(t *testing.T) {
-	m := mappings{program: mapping{path: "/usr/bin/python3.11"}}
+	m := mappings{program: mapping{fileID: fileID{path: "/usr/bin/python3.11"}}}
 	for line := range strings.Lines(`00200000-00300000 rw-s 00000000 00:05 9       /dev/nvidiactl
 00400000-0041f000 r--p 00000000 fe:00 11      /usr/bin/python3.11
 01d0a000-01e5b000 rw-p 00000000 00:00 0       [heap]
@@ -88,7 +88,9 @@ func TestMappings(t *testing.T) {
 		m.add([]byte(strings.TrimSuffix(line, "\n")))
 	}
 	want := mappings{
-		program: mapping{"/usr/bin/python3.11", 0x400000}, files: []mapping{{"/my apps/lib/libmpi.so.12.6.2", 0x7f1000000000}}, ncclSegments: true,
+		program: mapping{fileID{"/usr/bin/python3.11", "fe:00 11"}, 0x400000}, inUse: []string{record.NCCL},
+		files: []mapping{{fileID{"/my apps/lib/libmpi.so.12.6.2", "fe:00 12"}, 0x7f1000000000}},
+		code:  code{{0x7f1000021000, 0x7f1000a87000, mpiCode}},
 	}
 	if fmt.Sprint(m) != fmt.Sprint(want) {
 		t.Errorf("got %+v, want %+v", m, want)

@@ -1,36 +1,49 @@
 package process
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
 // member is one process of a rank.
 type member struct {
-	pid      int
-	proc     proc
-	refusals int // in a row, to list its descriptors
+	node *Node
+	pid  int
+	proc proc
+	// refusals counts the samples in a row at which its descriptors could not be listed.
+	refusals int
+	threads  int
+	cpus     string
 
-	code               int // kB of libraries, when its maps were last read
-	phase              phase
-	mapsAt             time.Time
-	since              time.Time // of its first sample or, once it has an MPI, of that
-	mappings           mappings
-	mappedWhileRunning bool            // its maps were last read between MPI_Init and MPI_Finalize
-	others             map[string]bool // files that are named like an MPI and are none
+	// code and phase are its kB of libraries and the phase of its MPI when its maps were last read.
+	code     int
+	phase    phase
+	mapsAt   time.Time
+	since    time.Time // of its first sample or, once it has an MPI, of that
+	mappings mappings
+	// mappedWhileRunning says that its maps were last read between MPI_Init and MPI_Finalize.
+	mappedWhileRunning bool
 
 	mpi       *mpi
-	libraries map[string]record.Library // besides the MPI; loaded, which is not used
-	segments  bool                      // the MPI has mapped shared memory of its own
-	ncclRuns  bool
+	libraries map[string]loadedLibrary // those besides the MPI that it has loaded, and perhaps does not use
+	inUse     []string                 // the libraries that have mapped shared memory of their own
+}
+
+type loadedLibrary struct {
+	record.Library
+	path string
 }
 
 func (m *member) close() {
-	unix.Close(int(m.proc))
+	m.proc.close()
+	m.proc = -1
 	if m.mpi != nil {
 		m.mpi.close()
 	}
@@ -39,72 +52,98 @@ func (m *member) close() {
 // hidden reports whether the process is not the user's to look at. One that is just ending refuses too, but only once.
 func (m *member) hidden() bool { return m.refusals > 2 }
 
-// weight orders the members by their claim to be the rank.
+// The weights order the members by their claim to be the rank.
+const (
+	noLibrary = iota
+	idleMPI
+	beginning // its MPI has begun, or does not tell
+	collectivesInUse
+	runningMPI
+)
+
 func (m *member) weight() int {
 	switch {
 	case m == nil:
-		return 0
+		return noLibrary
 	case m.mpi != nil && m.mpi.phase >= running:
-		return 3
-	case m.ncclRuns:
-		return 2
+		return runningMPI
+	case len(m.collectives()) > 0:
+		return collectivesInUse
+	case m.mpi != nil && !m.mpi.idle:
+		return beginning
 	case m.mpi != nil:
-		return 1
+		return idleMPI
 	}
-	return 0
+	return noLibrary
+}
+
+// collectives returns the libraries in use that carry a program's data beside an MPI, or without one.
+func (m *member) collectives() []string {
+	return slices.DeleteFunc(slices.Clone(m.inUse), func(name string) bool { return library.Named(name).Role != profile.Collectives })
+}
+
+// awaitsUse reports whether it has loaded such a library, which has yet to start. That loads no further file.
+func (m *member) awaitsUse() bool {
+	for name := range m.libraries {
+		if library.Named(name).Role == profile.Collectives && !slices.Contains(m.inUse, name) {
+			return true
+		}
+	}
+	return false
 }
 
 // root is the folder under which the process's paths hold, in a container too.
 func (m *member) root() string { return "/proc/" + strconv.Itoa(m.pid) + "/root" }
 
-// sample reads the process's libraries, and reports whether its MPI is starting.
-func (m *member) sample(code int, buffer []byte) (stirred bool) {
+func (m *member) exists(path string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(m.root()+path, &stat) == nil
+}
+
+// sample reads the process's libraries, and reports whether its MPI has appeared or got further.
+func (m *member) sample(code int) (changed bool) {
 	now := time.Now()
 	if m.since.IsZero() {
 		m.since = now
 	}
 	if m.mpi != nil {
-		m.mpi.read()
-		stirred = m.mpi.phase != m.phase
+		changed = m.mpi.phase != m.phase
 		m.phase = m.mpi.phase
 	}
-	// Maps are long, and Python and Open MPI load hundreds of files. NCCL starts without loading any.
-	_, hasNCCL := m.libraries[record.NCCL]
+	// Maps are long, and Python and Open MPI load hundreds of files.
 	age, rested := now.Sub(m.since), now.Sub(m.mapsAt)
-	due := code != m.code && (m.mpi == nil && rested > age/64 || rested > age/2) || hasNCCL && !m.ncclRuns && rested > age/4
-	if !due && (!stirred || m.phase == finalized) {
-		return stirred
+	loading := code != m.code && (m.mpi == nil && rested > age/64 || rested > age/2)
+	mayHaveStarted := m.awaitsUse() && rested > age/4
+	advanced := changed && m.phase != finalized
+	if !loading && !mayHaveStarted && !advanced {
+		return changed
 	}
 	m.code, m.mapsAt = code, now
-	if found := readMappings(m.proc, buffer); found.program.start != 0 {
+	if found := readMappings(m.proc, m.node.buffer); found.program.start != 0 {
 		m.mappings, m.mappedWhileRunning = found, m.phase == running
-		stirred = m.findMPI() || stirred
+		changed = m.findMPI() || changed
 		m.findLibraries()
 	}
-	return stirred
+	return changed
 }
 
-// findMPI reports whether the process has an MPI that it did not have before.
+// findMPI reports whether the process has an MPI that it did not have before. A static program is its own.
 func (m *member) findMPI() bool {
-	for _, file := range m.mappings.files {
+	for _, file := range append(m.mappings.files, m.mappings.program) {
 		if m.mpi != nil && (m.mpi.file == file || m.mpi.phase >= running) {
 			return false
 		}
-		if !namedLikeMPI(file.path) || m.others[file.path] {
+		if file != m.mappings.program && !isLibrary(file.name()) {
 			continue
 		}
-		library, found := identifyMPI(m.root(), file.path)
-		if !found {
-			if m.others == nil {
-				m.others = map[string]bool{}
-			}
-			m.others[file.path] = true
+		found := m.image(file).library
+		if found == nil || library.Named(found.Name).Role != profile.MPI {
 			continue
 		}
 		if m.mpi != nil { // the process has exec'd
 			m.mpi.close()
 		}
-		m.mpi, m.since = &mpi{member: m, library: library, file: file, attempts: attempts()}, time.Now()
+		m.mpi, m.since = &mpi{member: m, library: *found, file: file, attempts: memoryAttempts}, time.Now()
 		m.mpi.read()
 		return true
 	}
@@ -112,21 +151,20 @@ func (m *member) findMPI() bool {
 }
 
 func (m *member) findLibraries() {
-	m.segments = m.segments || m.mappings.segments
-	m.ncclRuns = m.ncclRuns || m.mappings.ncclSegments
+	for _, name := range m.mappings.inUse {
+		if !slices.Contains(m.inUse, name) {
+			m.inUse = append(m.inUse, name)
+		}
+	}
 	for _, file := range m.mappings.files {
-		name := libraryName(file.path)
-		if _, known := m.libraries[name]; name == "" || known {
+		if !isLibrary(file.name()) {
 			continue
 		}
-		if m.libraries == nil {
-			m.libraries = map[string]record.Library{}
+		if found := m.image(file).library; found != nil && library.Named(found.Name).Role != profile.MPI {
+			if m.libraries == nil {
+				m.libraries = map[string]loadedLibrary{}
+			}
+			m.libraries[found.Name] = loadedLibrary{*found, file.path}
 		}
-		m.libraries[name] = describe(name, m.root(), file.path)
 	}
-}
-
-// wantsQueuePairs reports whether the process has a transport that neither Open MPI's log nor its memory names.
-func (m *member) wantsQueuePairs() bool {
-	return m.ncclRuns || m.mpi != nil && m.mpi.library.Name != record.OpenMPI && m.mpi.domain == "" && m.mpi.phase != finalized
 }

@@ -9,17 +9,17 @@ import (
 	"jobwire/internal/record"
 )
 
-// image is the memory of a made-up process.
-type image struct{ data []byte }
+// fakeMemory is the memory of a made-up process.
+type fakeMemory struct{ data []byte }
 
-func newImage() *image { return &image{make([]byte, 4096)} }
+func newFakeMemory() *fakeMemory { return &fakeMemory{make([]byte, 4096)} }
 
-func (m *image) memory() memory {
+func (m *fakeMemory) memory() memory {
 	return memory{bytes.NewReader(append(m.data, make([]byte, 1024)...))}
 }
 
 // add places a structure of words, and returns its address.
-func (m *image) add(words ...uint64) uint64 {
+func (m *fakeMemory) add(words ...uint64) uint64 {
 	address := uint64(len(m.data))
 	for _, w := range words {
 		m.data = native.AppendUint64(m.data, w)
@@ -28,7 +28,7 @@ func (m *image) add(words ...uint64) uint64 {
 	return address
 }
 
-func (m *image) text(s string) uint64 {
+func (m *fakeMemory) text(s string) uint64 {
 	address := m.add()
 	copy(m.data[address:], s)
 	return address
@@ -39,18 +39,18 @@ func ints(a, b uint64) uint64 { return a | b<<32 }
 
 const api = 1<<16 | 18
 
-func (m *image) info(provider, domain string, version uint64) uint64 {
+func (m *fakeMemory) info(provider, domain string, version uint64) uint64 {
 	fields := make([]uint64, 15) // next, caps, mode, addr_format, two lengths, two addresses, handle, tx, rx, ep, domain, fabric, nic
 	fields[12], fields[13] = m.add(0, m.text(domain)), m.add(0, m.text("10.0.0.0/8"), m.text(provider), ints(0, version))
 	return m.add(fields...)
 }
 
-func (m *image) fabric(provider string, core uint64) uint64 {
+func (m *fakeMemory) fabric(provider string, core uint64) uint64 {
 	return m.add(1, 0, 0, 0, api, 0, 0, m.add(ints(1, api), 0, 0, 0, 0, m.text(provider)), core)
 }
 
 func TestProviders(t *testing.T) {
-	m := newImage()
+	m := newFakeMemory()
 	garbage := []uint64{0, 1 << 32, ^uint64(0), m.text("tcp"), m.info("\x9a\x07\x55", "eth0", api), m.info("tcp", "eth0", 7)}
 	info, tcp, layered, hollow := m.info("verbs;ofi_rxm", "mlx5_0", api), m.fabric("tcp", 0), m.fabric("ofi_rxm", m.fabric("verbs", 0)), m.fabric("ofi_rxm", 0)
 	mem := m.memory()
@@ -84,7 +84,7 @@ func TestMPICH(t *testing.T) {
 		"the layout of MPICH 3.2":  {[]uint64{ints(2, 1), 0x7f56_0000_1000, 0x7f56_0000_1400, 0}, 3, seen{running, record.Multiple, 0, record.UCX}},
 		"a level that is no level": {[]uint64{ints(2, 0)}, 9, seen{running, "", 0, record.UCX}},
 	} {
-		m := newImage()
+		m := newFakeMemory()
 		r := mpich{mpi: &mpi{}, process: m.add(tc.process...), threads: m.add(tc.level), ofi: m.add(), ucx: m.add(), ofiState: m.add(), ucxState: m.add()}
 		if tc.process != nil {
 			r.chosen = m.add(r.ucx)
@@ -115,14 +115,14 @@ func TestWindowTraces(t *testing.T) {
 		"bound at once, enough for one": {ompiFinalized, bound, bound, bound, 10, "unknown"},
 		"an unknown state":              {17, unbound, unbound, unbound, 7, "unknown"},
 	} {
-		m := newImage()
-		p := &mpi{member: &member{}, library: record.Library{Version: new("4.1.4")}}
-		r := openMPI{mpi: p, state: m.add(tc.state), windows: windows{mpi: p, attributes: m.add(tc.attributes)}}
-		r.windows.library = calls{slots: map[string]slot{}, others: []slot{{m.add(tc.other), unbound}}}
+		m := newFakeMemory()
+		p := &mpi{member: &member{}, stateAt: m.add(tc.state)}
+		library := calls{slots: map[string]slot{}, others: []slot{{m.add(tc.other), unbound}}}
 		for _, maker := range makers {
-			r.windows.library.slots[maker] = slot{m.add(tc.create), unbound}
+			library.slots[maker] = slot{m.add(tc.create), unbound}
 		}
-		r.windows.library.slots["ompi_win_allocate_shared"] = slot{m.add(tc.shared), unbound}
+		library.slots["ompi_win_allocate_shared"] = slot{m.add(tc.shared), unbound}
+		r := openMPI{mpi: p, windows: windows{mpi: p, attributes: m.add(tc.attributes), images: []loadedImage{{image: &image{calls: library}}}}}
 		r.mem, r.windows.mem = m.memory(), m.memory()
 		r.read()
 		got := "unknown"
@@ -152,12 +152,12 @@ func TestPluginTraces(t *testing.T) {
 		"one is already unloaded": {unloaded, unbound, true, nil},
 		"there may be more":       {unbound, unbound, false, nil},
 	} {
-		m := newImage()
-		w := windows{mpi: &mpi{member: &member{mappedWhileRunning: tc.whole}}, plugins: map[mapping]component{}}
+		m := newFakeMemory()
+		w := windows{mpi: &mpi{member: &member{mappedWhileRunning: tc.whole}}, plugins: map[mapping]loadedImage{}}
 		for osc, target := range map[string]uint64{"sm": tc.sm, "rdma": tc.rdma} {
-			file := mapping{path: "/lib/mca_osc_" + osc + ".so"}
+			file := mapping{fileID: fileID{path: "/lib/mca_osc_" + osc + ".so"}}
 			w.mpi.member.mappings.files = append(w.mpi.member.mappings.files, file)
-			w.plugins[file] = component{name: osc, calls: calls{map[string]slot{selected: {m.add(target), unbound}}, []slot{{m.add(unbound), unbound}}}}
+			w.plugins[file] = loadedImage{image: &image{calls: calls{map[string]slot{selected: {m.add(target), unbound}}, []slot{{m.add(unbound), unbound}}}}}
 		}
 		w.mem = m.memory()
 		w.readTraces(true)

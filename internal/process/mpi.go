@@ -2,6 +2,7 @@ package process
 
 import (
 	"os"
+	"slices"
 	"time"
 
 	"jobwire/internal/evidence"
@@ -28,25 +29,39 @@ type mpi struct {
 	retryAt  time.Time
 	mem      *os.File
 	reader   func() // of this library's variables
+	// stateAt is the address of the variable that tells the phase, and state its last value.
+	stateAt uint64
+	state   int
+	timing  *timing
+	version int // counts the changes of what follows
 
 	phase       phase
-	readable    bool // its phase is
-	idle        bool // it is known not to have begun
+	finalizedAt time.Time
+	readable    bool // the phase could be read
+	idle        bool // MPI_Init is known not to have begun
 	ran         bool // a sample fell between MPI_Init and MPI_Finalize
 	threadLevel record.ThreadLevel
 	worldSize   int
 	nodeSize    int // ranks on this node
 	nodes       int
 	windows     []evidence.Window
-	netmod      string // the library underneath MPICH
+	components  components
+	netmod      string // the library underneath
 	provider    string // libfabric's
 	domain      string
 }
+
+// memoryAttempts is how often a rank's memory is asked for. Yama writes each refusal to the kernel's log.
+const memoryAttempts = 3
+
+// wantedVariables are those that any reader needs.
+var wantedVariables = slices.Concat(ompiVariables, mpichVariables)
 
 func (m *mpi) close() {
 	if m.mem != nil {
 		m.mem.Close()
 	}
+	m.timing.stop()
 	m.mem, m.reader, m.attempts = nil, nil, 0
 }
 
@@ -55,7 +70,21 @@ func (m *mpi) read() {
 		m.open()
 	}
 	if m.reader != nil {
+		m.state = memory{m.mem}.integer(m.stateAt)
 		m.reader()
+	}
+	m.timeMPI()
+}
+
+func (m *mpi) stateChanged() bool { return memory{m.mem}.integer(m.stateAt) != m.state }
+
+// timeMPI runs the timing from MPI_Init to MPI_Finalize or, where the memory does not tell those, all the time.
+func (m *mpi) timeMPI() {
+	switch {
+	case m.phase == finalized:
+		m.timing.stop()
+	case m.timing == nil && (m.phase == running || !m.readable && time.Since(m.member.since) > startUp):
+		m.timing = startTiming(m.member)
 	}
 }
 
@@ -66,42 +95,56 @@ func (m *mpi) open() {
 		return
 	}
 	m.attempts--
-	fd, err := m.member.proc.open("mem")
+	fd, err := m.member.node.open(m.member.pid, Memory)
 	if err != nil {
 		m.retryAt = time.Now().Add(time.Second + 10*time.Since(m.member.since))
 		return
 	}
 	m.mem = os.NewFile(uintptr(fd), "mem")
-	withObject(m.member.root()+m.file.path, func(o object) {
-		switch mem := (memory{m.mem}); {
-		case !mem.holds(m.file, o):
-		case m.library.Name == record.OpenMPI:
-			m.reader = newOpenMPI(m, mem, o).read
-		default:
-			m.reader = newMPICH(m, mem, o).read
-		}
-	})
+	mem := memory{m.mem}
+	switch _, same := m.member.load(mem, m.file); {
+	case !same:
+	case m.library.Name == record.OpenMPI:
+		m.reader = newOpenMPI(m, mem).read
+	default:
+		m.reader = newMPICH(m, mem).read
+	}
 }
 
-// locate fills in the addresses of the library's variables. Those that the program names are copied into it by the loader.
-func (m *mpi) locate(mem memory, o object, wanted map[string]*uint64) {
-	m.withProgram(mem, func(program object, bias uint64) { program.locate(".dynsym", bias, wanted) })
-	o.locate(".dynsym", o.bias(m.file.start), wanted)
-	o.locate(".symtab", o.bias(m.file.start), wanted)
+// images returns the program and the files of the MPI, in the order in which the loader looks for a variable. Those that the
+// program names are copied into it.
+func (m *mpi) images(mem memory) (images []loadedImage) {
+	for i, file := range append([]mapping{m.member.mappings.program}, m.member.mappings.files...) {
+		if i > 0 && file != m.file && !hasPrefix([]byte(file.name()), ompiFiles) {
+			continue
+		}
+		if l, same := m.member.load(mem, file); same {
+			images = append(images, l)
+		}
+	}
+	return images
 }
 
-func (m *mpi) withProgram(mem memory, use func(program object, bias uint64)) {
-	file := m.member.mappings.program
-	withObject(m.member.root()+file.path, func(o object) {
-		if mem.holds(file, o) {
-			use(o, o.bias(file.start))
+// locate returns the address of a variable, or 0.
+func locate(images []loadedImage, variable string) uint64 {
+	for _, l := range images {
+		if address := l.variables[variable]; address != 0 {
+			return l.bias + address
 		}
-	})
+	}
+	return 0
 }
 
 // advance never goes back, since the memory of a process that has ended reads as that of one that has not begun.
 func (m *mpi) advance(to phase) {
-	m.phase, m.ran = max(m.phase, to), m.ran || to == running
+	if to > m.phase {
+		m.phase = to
+		m.version++
+	}
+	if to == finalized && m.finalizedAt.IsZero() {
+		m.finalizedAt = time.Now()
+	}
+	m.ran = m.ran || to == running
 }
 
 func (m *mpi) setThreadLevel(level int) {

@@ -18,14 +18,22 @@ const (
 	modelFinalized   = 2
 )
 
-func newMPICH(m *mpi, mem memory, o object) *mpich {
-	r := &mpich{mpi: m, mem: mem}
-	m.locate(mem, o, map[string]*uint64{
-		"MPIR_Process": &r.process, "MPIR_world_model_state": &r.model, "MPIR_ThreadInfo": &r.threads,
-		"MPIDI_NM_func": &r.chosen, "MPIDI_NM_ofi_funcs": &r.ofi, "MPIDI_NM_ucx_funcs": &r.ucx,
-		"MPIDI_OFI_global": &r.ofiState, "MPIDI_UCX_global": &r.ucxState,
-	})
-	return r
+const mpichProcess = "MPIR_Process"
+
+var mpichVariables = []string{
+	mpichProcess, "MPIR_world_model_state", "MPIR_ThreadInfo", "MPIDI_NM_func", "MPIDI_NM_ofi_funcs", "MPIDI_NM_ucx_funcs",
+	"MPIDI_OFI_global", "MPIDI_UCX_global",
+}
+
+func newMPICH(m *mpi, mem memory) *mpich {
+	images := m.images(mem)
+	at := func(variable string) uint64 { return locate(images, variable) }
+	m.stateAt = at(mpichProcess)
+	return &mpich{
+		mpi: m, mem: mem, process: m.stateAt, model: at("MPIR_world_model_state"), threads: at("MPIR_ThreadInfo"),
+		chosen: at("MPIDI_NM_func"), ofi: at("MPIDI_NM_ofi_funcs"), ucx: at("MPIDI_NM_ucx_funcs"),
+		ofiState: at("MPIDI_OFI_global"), ucxState: at("MPIDI_UCX_global"),
+	}
 }
 
 func (r *mpich) read() {

@@ -5,23 +5,28 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"iter"
+	"runtime/debug"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
 // object is a 64-bit ELF file of this machine's byte order, mapped and read in place. debug/elf would copy a symbol table to
-// the heap, and that of an MPI is larger than all of a relay.
+// the heap, and that of an MPI is larger than the rest of a watcher.
 type object []byte
 
 // withObject calls use on a file, if that is an object. A file that lies about its layout ends the call early.
 func withObject(path string, use func(object)) {
-	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK, 0)
+	var stat unix.Stat_t
+	if unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG { // opening a device can have an effect
+		return
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
 	if err != nil {
 		return
 	}
 	defer unix.Close(fd)
-	var stat unix.Stat_t
 	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG {
 		return
 	}
@@ -29,8 +34,10 @@ func withObject(path string, use func(object)) {
 	if err != nil {
 		return
 	}
-	defer unix.Munmap(data) //nolint:errcheck // it was just mapped
+	defer unix.Munmap(data)                                  //nolint:errcheck // it was just mapped
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // the file may be cut short meanwhile
 	defer func() { _ = recover() }()
+	object(data).contents(elf.Section64{Size: 1})
 	if bytes.HasPrefix(data, []byte(elf.ELFMAG+"\x02")) && table[elf.Header64](data)[0].Version == 1 {
 		use(data)
 	}
@@ -49,7 +56,8 @@ func cString(data []byte) []byte {
 func (o object) header() *elf.Header64 { return &table[elf.Header64](o)[0] }
 
 func (o object) sections() []elf.Section64 {
-	return table[elf.Section64](o[o.header().Shoff:])[:o.header().Shnum]
+	size := uint64(o.header().Shnum) * uint64(unsafe.Sizeof(elf.Section64{}))
+	return table[elf.Section64](o.contents(elf.Section64{Off: o.header().Shoff, Size: size}))
 }
 
 func (o object) segments() []elf.Prog64 {
@@ -64,16 +72,24 @@ func (o object) contents(s elf.Section64) []byte {
 	return o[s.Off:end]
 }
 
-// section returns the contents of a section, and those of the one that it links to.
-func (o object) section(name string) (contents, linked []byte) {
+func (o object) find(section string) (s elf.Section64, found bool) {
 	sections := o.sections()
 	names := o.contents(sections[o.header().Shstrndx])
-	for _, s := range sections {
-		if string(cString(names[s.Name:])) == name {
-			return o.contents(s), o.contents(sections[s.Link])
-		}
+	at := slices.IndexFunc(sections, func(s elf.Section64) bool { return string(cString(names[s.Name:])) == section })
+	return sections[max(at, 0)], at >= 0
+}
+
+// section returns the contents of a section, and those of the one that it links to.
+func (o object) section(name string) (contents, linked []byte) {
+	if s, found := o.find(name); found {
+		return o.contents(s), o.contents(o.sections()[s.Link])
 	}
 	return nil, nil
+}
+
+func (o object) address(section string) uint64 {
+	s, _ := o.find(section) // the first section is an empty one
+	return s.Addr
 }
 
 // constants returns the text and numbers that the object was compiled with.
@@ -92,14 +108,14 @@ func (o object) at(address uint64) []byte {
 	return nil
 }
 
-// bias returns what the loader added to the object's addresses, given where its first byte is.
-func (o object) bias(start uint64) uint64 {
+// firstByte returns the address that the file's first byte has.
+func (o object) firstByte() uint64 {
 	for _, p := range o.segments() {
 		if elf.ProgType(p.Type) == elf.PT_LOAD {
-			return start - (p.Vaddr - p.Off)
+			return p.Vaddr - p.Off
 		}
 	}
-	return start
+	return 0
 }
 
 // span returns how much memory the loaded object takes.
@@ -122,23 +138,10 @@ func (o object) symbols(section string, kind elf.SymType) iter.Seq2[[]byte, uint
 	}
 }
 
-// locate fills in the addresses of the variables that are wanted and still 0.
-func (o object) locate(section string, bias uint64, wanted map[string]*uint64) {
-	for name, address := range o.symbols(section, elf.STT_OBJECT) {
-		if to := wanted[string(name)]; to != nil && *to == 0 {
-			*to = bias + address
-		}
-	}
-}
-
 // text returns the string in a variable, as the file has it.
 func (o object) text(variable string) string {
-	var address uint64
-	for _, section := range []string{".dynsym", ".symtab"} {
-		o.locate(section, 0, map[string]*uint64{variable: &address})
-		if address != 0 {
-			return string(cString(o.at(address)))
-		}
+	if address := o.variables([]string{variable})[variable]; address != 0 {
+		return string(cString(o.at(address)))
 	}
 	return ""
 }
@@ -147,13 +150,13 @@ func (o object) text(variable string) string {
 type slot struct{ address, unbound uint64 }
 
 // slots yields each function that the object calls through its procedure linkage table.
-func (o object) slots(bias uint64) iter.Seq2[[]byte, slot] {
+func (o object) slots() iter.Seq2[[]byte, slot] {
 	return func(yield func([]byte, slot) bool) {
 		relocations, _ := o.section(".rela.plt")
 		symbols, names := o.section(".dynsym")
 		for _, r := range table[elf.Rela64](relocations) {
 			name, entry := cString(names[table[elf.Sym64](symbols)[elf.R_SYM64(r.Info)].Name:]), o.at(r.Off)
-			if len(name) > 0 && len(entry) >= word && !yield(name, slot{bias + r.Off, bias + binary.NativeEndian.Uint64(entry)}) {
+			if len(name) > 0 && len(entry) >= word && !yield(name, slot{r.Off, binary.NativeEndian.Uint64(entry)}) {
 				return
 			}
 		}

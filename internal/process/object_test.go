@@ -66,7 +66,7 @@ func TestDamagedObjects(t *testing.T) {
 		flipped[i] ^= 0xff
 		for _, damaged := range [][]byte{whole[:i], flipped} {
 			must(t, os.WriteFile(path, damaged, 0o755))
-			if library, found := identifyMPI("", path); found && library.Name != "mpich" {
+			if library, found := identifyMPI(path); found && library.Name != "mpich" {
 				t.Fatalf("damage at byte %d made it %s", i, library.Name)
 			}
 		}

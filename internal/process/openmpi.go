@@ -1,13 +1,26 @@
 package process
 
-// openMPI reads the variables of Open MPI 3.1 to 5.0. Fields are found by the classes of the objects that they point to, so a
+// openMPI reads the variables of Open MPI 3.1 to 6.0. Fields are found by the classes of the objects that they point to, so a
 // build with another layout, such as a debug build, gives nothing.
 type openMPI struct {
 	*mpi
-	mem                     memory
-	state, level, comm, mtl uint64
-	windows                 windows
+	mem              memory
+	level, comm, ofi uint64
+	pml, mtl, btls   uint64
+	group            uint64 // of MPI_COMM_WORLD
+	windows          windows
+	classNames       map[uint64]string
 }
+
+const ompiState = "ompi_mpi_state"
+
+var ompiVariables = []string{
+	ompiState, "ompi_mpi_thread_provided", "ompi_mpi_comm_world", "ompi_mpi_windows", "attr_sequence", "ompi_mtl_ofi",
+	"mca_pml_base_selected_component", "ompi_mtl_base_selected_component", "mca_btl_base_modules_initialized",
+}
+
+// ompiFiles are the libraries below libmpi that have some of those variables. The second is new in 6.0.
+var ompiFiles = []string{"libopen-pal", "libopen_mpi"}
 
 // The values of ompi_mpi_state (ompi/runtime/mpiruntime.h).
 const (
@@ -19,22 +32,32 @@ const (
 // objectHeader is the size of an opal_object_t: its class and a count of references.
 const objectHeader = 16
 
-func newOpenMPI(m *mpi, mem memory, o object) *openMPI {
-	r := &openMPI{mpi: m, mem: mem, windows: windows{mpi: m, mem: mem}}
-	m.locate(mem, o, map[string]*uint64{
-		"ompi_mpi_state": &r.state, "ompi_mpi_thread_provided": &r.level, "ompi_mpi_comm_world": &r.comm,
-		"ompi_mpi_windows": &r.windows.array, "attr_sequence": &r.windows.attributes, "ompi_mtl_ofi": &r.mtl,
-	})
-	r.windows.findCalls(o)
-	return r
+func newOpenMPI(m *mpi, mem memory) *openMPI {
+	images := m.images(mem)
+	at := func(variable string) uint64 { return locate(images, variable) }
+	m.stateAt = at(ompiState)
+	return &openMPI{
+		mpi: m, mem: mem, classNames: map[uint64]string{},
+		level: at("ompi_mpi_thread_provided"), comm: at("ompi_mpi_comm_world"), ofi: at("ompi_mtl_ofi"),
+		pml: at("mca_pml_base_selected_component"), mtl: at("ompi_mtl_base_selected_component"),
+		btls:    at("mca_btl_base_modules_initialized"),
+		windows: windows{mpi: m, mem: mem, images: images, array: at("ompi_mpi_windows"), attributes: at("attr_sequence")},
+	}
 }
 
 func (r *openMPI) read() {
-	state := r.mem.integer(r.state)
+	state := r.mem.integer(r.stateAt)
 	if state < 0 || state > ompiFinalized {
 		return
 	}
 	r.readable, r.idle = true, state == 0 && r.phase == loaded
+	if state == 0 {
+		return
+	}
+	if state < ompiFinalized {
+		r.findWorld()
+		r.readComponents(state)
+	}
 	if state >= ompiInitCompleted {
 		r.setThreadLevel(r.mem.integer(r.level))
 		r.windows.readTraces(state >= ompiPastCommSelf)
@@ -46,14 +69,6 @@ func (r *openMPI) read() {
 	case state >= ompiInitCompleted:
 		r.advance(running)
 	}
-	if state == 0 || state == ompiFinalized {
-		return
-	}
-	r.readWorldSize()
-	if r.provider == "" {
-		const moduleWords = 32
-		r.provider = openedProvider(r.mem, r.mem.pointers(r.mtl, moduleWords))
-	}
 }
 
 // isClass reports whether an object is of a class. An object starts with its class, and a class with its name.
@@ -61,8 +76,20 @@ func isClass(mem memory, object uint64, name string) bool {
 	return mem.name(mem.pointer(mem.pointer(object))) == name
 }
 
-// readWorldSize finds the communicator's local and remote group, which are one, side by side. A group starts with its size.
-func (r *openMPI) readWorldSize() {
+// className returns the name of a class, and remembers it.
+func (r *openMPI) className(class uint64) string {
+	const most = 256
+	name, known := r.classNames[class]
+	if !known {
+		if name = r.mem.name(r.mem.pointer(class)); name != "" && len(r.classNames) < most {
+			r.classNames[class] = name
+		}
+	}
+	return name
+}
+
+// findWorld finds the communicator's local and remote group, which are one, side by side. A group starts with its size.
+func (r *openMPI) findWorld() {
 	if r.worldSize > 0 || !isClass(r.mem, r.comm, "ompi_communicator_t") {
 		return
 	}
@@ -72,7 +99,7 @@ func (r *openMPI) readWorldSize() {
 			continue
 		}
 		if size, rank := r.mem.integer(group+objectHeader), r.mem.integer(group+objectHeader+4); rank >= 0 && rank < size {
-			r.worldSize = size
+			r.worldSize, r.group = size, group
 		}
 		return
 	}

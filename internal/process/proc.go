@@ -15,10 +15,12 @@ type proc int
 // bufferSize holds a line of /proc/PID/maps, and a batch of netlink messages.
 const bufferSize = 8 << 10
 
-func openProc(name string) (proc, error) {
-	fd, err := unix.Open("/proc/"+name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+func openProc(pid int) (proc, error) {
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid), unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	return proc(fd), err
 }
+
+func (p proc) close() { unix.Close(int(p)) }
 
 func (p proc) open(name string) (int, error) {
 	return unix.Openat(int(p), name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
@@ -77,20 +79,18 @@ func numbers(dir int, buffer []byte) iter.Seq[string] {
 	}
 }
 
-// children appends the pids of the children of every thread.
-func (p proc) children(pids []int, buffer []byte) []int {
+// threads returns the ids of the process's threads.
+func (p proc) threads(buffer []byte) (ids []int) {
 	dir, err := p.open("task")
 	if err != nil {
-		return pids
+		return nil
 	}
 	defer unix.Close(dir)
-	for thread := range numbers(dir, buffer[:len(buffer)/2]) {
-		for child := range bytes.FieldsSeq(proc(dir).read(thread+"/children", buffer[len(buffer)/2:])) {
-			pid, _ := strconv.Atoi(string(child))
-			pids = append(pids, pid)
-		}
+	for name := range numbers(dir, buffer) {
+		id, _ := strconv.Atoi(name)
+		ids = append(ids, id)
 	}
-	return pids
+	return ids
 }
 
 // descriptors calls visit with the name and target of each, and reports whether it could list them.

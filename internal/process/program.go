@@ -33,7 +33,7 @@ func PathMPI(env environ.Env) (library record.Library, found bool) {
 	if dir := env.Get("CRAY_MPICH_DIR"); dir != "" {
 		paths, _ := filepath.Glob(dir + "/lib/libmpi_*.so.12")
 		for _, path := range paths {
-			if library, found := identifyMPI("", path); found {
+			if library, found := identifyMPI(path); found {
 				return library, true
 			}
 		}
@@ -64,7 +64,7 @@ func launcherMPI(launcher string) (library record.Library, found bool) {
 func firstMPI(dirs, names []string) (library record.Library, found bool) {
 	for _, dir := range dirs {
 		for _, name := range names {
-			if library, found := identifyMPI("", firstFile([]string{dir}, name)); found {
+			if library, found := identifyMPI(firstFile([]string{dir}, name)); found {
 				return library, true
 			}
 		}

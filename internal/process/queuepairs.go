@@ -8,11 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// queuePairs finds the ports on which a rank has connected a reliable queue pair, as `rdma resource show qp` does. Libraries
+// queuePairs finds the ports on which ranks have connected a reliable queue pair, as `rdma resource show qp` does. Libraries
 // open every device, and make datagram queue pairs, only to see what there is.
 type queuePairs struct {
-	ports         []string // such as "mlx5_0:1"
-	first, latest time.Time
+	due time.Time
 }
 
 // From rdma/rdma_netlink.h and rdma/ib_verbs.h.
@@ -32,16 +31,29 @@ const (
 	readyToSend       = 3
 )
 
-// look asks the kernel, which lists the queue pairs of the whole node. So it asks ever more rarely, until it finds one.
-func (q *queuePairs) look(pids []int, buffer []byte) {
-	now := time.Now()
-	if q.first.IsZero() {
-		q.first = now
-	}
-	if len(q.ports) > 0 || now.Sub(q.latest) < now.Sub(q.first)/4 {
+// update asks the kernel while a rank has opened a device and shown no queue pair. The list is of the whole node, so it asks
+// ever more rarely. The kernel lists a queue pair under the thread that made it.
+func (q *queuePairs) update(ranks []*Rank, buffer []byte) {
+	if time.Now().Before(q.due) {
 		return
 	}
-	q.latest = now
+	before, unchanged := CPUTime(), time.Hour
+	owners := map[int]*Rank{}
+	for _, r := range ranks {
+		if r.main != nil && len(r.deviceFiles) > 0 && (len(r.ports) == 0 || time.Since(r.changed) < time.Minute) {
+			for _, thread := range r.main.proc.threads(buffer) {
+				owners[thread] = r
+			}
+			unchanged = min(unchanged, time.Since(r.changed))
+		}
+	}
+	if len(owners) > 0 {
+		listQueuePairs(owners, buffer)
+		q.due = time.Now().Add(samplePause(unchanged, CPUTime()-before))
+	}
+}
+
+func listQueuePairs(owners map[int]*Rank, buffer []byte) {
 	fd, err := openNetlink(unix.NETLINK_RDMA)
 	if err != nil {
 		return
@@ -54,11 +66,11 @@ func (q *queuePairs) look(pids []int, buffer []byte) {
 		requests = append(requests, append(header, attribute(body, rdmaDeviceIndex)...))
 	})
 	for _, request := range requests {
-		_ = ask(fd, rdmaQueuePairs, unix.NLM_F_DUMP, request, buffer, func(body []byte) { q.add(body, pids) })
+		_ = ask(fd, rdmaQueuePairs, unix.NLM_F_DUMP, request, buffer, func(body []byte) { addQueuePairs(body, owners) })
 	}
 }
 
-func (q *queuePairs) add(body []byte, pids []int) {
+func addQueuePairs(body []byte, owners map[int]*Rank) {
 	for _, entry := range attributes(attribute(body, rdmaTable)) {
 		number := func(kind uint16) int {
 			switch value := attribute(entry, kind); len(value) {
@@ -69,15 +81,17 @@ func (q *queuePairs) add(body []byte, pids []int) {
 			}
 			return -1
 		}
-		if number(rdmaType) != reliableConnected || number(rdmaState) != readyToSend || !slices.Contains(pids, number(rdmaPID)) {
+		r := owners[number(rdmaPID)]
+		if r == nil || number(rdmaType) != reliableConnected || number(rdmaState) != readyToSend {
 			continue
 		}
 		port := string(cString(attribute(body, rdmaDeviceName)))
 		if n := number(rdmaPort); n > 0 {
 			port += ":" + strconv.Itoa(n)
 		}
-		if !slices.Contains(q.ports, port) {
-			q.ports = append(q.ports, port)
+		if !slices.Contains(r.ports, port) {
+			r.ports = append(r.ports, port)
+			r.Version++
 		}
 	}
 }

@@ -3,140 +3,176 @@ package process
 import (
 	"bytes"
 	"maps"
-	"os"
 	"slices"
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"jobwire/internal/fabric"
 )
 
-// rank is a launched process and its descendants. Behind a wrapper script, it is one of those that uses MPI.
-type rank struct {
-	pid     int
-	buffer  []byte
-	ownName string // of the watching program
+// Rank is a launched process and those of its descendants that were added. Behind a wrapper script, one of those uses MPI.
+type Rank struct {
+	// Ended is when its last process was found gone.
+	Ended time.Time
+	// Version counts the changes in what is known of it, numbers aside.
+	Version int
+
+	node    *Node
 	members map[int]*member
 	main    *member // the one whose libraries are reported
-	sockets *sockets
-	stirred time.Time // when something last happened that more is likely to follow
-	stirs   int
 
-	listed     bool // some process has shown its descriptors
-	partial    bool // and some has not
-	openedRDMA bool
-	verbs      queuePairs
+	started  time.Time
+	changed  time.Time // when something last happened that more is likely to follow
+	changes  int
+	due      time.Time
+	lastCost time.Duration
+
+	tcp         ownSockets
+	listed      bool // some process has shown its descriptors
+	partial     bool // and some has not
+	deviceFiles []string
+	ports       []string // on which it has connected a reliable queue pair, such as "mlx5_0:1"
+	portsMoved  bool
 }
 
 const (
 	maxMembers = 64 // how many processes of a rank are looked at
-	maxStirs   = 16 // a script may run one short MPI program after another
+	maxChanges = 16 // a script may run one short program after another
 )
 
-func newRank(pid int) *rank {
-	r := &rank{pid: pid, buffer: make([]byte, bufferSize), members: map[int]*member{}, stirred: time.Now()}
-	r.sockets = newSockets(r.buffer)
-	r.ownName = string(proc(unix.AT_FDCWD).read("/proc/self/comm", r.buffer))
-	if m := r.member(pid); m != nil { // now, while the pid is sure to be the rank's
-		// Hydra leaves its own sockets open in a rank.
-		if parent, err := openProc(string(statusField(m.proc.read("status", r.buffer), "PPid:"))); err == nil {
-			parent.descriptors(r.buffer, func(_ string, target []byte) { r.sockets.ignore(socketInode(target)) })
-			unix.Close(int(parent))
-		}
+// NewRank starts to sample a process. Sockets that its parent holds too are not counted: Hydra leaves its own open in a rank.
+func (n *Node) NewRank(pid, parent int) *Rank {
+	r := &Rank{node: n, members: map[int]*member{}, started: time.Now(), tcp: newOwnSockets()}
+	if dir, err := openProc(parent); err == nil {
+		dir.descriptors(n.buffer, func(_ string, target []byte) { r.tcp.inherited[socketInode(target)] = true })
+		dir.close()
 	}
+	r.Add(pid)
+	n.ranks = append(n.ranks, r)
 	return r
 }
 
-func (r *rank) close() {
-	for _, m := range r.members {
-		m.close()
-	}
-	r.sockets.close()
-}
-
-func (r *rank) member(pid int) *member {
-	if r.members[pid] == nil {
-		dir, err := openProc(strconv.Itoa(pid))
-		if err != nil {
-			return nil
-		}
-		r.members[pid] = &member{pid: pid, proc: dir}
-	}
-	return r.members[pid]
-}
-
-// readMPI reads only the MPI's memory, which is cheap, and reports whether it has got further.
-func (r *rank) readMPI() bool {
-	if r.main == nil || r.main.mpi == nil {
-		return false
-	}
-	r.main.mpi.read()
-	return r.main.mpi.phase != r.main.phase
-}
-
-// starting reports whether MPI_Init may return at any moment.
-func (r *rank) starting() bool {
-	const longest = time.Minute
-	if r.main == nil || r.main.mpi == nil {
-		return false
-	}
-	return r.main.mpi.readable && r.main.mpi.phase < running && time.Since(r.stirred) < longest
-}
-
-func (r *rank) sample() {
-	r.readMPI() // first, since a rank that is finalizing has little time left
-	family := []int{r.pid}
-	for i := 0; i < len(family) && i < maxMembers; i++ {
-		m := r.member(family[i])
-		if m == nil {
-			continue
-		}
-		r.sampleMember(m)
-		// A launcher's children have relays of their own, which are its children too.
-		if children := m.proc.children(nil, r.buffer); !slices.ContainsFunc(children, r.isWatcher) {
-			family = append(family, children...)
-		}
-	}
-	r.partial = r.partial || len(family) > maxMembers
-	maps.DeleteFunc(r.members, func(pid int, m *member) bool {
-		gone := !slices.Contains(family, pid)
-		if gone {
-			m.close()
-		}
-		return gone
-	})
-	r.sockets.update()
-	if r.openedRDMA && r.main != nil && r.main.wantsQueuePairs() {
-		r.verbs.look(family, r.buffer)
-	}
-}
-
-func (r *rank) isWatcher(pid int) bool {
-	return r.members[pid] == nil && pid != os.Getpid() &&
-		string(proc(unix.AT_FDCWD).read("/proc/"+strconv.Itoa(pid)+"/comm", r.buffer)) == r.ownName
-}
-
-func (r *rank) sampleMember(m *member) {
-	status := m.proc.read("status", r.buffer)
-	code, _ := strconv.Atoi(string(bytes.TrimSuffix(statusField(status, "VmLib:"), []byte(" kB"))))
-	// A process that has ended has no VmLib. Under SPANK, a task is a copy of slurmstepd until it execs.
-	if !bytes.Contains(status, []byte("VmLib:")) || string(statusField(status, "Name:")) == "slurmstepd" {
+// Add makes a process one of the rank's.
+func (r *Rank) Add(pid int) {
+	if r.members[pid] != nil || !r.Ended.IsZero() {
 		return
 	}
-	if m.sample(code, r.buffer) && r.stirs < maxStirs {
-		r.stirred = time.Now()
-		r.stirs++
+	r.partial = r.partial || len(r.members) == maxMembers
+	if len(r.members) < maxMembers {
+		if dir, err := openProc(pid); err == nil {
+			r.members[pid] = &member{node: r.node, pid: pid, proc: dir}
+		}
+	}
+	r.noteChange()
+}
+
+// Remove undoes Add, for a process that has turned out to be a launcher or a rank of its own.
+func (r *Rank) Remove(pid int) {
+	if m := r.members[pid]; m != nil {
+		m.close()
+		delete(r.members, pid)
+		r.SampleSoon()
+	}
+}
+
+// SampleSoon asks for a sample in the next step.
+func (r *Rank) SampleSoon() { r.due = time.Time{} }
+
+func (r *Rank) noteChange() {
+	if r.changes < maxChanges {
+		r.changed = time.Now()
+		r.changes++
+		r.SampleSoon()
+	}
+}
+
+// polled reports whether the rank has an MPI whose phase can still change.
+func (r *Rank) polled() bool {
+	return r.main != nil && r.main.mpi != nil && r.main.mpi.reader != nil && r.main.mpi.phase < finalized
+}
+
+// pollPhase reports whether the rank's MPI has got further or has gone. It then reads the rest of the memory at once.
+func (r *Rank) pollPhase() bool {
+	mpi := r.main.mpi
+	if mpi.reader == nil || !mpi.stateChanged() {
+		return false
+	}
+	mpi.read()
+	r.SampleSoon()
+	return true
+}
+
+func (r *Rank) sample() {
+	defer func() {
+		if recover() != nil { // whatever a process holds, it costs only the evidence about itself
+			r.partial = true
+		}
+	}()
+	before := r.signature()
+	held := map[uint32]bool{}
+	for _, pid := range slices.Sorted(maps.Keys(r.members)) {
+		if m := r.members[pid]; !r.sampleMember(m, held) {
+			m.close()
+			delete(r.members, pid)
+		}
+	}
+	r.node.sockets.release(&r.tcp, held)
+	r.portsMoved = r.portsMoved || len(r.deviceFiles) > 0 && r.node.PortsMoved != nil && r.node.PortsMoved(r.started)
+	if len(r.members) == 0 {
+		r.Ended, r.node.sockets.wanted = time.Now(), r.node.sockets.wanted || r.tcp.listened // its ports are free for others
+	}
+	if r.signature() != before || !r.Ended.IsZero() {
+		r.Version++
+	}
+}
+
+// signature changes whenever a rank's facts do.
+type signature struct {
+	main                    *member
+	libraries, devices, mpi int
+	portsMoved              bool
+}
+
+func (r *Rank) signature() signature {
+	s := signature{main: r.main, devices: len(r.deviceFiles), portsMoved: r.portsMoved}
+	if r.main != nil {
+		s.libraries = len(r.main.libraries) + len(r.main.inUse)
+	}
+	if r.main != nil && r.main.mpi != nil {
+		s.mpi = 1 + r.main.mpi.version
+	}
+	return s
+}
+
+// sampleMember reports whether the process still runs.
+func (r *Rank) sampleMember(m *member, held map[uint32]bool) bool {
+	if m.mpi != nil {
+		m.mpi.read() // first, since a rank that is finalizing has little time left
+	}
+	status := m.proc.read("status", r.node.buffer)
+	code, err := strconv.Atoi(string(bytes.TrimSuffix(statusField(status, "VmLib:"), []byte(" kB"))))
+	if err != nil { // a process that has ended has no VmLib
+		return false
+	}
+	if string(statusField(status, "Name:")) == "slurmstepd" { // a task is a copy of that until it execs
+		return true
+	}
+	if m.mpi == nil || m.mpi.phase < finalized {
+		m.threads, _ = strconv.Atoi(string(statusField(status, "Threads:")))
+		m.cpus = string(statusField(status, "Cpus_allowed_list:"))
+	}
+	if m.sample(code) {
+		r.noteChange()
 	}
 	if m.weight() > r.main.weight() {
 		r.main = m
 	}
-	listed := m.proc.descriptors(r.buffer, func(name string, target []byte) {
+	listed := m.proc.descriptors(r.node.buffer, func(name string, target []byte) {
 		if inode := socketInode(target); inode != 0 {
-			r.sockets.hold(inode, m, name)
+			held[inode] = true
+			r.node.sockets.hold(r, inode, m, name)
 		} else if bytes.HasPrefix(target, []byte("/dev/")) && fabric.IsDeviceFile(string(target)) {
-			r.openedRDMA = true
+			r.opened(string(target))
 		}
 	})
 	if listed {
@@ -145,15 +181,31 @@ func (r *rank) sampleMember(m *member) {
 		m.refusals++
 	}
 	r.partial = r.partial || m.hidden()
+	return true
+}
+
+func (r *Rank) opened(deviceFile string) {
+	const most = 64
+	if !slices.Contains(r.deviceFiles, deviceFile) && len(r.deviceFiles) < most {
+		r.deviceFiles = append(r.deviceFiles, deviceFile)
+	}
+}
+
+// readTiming takes the samples of the rank's time if they are due, and returns the time until they next are.
+func (r *Rank) readTiming() time.Duration {
+	if r.main == nil || r.main.mpi == nil || r.main.mpi.timing == nil {
+		return time.Hour
+	}
+	return r.main.mpi.timing.readIfDue()
 }
 
 // complete reports whether the descriptors were seen of every process that matters.
-func (r *rank) complete() bool {
+func (r *Rank) complete() bool {
 	if r.main == nil {
 		return r.listed && !r.partial
 	}
 	// An MPI may have come and gone between two samples.
 	mpi := r.main.mpi
-	missed := mpi != nil && mpi.readable && !mpi.ran && !r.sockets.listened && !r.main.ncclRuns
+	missed := mpi != nil && mpi.readable && !mpi.ran && !r.tcp.listened && len(r.main.collectives()) == 0
 	return r.listed && !r.main.hidden() && !missed
 }

@@ -3,38 +3,86 @@ package process
 import (
 	"cmp"
 	"maps"
-	"reflect"
+	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/fabric"
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
+	"jobwire/internal/ranges"
 	"jobwire/internal/record"
 )
 
 // Result is what is known of a rank. Nothing in it changes once it is returned.
 type Result struct {
-	PID       int              // of the process that has loaded an MPI or runs NCCL; 0 without one
-	Finalized bool             // its MPI_Finalize was seen
+	PID       int              // of the process that has loaded an MPI or uses another library; 0 without one
+	Finalized time.Time        // when its MPI_Finalize was seen
 	Libraries []record.Library // in use, the MPI first
-	Lanes     []evidence.Lane  // all inferred
+	Facts     evidence.Facts   // Open MPI's components, and the lanes of any library, which are all inferred
 	Process   evidence.Process
+	// RoutesOpen says that the rank may have reached peers after the last look at its BTLs, and that nothing else would show it.
+	RoutesOpen bool
 
 	unused []record.Library // loaded, with no sign of use here
-	mtl    []evidence.Lane  // of Open MPI's mtl ofi, which may have lost
-	closed int              // connections
 }
 
-// AddTo completes a launch and its rank, whose Facts are fresh from the log. Where the log has a library's lanes, they stand.
-func (r Result) AddTo(launch *evidence.Launch, rank *evidence.Rank) {
-	logged := func(library string) bool {
-		return slices.ContainsFunc(rank.Facts.Lanes, func(l evidence.Lane) bool { return l.Library == library && !l.Inferred })
+// Communicates reports whether the rank has begun to use a library. Of an MPI whose memory tells nothing, that is assumed.
+func (r *Rank) Communicates() bool { return r.main.weight() >= beginning }
+
+// HasMPI reports whether the rank has loaded an MPI.
+func (r *Rank) HasMPI() bool { return r.main != nil && r.main.mpi != nil }
+
+// Finalized reports whether the rank's MPI_Finalize was seen.
+func (r *Rank) Finalized() bool { return r.HasMPI() && r.main.mpi.phase == finalized }
+
+// Connected reports whether the rank has a connection that has not been seen to close.
+func (r *Rank) Connected() bool {
+	for _, c := range r.tcp.connections {
+		if !c.closed {
+			return true
+		}
 	}
-	facts := &rank.Facts
-	seen, byMTL := r.Lanes, facts.PML == "cm" && facts.MTL == "ofi"
-	if byMTL {
-		seen = slices.Concat(seen, r.mtl)
+	return r.tcp.listened && len(r.tcp.connections) == 0
+}
+
+// Objects returns the process that has the rank's libraries, or 0, and their files by name.
+func (r *Rank) Objects() (pid int, files map[string]string) {
+	if r.main == nil {
+		return 0, nil
+	}
+	files = map[string]string{}
+	for name, l := range r.main.libraries {
+		files[name] = l.path
+	}
+	if r.main.mpi != nil {
+		files[r.main.mpi.library.Name] = r.main.mpi.file.path
+	}
+	return r.main.pid, files
+}
+
+// AddTo completes a launch and its rank, whose Facts are fresh from the log. What the log has stands.
+func (r Result) AddTo(launch *evidence.Launch, rank *evidence.Rank) {
+	facts, seen := &rank.Facts, r.Facts
+	if facts.PML == "" || facts.PMLInferred && seen.PML != "" {
+		facts.PML, facts.PMLInferred = seen.PML, false
+	}
+	facts.OpenMPI, facts.MTL = facts.OpenMPI || seen.OpenMPI, cmp.Or(facts.MTL, seen.MTL)
+	if facts.Routes == nil {
+		facts.Routes = seen.Routes
+	}
+	if facts.BTLAvailable == nil {
+		facts.BTLAvailable = seen.BTLAvailable
+	}
+	logged := func(library string) bool {
+		return slices.ContainsFunc(facts.Lanes, func(l evidence.Lane) bool { return l.Library == library && !l.Inferred })
 	}
 	launch.Libraries = slices.Clone(r.Libraries)
-	used := map[string]bool{record.Libfabric: byMTL, record.UCX: facts.PML == evidence.UCX || logged(record.UCX)}
+	used := map[string]bool{
+		record.Libfabric: facts.PML == "cm" && facts.MTL == fabric.OFI, record.UCX: facts.PML == evidence.UCX || logged(record.UCX),
+	}
 	for _, library := range r.unused {
 		if used[library.Name] {
 			launch.Libraries = append(launch.Libraries, library)
@@ -42,11 +90,11 @@ func (r Result) AddTo(launch *evidence.Launch, rank *evidence.Rank) {
 	}
 	// A lane that was inferred from a setting gives way to one that was seen.
 	lanes := slices.DeleteFunc(slices.Clone(facts.Lanes), func(old evidence.Lane) bool {
-		return old.Inferred && slices.ContainsFunc(seen, func(l evidence.Lane) bool { return l.Library == old.Library })
+		return old.Inferred && slices.ContainsFunc(seen.Lanes, func(l evidence.Lane) bool { return l.Library == old.Library })
 	})
-	for _, lane := range seen {
+	for _, lane := range seen.Lanes {
 		// A stripped MPICH does not say that it uses UCX, but then the log does.
-		aboveUCX := slices.Contains(record.MPIs, lane.Library) && lane.Scope != evidence.IntraNode && logged(record.UCX)
+		aboveUCX := library.Named(lane.Library).Role == profile.MPI && lane.Scope != evidence.IntraNode && logged(record.UCX)
 		if !logged(lane.Library) && !aboveUCX {
 			lanes = append(lanes, lane)
 		}
@@ -57,52 +105,67 @@ func (r Result) AddTo(launch *evidence.Launch, rank *evidence.Rank) {
 	facts.Lanes, rank.Process = lanes, &r.Process
 }
 
-func (r Result) bytes() uint64 {
-	tcp := record.Or(r.Process.TCP, evidence.Bytes{})
-	return tcp.Tx + tcp.Rx
-}
-
-// sameFacts reports whether two results differ in nothing but the number of bytes.
-func (r Result) sameFacts(other Result) bool {
-	if r.Process.TCP != nil && other.Process.TCP != nil {
-		r.Process.TCP, r.Process.Accepted, r.Process.Brief = other.Process.TCP, other.Process.Accepted, other.Process.Brief
+// Result returns what is known so far.
+func (r *Rank) Result() Result {
+	m, complete, totals := cmp.Or(r.main, &member{}), r.complete(), r.tcp.totals()
+	result := Result{PID: m.pid, Process: evidence.Process{Threads: m.threads, CPUs: m.cpus}}
+	p := &result.Process
+	if complete && !r.node.sockets.failed {
+		p.TCP, p.Accepted, p.Brief, p.Segments, p.Peers = &totals.all, totals.accepted, totals.brief, totals.segments, totals.worstPeers()
+		p.Looks = r.tcp.looks
 	}
-	return reflect.DeepEqual(r, other)
-}
-
-func (r *rank) result() Result {
-	result := Result{closed: r.sockets.closed}
-	m := cmp.Or(r.main, &member{})
-	complete := r.complete()
-	if totals := r.sockets.totals(); complete && !r.sockets.failed {
-		result.Process.TCP, result.Process.Accepted, result.Process.Brief = &totals.all, totals.accepted, totals.brief
+	if opened := len(r.deviceFiles) > 0; complete || opened {
+		p.OpenedRDMA = new(opened)
 	}
-	if complete || r.openedRDMA {
-		result.Process.OpenedRDMA = new(r.openedRDMA)
-	}
-	mpi := m.mpi
-	if mpi != nil && mpi.idle && m.ncclRuns { // as in a PyTorch that was built with MPI
+	mpi, used := m.mpi, slices.Clone(m.inUse)
+	if mpi != nil && mpi.idle && len(m.collectives()) > 0 { // as in a PyTorch that was built with MPI
 		mpi = nil
 	}
-	var used []string
 	if mpi != nil {
-		result.Libraries, result.Finalized, used = []record.Library{mpi.library}, mpi.phase == finalized, []string{mpi.netmod}
-		result.Process.ThreadLevel, result.Process.WorldSize, result.Process.Windows = mpi.threadLevel, mpi.worldSize, mpi.windows
-		if mpi.library.Name == record.OpenMPI && mpi.provider != "" {
-			result.mtl = []evidence.Lane{lane(record.Libfabric, mpi.provider, "")}
-		}
-	}
-	if m.ncclRuns {
-		used = append(used, record.NCCL)
+		result.addMPI(mpi)
+		used = append(used, mpi.netmod)
+		// A peer that is reached over TCP shows in the sockets, but one over RDMA would not.
+		age := cmp.Or(r.Ended, time.Now()).Sub(r.started)
+		lately := cmp.Or(r.Ended, time.Now()).Sub(mpi.components.routesAt) < age/4
+		mayHaveLeft := !complete || len(r.deviceFiles) > 0 || len(r.tcp.interfaces) > 0
+		result.RoutesOpen = result.Facts.Routes != nil && !mpi.components.routesFinal && (!lately || mayHaveLeft)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.libraries)) {
 		if slices.Contains(used, name) {
-			result.Libraries = append(result.Libraries, m.libraries[name])
+			result.Libraries = append(result.Libraries, m.libraries[name].Library)
 		} else {
-			result.unused = append(result.unused, m.libraries[name])
+			result.unused = append(result.unused, m.libraries[name].Library)
 		}
 	}
-	k := kernel{onlyTCP: complete && !r.openedRDMA, interfaces: r.sockets.used, ports: r.verbs.ports}
-	result.PID, result.Lanes = m.pid, k.lanes(mpi, m.segments, m.ncclRuns)
+	k := kernel{
+		onlyTCP: complete && len(r.deviceFiles) == 0, interfaces: r.tcp.interfaces, ports: r.ports, tcp: totals,
+		hidesQueuePairs: complete && r.portsMoved && slices.ContainsFunc(r.deviceFiles, hidesQueuePairs),
+	}
+	result.Facts.Lanes = k.lanes(mpi, mpi != nil && slices.Contains(m.inUse, mpi.library.Name), m.collectives())
 	return result
+}
+
+func (r *Result) addMPI(m *mpi) {
+	r.Libraries, r.Finalized = []record.Library{m.library}, m.finalizedAt
+	p, c := &r.Process, m.components
+	p.ThreadLevel, p.WorldSize, p.Windows = m.threadLevel, m.worldSize, m.windows
+	p.Time, p.Recent = m.timing.times()
+	r.Facts = evidence.Facts{OpenMPI: c.pml != "", PML: c.pml, MTL: c.mtl, BTLAvailable: c.btls, Routes: slices.Clone(c.routes)}
+	for i := range r.Facts.Routes {
+		r.Facts.Routes[i].Peers = ranges.Clone(r.Facts.Routes[i].Peers)
+	}
+}
+
+// hidesQueuePairs reports whether the kernel may not list the queue pairs that are made through a device file.
+func hidesQueuePairs(deviceFile string) bool {
+	driver, _ := os.Readlink("/sys/class/infiniband_verbs/" + filepath.Base(deviceFile) + "/device/driver") // software has none
+	return fabric.HidesQueuePairs(filepath.Base(driver))
+}
+
+// TCP returns the payload that the ranks' connections to other nodes have moved so far.
+func (n *Node) TCP() evidence.Bytes {
+	if time.Since(n.sockets.listedAt) > 100*n.sockets.listingCost && len(n.sockets.connections) > 0 {
+		n.sockets.list()
+	}
+	return n.sockets.moved
 }

@@ -20,6 +20,11 @@ func TestLanes(t *testing.T) {
 	sockets := kernel{onlyTCP: true, interfaces: []string{"eth0"}}
 	opened := kernel{interfaces: []string{"eth0"}}
 	connected := kernel{interfaces: []string{"eth0"}, ports: []string{"mlx5_0:1"}}
+	bulk := evidence.Bytes{Tx: 1 << 30}
+	hidden := kernel{interfaces: []string{"eth0"}, hidesQueuePairs: true}
+	onSockets, downloading, amongPeers := opened, hidden, hidden
+	onSockets.tcp.all, downloading.tcp.all, amongPeers.tcp = bulk, bulk, totals{all: bulk, accepted: bulk}
+	pmlUCX := &mpi{library: record.Library{Name: record.OpenMPI}, netmod: record.UCX}
 	mpich := func(m mpi) *mpi {
 		m.library.Name = record.MPICH
 		return &m
@@ -39,13 +44,18 @@ func TestLanes(t *testing.T) {
 		"TCP beside an open device":     {connected, mpich(mpi{provider: "tcp", domain: "ib0"}), false, "libfabric tcp ib0"},
 		"a provider without a domain":   {connected, mpich(mpi{provider: "mlx"}), false, "libfabric mlx mlx5_0:1"},
 		"PSM3 without a device":         {sockets, mpich(mpi{provider: "psm3"}), false, "libfabric tcp;psm3 eth0"},
-		"Open MPI is left to its log":   {sockets, &mpi{library: record.Library{Name: record.OpenMPI}}, false, ""},
+		"ob1 is left to its BTLs":       {sockets, &mpi{library: record.Library{Name: record.OpenMPI}}, false, ""},
 		"NCCL over sockets":             {sockets, nil, true, "nccl tcp eth0"},
 		"NCCL over verbs":               {connected, nil, true, "nccl verbs mlx5_0:1"},
 		"queue pairs of either library": {connected, mpich(mpi{netmod: record.UCX}), true, ""},
+		"pml ucx without a device":      {sockets, pmlUCX, false, "ucx tcp eth0"},
+		"pml ucx on its sockets":        {onSockets, pmlUCX, false, "ucx tcp eth0"},
+		"pml ucx through DEVX":          {hidden, pmlUCX, false, "ucx verbs"},
+		"DEVX, or sockets of its own":   {downloading, pmlUCX, false, ""},
+		"sockets to peers, ports busy":  {amongPeers, pmlUCX, false, "ucx tcp eth0"},
 		"a program without either":      {sockets, nil, false, ""},
 	} {
-		if got := listed(tc.kernel.lanes(tc.mpi, true, tc.nccl)); got != tc.want {
+		if got := listed(tc.kernel.lanes(tc.mpi, true, map[bool][]string{true: {record.NCCL}}[tc.nccl])); got != tc.want {
 			t.Errorf("%s: the lanes are %q, want %q", name, got, tc.want)
 		}
 	}
@@ -54,7 +64,6 @@ func TestLanes(t *testing.T) {
 func TestAddTo(t *testing.T) {
 	logged := []evidence.Lane{{Library: evidence.UCX, Transport: "rc_mlx5", Use: evidence.Tag}}
 	loaded := []record.Library{{Name: record.Libfabric}, {Name: record.NCCL}, {Name: record.UCX}}
-	mtl := []evidence.Lane{lane(record.Libfabric, "cxi", "")}
 	for name, tc := range map[string]struct {
 		seen             evidence.Lane
 		facts            evidence.Facts
@@ -64,11 +73,11 @@ func TestAddTo(t *testing.T) {
 		"under a stripped MPICH": {lane(record.MPICH, "verbs", ""), evidence.Facts{Lanes: logged}, "ucx", "ucx rc_mlx5"},
 		"no log":                 {lane(record.MPICH, "tcp", ""), evidence.Facts{}, "", "mpich tcp"},
 		"an MTL that lost":       {evidence.Lane{}, evidence.Facts{PML: "ob1", MTL: "ofi"}, "", ""},
-		"a setting gives way":    {evidence.Lane{}, evidence.Facts{PML: "cm", MTL: "ofi", Lanes: []evidence.Lane{lane(record.Libfabric, "tcp", "")}}, "libfabric", "libfabric cxi"},
+		"a setting gives way":    {lane(record.Libfabric, "cxi", ""), evidence.Facts{PML: "cm", MTL: "ofi", Lanes: []evidence.Lane{lane(record.Libfabric, "tcp", "")}}, "libfabric", "libfabric cxi"},
 	} {
-		r := Result{PID: 1, unused: loaded, mtl: mtl}
+		r := Result{PID: 1, unused: loaded}
 		if tc.seen.Library != "" {
-			r.Lanes = []evidence.Lane{tc.seen}
+			r.Facts.Lanes = []evidence.Lane{tc.seen}
 		}
 		launch, rank := evidence.Launch{}, evidence.Rank{Facts: tc.facts}
 		r.AddTo(&launch, &rank)

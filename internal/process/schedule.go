@@ -1,37 +1,31 @@
 package process
 
-import (
-	"time"
+import "time"
 
-	"golang.org/x/sys/unix"
-)
-
-// schedule sets the time between samples. It is short while an MPI starts, because a job may be over in a few milliseconds
-// more, and then grows until sampling takes one part in cpuShare of a core, whatever a sample costs.
-type schedule struct{ lastCost time.Duration }
-
+// The pace of samples. They are close together after a rank has changed, because a job may be over in a few milliseconds more.
+// Then the pause grows until all ranks together take one part in cpuShare of a core, whatever a sample costs.
 const (
 	shortestPause = 2 * time.Millisecond
+	steadyPause   = 500 * time.Millisecond
 	startUp       = time.Second
-	cpuShare      = 3000
-	wakingCost    = 100 * time.Microsecond // of the Go runtime and the kernel, around a sample
+	cpuShare      = 1000
+	longestPoll   = 250 * time.Millisecond
 )
 
-// pause is given how long the rank has been quiet, and the CPU time of the last sample.
-func (s *schedule) pause(quiet, cost time.Duration) time.Duration {
-	usual := min(cost, s.lastCost) // a symbol table is read only once
-	s.lastCost = cost
-	if quiet < startUp {
-		return max(shortestPause, quiet/16, 8*usual)
+// samplePause is given how long a rank has been unchanged, and the CPU time that a sample of every rank takes.
+func samplePause(unchanged, cost time.Duration) time.Duration {
+	if unchanged < startUp {
+		return max(shortestPause, unchanged/16, 8*cost)
 	}
-	return max(min(quiet/2, (usual+wakingCost)*cpuShare), 100*usual)
+	return max(min(unchanged/2, max(cost*cpuShare, steadyPause)), 100*cost)
 }
 
-// glance returns the time between two reads of the memory alone, while an MPI starts.
-func glance(quiet time.Duration) time.Duration { return quiet / 32 }
+// pollPause is the time between two reads of a phase.
+func pollPause(unchanged time.Duration) time.Duration {
+	return min(shortestPause+unchanged/400, longestPoll)
+}
 
-func cpuTime() time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now) // this clock always exists
-	return time.Duration(now.Nano())
+func (r *Rank) schedule(cost time.Duration, ranks int) {
+	usual := min(cost, r.lastCost) // a symbol table is read only once
+	r.lastCost, r.due = cost, time.Now().Add(samplePause(time.Since(r.changed), usual*time.Duration(ranks)))
 }

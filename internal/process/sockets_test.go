@@ -15,14 +15,15 @@ import (
 // node is this process as a rank that holds only some of its sockets, and to which loopback is another node.
 type node struct {
 	*sockets
-	t *testing.T
+	rank *Rank
+	t    *testing.T
 }
 
 func newNode(t *testing.T) *node {
-	n := &node{sockets: newSockets(make([]byte, bufferSize)), t: t}
-	n.isLocal = func(socketID) bool { return false }
+	shared := NewNode(Open)
+	n := &node{sockets: shared.sockets, rank: &Rank{node: shared, tcp: newOwnSockets()}, t: t}
+	n.isLocal = func(diagMessage) bool { return false }
 	n.addresses = map[netip.Addr]string{}
-	t.Cleanup(n.close)
 	return n
 }
 
@@ -37,20 +38,20 @@ func (n *node) sample(own ...int) {
 	for _, fd := range own {
 		var stat unix.Stat_t
 		must(n.t, unix.Fstat(fd, &stat))
-		n.hold(uint32(stat.Ino), &member{pid: os.Getpid(), mpi: &mpi{}}, strconv.Itoa(fd))
+		n.hold(n.rank, uint32(stat.Ino), &member{pid: os.Getpid(), mpi: &mpi{}}, strconv.Itoa(fd))
 	}
-	n.update()
+	n.list()
 }
 
-// ended waits for a number of connections to be announced.
-func (n *node) ended(count int) totals {
-	for end := time.Now().Add(time.Minute); n.closed < count; time.Sleep(time.Millisecond) {
+// ended waits until the rank has a connection, and all that it has are closed.
+func (n *node) ended() totals {
+	for end := time.Now().Add(time.Minute); len(n.connections) == 0 || n.rank.Connected(); time.Sleep(time.Millisecond) {
 		n.readClosings()
 		if time.Now().After(end) {
-			n.t.Fatalf("%d connections have ended, want %d", n.closed, count)
+			n.t.Fatalf("%d connections, and not all have ended", len(n.connections))
 		}
 	}
-	return n.totals()
+	return n.rank.tcp.totals()
 }
 
 // sink accepts one connection, and reads it to its end.
@@ -97,7 +98,7 @@ func TestBytesAfterTheLastSample(t *testing.T) {
 	must(t, err)
 	must(t, file.Close())
 	// The peer sees the end although no sample follows, so nothing holds the socket.
-	if received, got := <-done, n.ended(1); received != size || !near(got.all.Tx, size) || !near(got.all.Rx, 0) || got.accepted.Tx != 0 {
+	if received, got := <-done, n.ended(); received != size || !near(got.all.Tx, size) || !near(got.all.Rx, 0) || got.accepted.Tx != 0 {
 		t.Errorf("the peer received %d bytes, and the totals are %+v", received, got)
 	}
 }
@@ -118,7 +119,41 @@ func TestConnectionBetweenTwoSamples(t *testing.T) {
 	must(t, err)
 	must(t, unix.Close(listener))
 	must(t, file.Close())
-	if got := n.ended(1); !near(got.all.Rx, size) || got.brief != got.all {
+	if got := n.ended(); !near(got.all.Rx, size) || got.brief != got.all {
 		t.Errorf("the totals are %+v, want %d received on a brief connection", got, size)
+	}
+}
+
+// The kernel's list can lack a socket well before its announcement is read, and several processes can hold one.
+func TestSocketCountsOnce(t *testing.T) {
+	const size = 10_000
+	n := newNode(t)
+	other := &Rank{node: n.rank.node, tcp: newOwnSockets()}
+	listener := n.socket()
+	must(t, unix.Listen(listener, 1))
+	address, err := unix.Getsockname(listener)
+	must(t, err)
+	send(t, "127.0.0.1:"+strconv.Itoa(address.(*unix.SockaddrInet4).Port), size)
+	fd, _, err := unix.Accept(listener)
+	must(t, err)
+	file := os.NewFile(uintptr(fd), "")
+	_, err = io.Copy(io.Discard, file)
+	must(t, err)
+	n.sample(listener, fd)
+	for inode := range n.held {
+		n.hold(other, inode, &member{pid: os.Getpid()}, strconv.Itoa(fd))
+	}
+	var last diagMessage
+	must(t, listSockets(n.queries, unix.AF_INET, n.buffer, func(d diagMessage) {
+		if n.connections[d.cookie] != nil {
+			last = d
+		}
+	}))
+	must(t, file.Close())
+	n.ended()
+	n.list()
+	n.takeClosing(last)
+	if got := n.rank.tcp.totals(); !near(got.all.Rx, size) || len(other.tcp.connections) > 0 || !near(n.moved.Rx, size) {
+		t.Errorf("the totals are %+v, the node's %+v, and the other rank has %d connections", got, n.moved, len(other.tcp.connections))
 	}
 }

@@ -2,24 +2,6 @@ package process
 
 import "jobwire/internal/evidence"
 
-// totals are the parts of evidence.Process.
-type totals struct{ all, accepted, brief evidence.Bytes }
-
-func plus(a, b evidence.Bytes) evidence.Bytes {
-	return evidence.Bytes{Tx: a.Tx + b.Tx, Rx: a.Rx + b.Rx}
-}
-
-func (t *totals) add(c *connection, ended bool) {
-	const briefSamples = 8
-	t.all = plus(t.all, c.bytes)
-	if c.accepted {
-		t.accepted = plus(t.accepted, c.bytes)
-	}
-	if c.accepted && ended && c.samples < briefSamples {
-		t.brief = plus(t.brief, c.bytes)
-	}
-}
-
 // TotalTCP returns the bytes of the ranks of one launch, or nil unless each has a figure.
 //
 // A connection that lasts for less than the pause between samples is seen only by the rank that accepted it. What such
@@ -30,7 +12,7 @@ func TotalTCP(ranks []*evidence.Process) *evidence.Bytes {
 		if p == nil || p.TCP == nil {
 			return nil
 		}
-		t = totals{plus(t.all, *p.TCP), plus(t.accepted, p.Accepted), plus(t.brief, p.Brief)}
+		t.all, t.accepted, t.brief = plus(t.all, *p.TCP), plus(t.accepted, p.Accepted), plus(t.brief, p.Brief)
 	}
 	if len(ranks) == 0 {
 		return nil

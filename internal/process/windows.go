@@ -3,12 +3,10 @@ package process
 import (
 	"bytes"
 	"debug/elf"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"jobwire/internal/evidence"
-	"jobwire/internal/record"
 )
 
 // windows finds the components that served Open MPI's windows. A window may be gone before the next sample, so besides those
@@ -16,19 +14,16 @@ import (
 type windows struct {
 	mpi        *mpi
 	mem        memory
-	array      uint64 // ompi_mpi_windows
-	attributes uint64 // attr_sequence, which only a library with its symbol table has
-
-	library, program calls
-	plugins          map[mapping]component
-	builtIn          []component
+	images     []loadedImage // the program and the libraries
+	array      uint64        // ompi_mpi_windows
+	attributes uint64        // attr_sequence, which only a library with its symbol table has
+	plugins    map[mapping]loadedImage
 }
 
 // component is an OSC component, and the addresses of its code.
 type component struct {
 	name     string
 	from, to uint64
-	calls    calls
 }
 
 const oscPlugin = "mca_osc_"
@@ -36,67 +31,109 @@ const oscPlugin = "mca_osc_"
 // makers are the functions of libmpi behind every binding of MPI_Win_create and its like.
 var makers = []string{"ompi_win_create", "ompi_win_allocate", "ompi_win_allocate_shared", "ompi_win_create_dynamic"}
 
-// A component duplicates the communicator when it has won a window, and at no other time.
-const selected = "ompi_comm_dup"
+const (
+	// A component duplicates the communicator when it has won a window, and at no other time.
+	selected       = "ompi_comm_dup"
+	allocateShared = "MPI_Win_allocate_shared"
+)
 
-func (w *windows) findCalls(o object) {
-	bias := o.bias(w.mpi.file.start)
-	w.library = newCalls(o, bias, makers...)
-	w.mpi.withProgram(w.mem, func(program object, bias uint64) { w.program = newCalls(program, bias, "MPI_Win_allocate_shared") })
-	// From 5.0 the components are part of libmpi, and each is known by the function that frees its windows.
+var wantedCalls = append([]string{selected, allocateShared}, makers...)
+
+// windowClass is a class of which a component makes the first object when it has won a window.
+type windowClass struct{ name, osc string }
+
+var windowClasses = []windowClass{
+	{"ompi_osc_rdma_sync_t", "rdma"}, {"ompi_osc_pt2pt_sync_t", "pt2pt"}, {"opal_common_ucx_winfo_t", evidence.UCX},
+}
+
+// classInitialized is the offset of opal_class_t.cls_initialized, which is 0 until the class has had an object.
+const classInitialized = 32
+
+// builtInComponents returns those that are part of a library, as they are from 5.0. Each is known by the function that frees
+// its windows.
+func builtInComponents(o object) (all []component) {
 	for name, address := range o.symbols(".dynsym", elf.STT_FUNC) {
 		if rest, found := bytes.CutPrefix(name, []byte("ompi_osc_")); found && bytes.Count(rest, []byte("_")) == 1 {
-			if osc, found := bytes.CutSuffix(rest, []byte("_free")); found {
-				w.builtIn = append(w.builtIn, component{name: string(osc), from: bias + address, to: bias + address + 1})
+			if osc, found := bytes.CutSuffix(rest, []byte("_free")); found && len(all) < maxBTLs {
+				all = append(all, component{string(osc), address, address + 1})
 			}
 		}
 	}
+	return all
+}
+
+func (w *windows) has(osc string) bool {
+	return slices.ContainsFunc(w.mpi.windows, func(w evidence.Window) bool { return w.OSC == osc })
 }
 
 func (w *windows) add(osc string) {
-	if !slices.ContainsFunc(w.mpi.windows, func(w evidence.Window) bool { return w.OSC == osc }) {
+	if !w.has(osc) {
 		w.mpi.windows = append(slices.Clip(w.mpi.windows), evidence.Window{OSC: osc})
+		w.mpi.version++
 	}
 }
 
-// components returns those that are loaded. The monitoring component only wraps another.
-func (w *windows) components() []component {
-	all := slices.Clone(w.builtIn)
+// loadedPlugins returns the components that are files of their own, by name. The monitoring component only wraps another.
+func (w *windows) loadedPlugins() map[string]loadedImage {
+	plugins := map[string]loadedImage{}
 	for _, file := range w.mpi.member.mappings.files {
-		name, isPlugin := strings.CutPrefix(strings.TrimSuffix(filepath.Base(file.path), ".so"), oscPlugin)
+		name, isPlugin := strings.CutPrefix(strings.TrimSuffix(file.name(), ".so"), oscPlugin)
 		if !isPlugin || name == "monitoring" {
 			continue
 		}
 		if _, known := w.plugins[file]; !known {
 			if w.plugins == nil {
-				w.plugins = map[mapping]component{}
+				w.plugins = map[mapping]loadedImage{}
 			}
-			w.plugins[file] = component{}
-			withObject(w.mpi.member.root()+file.path, func(o object) {
-				if w.mem.holds(file, o) {
-					w.plugins[file] = component{name, file.start, file.start + o.span(), newCalls(o, o.bias(file.start), selected)}
-				}
-			})
+			w.plugins[file] = loadedImage{}
+			if l, same := w.mpi.member.load(w.mem, file); same {
+				w.plugins[file] = l
+			}
 		}
-		all = append(all, w.plugins[file])
+		plugins[name] = w.plugins[file]
 	}
-	return all
+	return plugins
+}
+
+// called tells whether the program or a library has called a function.
+func (w *windows) called(function string) (a answer) {
+	for _, l := range w.images {
+		a = max(a, l.called(w.mem, function))
+	}
+	return a
+}
+
+func (w *windows) readClasses(l loadedImage) {
+	for _, class := range windowClasses {
+		if l.image == nil || l.classes[class.name] == 0 || w.has(class.osc) {
+			continue
+		}
+		address := l.bias + l.classes[class.name]
+		if w.mem.integer(address+classInitialized) > 0 && w.mem.name(w.mem.pointer(address)) == class.name {
+			w.add(class.osc)
+		}
+	}
 }
 
 // readTraces looks for windows that were made at any time. After the last that could be, it can tell that there was none.
 func (w *windows) readTraces(last bool) {
-	components := w.components()
-	noneServed := len(components) > 0 && w.mpi.member.mappedWhileRunning // or else the list may be short
-	for _, c := range components {
-		made := c.calls.made(w.mem, selected)
+	plugins := w.loadedPlugins()
+	noneServed := len(plugins) > 0 && w.mpi.member.mappedWhileRunning // or else the list may be short
+	for _, l := range w.images {
+		w.readClasses(l)
+		noneServed = noneServed && len(l.builtIn) == 0
+	}
+	for name, plugin := range plugins {
+		w.readClasses(plugin)
+		made := plugin.called(w.mem, selected)
 		if made == yes {
-			w.add(c.name)
+			w.add(name)
 		}
 		noneServed = noneServed && made == no
 	}
-	// Only osc sm takes a shared window, until osc ucx learns to in 5.0, whose log names every window.
-	shared := w.library.made(w.mem, "ompi_win_allocate_shared") == yes || w.program.made(w.mem, "MPI_Win_allocate_shared") == yes
-	if shared && record.Or(w.mpi.library.Version, "5") < "5" {
+	// Only osc sm takes a shared window, and from 5.0 osc ucx.
+	shared := w.called("ompi_win_allocate_shared") == yes || w.called(allocateShared) == yes
+	if _, isPlugin := plugins[evidence.UCX]; shared && (isPlugin || !w.has(evidence.UCX)) {
 		w.add("sm")
 	}
 	if !last || w.mpi.windows != nil {
@@ -105,7 +142,7 @@ func (w *windows) readTraces(last bool) {
 	// MPI_Init sets between five and eight attributes, and each window five more.
 	const atInit, perWindow = 5, 5
 	attributes := w.mem.integer(w.attributes)
-	noneMade := !slices.ContainsFunc(makers, func(maker string) bool { return w.library.made(w.mem, maker) != no })
+	noneMade := !slices.ContainsFunc(makers, func(maker string) bool { return w.called(maker) != no })
 	if noneServed || noneMade || attributes >= atInit && attributes < atInit+perWindow {
 		w.mpi.windows = []evidence.Window{}
 	}
@@ -125,6 +162,21 @@ func (w *windows) readOpen() {
 			w.readModule(window)
 		}
 	}
+}
+
+// components returns those that are loaded, with their addresses in the process.
+func (w *windows) components() (all []component) {
+	for _, l := range w.images {
+		for _, c := range l.builtIn {
+			all = append(all, component{c.name, l.bias + c.from, l.bias + c.to})
+		}
+	}
+	for name, plugin := range w.loadedPlugins() {
+		if plugin.image != nil {
+			all = append(all, component{name, plugin.bias + plugin.firstByte, plugin.bias + plugin.span})
+		}
+	}
+	return all
 }
 
 // readModule finds a window's module, which starts with a table of its component's functions.

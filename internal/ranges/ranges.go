@@ -31,6 +31,9 @@ func Of(numbers ...int) Set {
 	return s
 }
 
+// Clone returns a set that Add on the first does not change.
+func Clone(s Set) Set { return Set{slices.Clone(s.runs)} }
+
 // Parse reads what String wrote.
 func Parse(text string) (Set, error) {
 	var s Set

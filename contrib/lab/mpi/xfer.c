@@ -1,7 +1,7 @@
-/* xfer send|put MIB [single|funneled|multiple [HOLD_SECONDS]]
+/* xfer send|put MIB [single|funneled|multiple [HOLD_SECONDS [WAIT_SECONDS]]]
  *
  * Moves exactly MIB MiB from rank 0 to rank 1, 1 MiB at a time, and checks them. With more ranks than those two, all first
- * wait a moment: an idle one would end too soon after MPI_Init for a sample to be sure. */
+ * wait a moment: an idle one would end too soon after MPI_Init for a sample to be sure. It waits so long before, and holds so long after. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static void move_by_send(int rank)
 int main(int argc, char **argv)
 {
 	if (argc < 3) {
-		fputs("usage: xfer send|put MIB [single|funneled|multiple [HOLD_SECONDS]]\n", stderr);
+		fputs("usage: xfer send|put MIB [single|funneled|multiple [HOLD_SECONDS [WAIT_SECONDS]]]\n", stderr);
 		return 2;
 	}
 	const char *level = argc > 3 ? argv[3] : "single";
@@ -46,6 +46,8 @@ int main(int argc, char **argv)
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
 	if (size > 2)
 		usleep(200000);
+	if (argc > 5)
+		sleep(atoi(argv[5]));
 	if (put)
 		MPI_Win_create(chunk, CHUNK, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &win);
 

@@ -76,9 +76,6 @@ func TestAgentRunsBareWhereItCannotFork(t *testing.T) {
 		if got := output(t, nil, append(words, "app", "", "a  *", "$x'", "4", "5", "6", "7", "8", "9", "10", "")...); got != want {
 			t.Errorf("%s: got %s, want %s", shell, got, want)
 		}
-		if err := os.Remove(BareFile); err != nil {
-			t.Error(err)
-		}
 	}
 }
 

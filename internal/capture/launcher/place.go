@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -72,6 +73,61 @@ func Locate(via Via, env environ.Env, pid int) Place {
 		}
 	}
 	return Place{Launch: fmt.Sprintf("singleton-%s-%d", Node(env), pid), Size: 1, LocalSize: 1}
+}
+
+// StartedBySlurm returns Srun for a task of a step, and "" for any other process that the job did not start itself.
+func StartedBySlurm(pid, parent int, env environ.Env) Via {
+	job, step := StepOfDaemon(parent) // it may be hidden
+	if Step(env) != "" && (job != "" && step == Step(env) || env.Get("SLURM_TASK_PID") == strconv.Itoa(pid)) {
+		return Srun
+	}
+	return ""
+}
+
+// StartedBy returns the launcher of which a process is a rank, or "". underLauncher says that its parent is one, or a daemon.
+func StartedBy(underLauncher bool, env environ.Env) Via {
+	switch {
+	case !underLauncher:
+	case env.Get("PMI_RANK") != "" && env.Get("MPI_LOCALNRANKS") != "":
+		return Hydra
+	case env.Get("OMPI_COMM_WORLD_RANK") != "":
+		return ORTE
+	}
+	return ""
+}
+
+// StepOfDaemon returns the job and the step of a slurmstepd, which calls itself "slurmstepd: [JOB.STEP]".
+func StepOfDaemon(pid int) (job, step string) {
+	command := environ.Command(pid)
+	if len(command) == 0 || !strings.HasPrefix(command[0], "slurmstepd: [") {
+		return "", ""
+	}
+	_, name, _ := strings.Cut(command[0], "[")
+	job, step, _ = strings.Cut(strings.FieldsFunc(name+"]?", func(r rune) bool { return r == ']' || r == ' ' })[0], ".")
+	step, _, _ = strings.Cut(step, "+") // a component of a heterogeneous step
+	return job, step
+}
+
+// CgroupJob returns the id or the SLUID of the job in whose cgroup a process is, or "".
+func CgroupJob(pid int) string {
+	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cgroup") // it may have ended
+	for line := range strings.Lines(string(text)) {
+		if before, _, inStep := strings.Cut(line, "/step_"); inStep && strings.Contains(before, "slurm") {
+			return strings.TrimPrefix(filepath.Base(before), "job_")
+		}
+	}
+	return ""
+}
+
+// EntersContainer reports whether Slurm or a plugin is to run a task inside an image, which it may not have done yet.
+func EntersContainer(env environ.Env) bool {
+	for name := range env.All() {
+		option := strings.Contains(name, "SPANK_OPTION_") && (strings.Contains(name, "container") || strings.Contains(name, "image"))
+		if option || name == "SLURM_CONTAINER" {
+			return true
+		}
+	}
+	return false
 }
 
 // parent returns the namespace of the launch that spawned a rank, or "". Its port is JOB.RANK:TAG (ompi/dpm/dpm.c).

@@ -2,7 +2,6 @@ package launcher
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,9 +10,6 @@ import (
 
 	"jobwire/internal/environ"
 )
-
-// BareFile in a capture folder says that a rank ran without the shim.
-const BareFile = ".bare"
 
 // inFront returns the words that run a program through the shim, or bare where the shim cannot run.
 func (s Shim) inFront(prelude string, env environ.Env) []string {
@@ -31,21 +27,11 @@ func (s Shim) script(prelude string) string {
 	probe := `{ ` + readProcesses + `; ! [ "$_jc" -lt ` + strconv.Itoa(minProcesses) + ` ] && ` +
 		probeVariable + `=$(` + shim[0] + ` --probe); } 2>/dev/null`
 	return probe + ` && { export ` + probeVariable + `; ` + prelude + `exec ` + strings.Join(shim, " ") + ` -- "$@"; }; ` +
-		prelude + s.noteBare(quote) + bare
+		prelude + bare
 }
 
 // readProcesses reads the limit on processes into _jc, with builtins alone.
 const readProcesses = `while IFS=' ' read _ja _jb _jc _jd && [ x$_jb != xprocesses ]; do :; done </proc/self/limits`
-
-// noteBare returns the commands that leave BareFile in each folder whose name can be spelled.
-func (s Shim) noteBare(spell func(path string) string) (commands string) {
-	for _, dir := range []string{s.Options.JobDir(), s.Options.Dir} {
-		if word := spell(filepath.Join(dir, BareFile)); dir != "" && word != "" {
-			commands += `true 2>/dev/null >` + word + `; `
-		}
-	}
-	return commands
-}
 
 // agentScript is script in the form that mpirun can carry.
 //
@@ -54,14 +40,8 @@ func (s Shim) noteBare(spell func(path string) string) (commands string) {
 // therefore written in octal escapes, which a $(printf) that only comes about inside eval turns back. That forks, so what a
 // shell does that must not fork comes first, with tabs and without double quotes: it names its arguments one by one.
 func (s Shim) agentScript() string {
-	plain := func(path string) string {
-		if octal(path) != path {
-			return ""
-		}
-		return path
-	}
 	unforked := `{ ` + strings.Replace(readProcesses, `IFS=' ' `, "", 1) + `; } 2>/dev/null; IFS=; set -f; ` +
-		`if [ $_jc -lt ` + strconv.Itoa(minProcesses) + ` ] 2>/dev/null; then ` + s.noteBare(plain) +
+		`if [ $_jc -lt ` + strconv.Itoa(minProcesses) + ` ] 2>/dev/null; then ` +
 		`_jb=0 _jc=; command -v $1 >/dev/null || _jc=./; for _ja do _jb=$((_jb+1)); _jc=$_jc'${'$_jb}\'\'' '; done; eval exec $_jc; fi`
 	return `eval	'` + strings.NewReplacer(" ", "\t", "'", `'\''`, "$", "$''").Replace(unforked) + `';` +
 		`eval	eval	'$'\(printf	\''` + octal(s.script("")) + `'\'\)`

@@ -15,7 +15,7 @@ const (
 	srunShortOptional = "IkK"
 	srunShortFlag     = "EHlOQsuvXZ"
 	srunValue         = ` accel-bind account acctg-freq bb bbf bcast-exclude begin chdir cluster cluster-constraint clusters
-		comment constraint container container-id context core-spec cores-per-socket cpu-bind cpu-freq cpu_bind cpus-per-gpu
+		comment constraint container container-id container-type context core-spec cores-per-socket cpu-bind cpu-freq cpu_bind cpus-per-gpu
 		cpus-per-task deadline delay-boot dependency distribution epilog error exclude export extra extra-node-info gid gpu-bind
 		gpu-freq gpus gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint ignore-signals input job-name
 		jobid licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi msg-timeout
@@ -23,8 +23,9 @@ const (
 		open-mode output pack-group partition power prefer priority profile prolog qos relative reservation resources runtime
 		segment signal slurmd-debug sockets-per-node switches task-epilog task-prolog tasks-per-node thread-spec threads
 		threads-per-core time time-min tmp treewidth tres-bind tres-per-task uid wait wckey `
-	srunFlag = ` consolidate-segments contiguous disable-status exact exclusive external-launcher hold immediate jobwire
-		kill-on-bad-exit label nice no-allocate no-kill oom-kill-step overcommit overlap oversubscribe preserve-env propagate
+	srunFlag = ` async consolidate-segments contiguous disable-status exact exclusive external-launcher hold immediate jobwire
+		kill-on-bad-exit label nice no-allocate no-kill oom-kill-step overcommit overlap oversubscribe parsable preserve-env
+		propagate
 		quiet quit-on-interrupt reboot resv-ports spread-job spread-segments stepmgr unbuffered use-min-nodes verbose
 		wait-for-children whole x11 `
 )
@@ -34,14 +35,14 @@ var srunOwn = []string{"bcast", "multi-prog", "pty", "send-libs"}
 
 // Srun returns an srun command line with the shim in front of each program. What it cannot be sure of, it leaves as it is.
 func (s Shim) Srun(command []string, env environ.Env) []string {
-	if env.Get("SLURM_BCAST") != "" {
+	if env.Get("SLURM_BCAST") != "" || EntersContainer(env) {
 		return command
 	}
 	s.Options.Via = Srun
 	exported := withExports(env, command)
 	rewritten := eachComponent(command, func(args []string) []string {
 		at, ok := programAt(args)
-		if !ok || Relaunches(args) && !IsProxy(args[at:]) {
+		if !ok || Relaunches(args) && !IsProxy(args[at:]) || slices.ContainsFunc(args[:at], namesImage) {
 			return nil
 		}
 		return s.srunComponent(args[:at], args[at:], exported)
@@ -89,6 +90,17 @@ func (s Shim) srunComponent(options, program []string, env environ.Env) []string
 		options = append([]string{"--job-name=" + name}, options...)
 	}
 	return slices.Concat(options, s.inFront(prelude, env), program)
+}
+
+// namesImage reports whether an option has the task run inside an image, which may have neither the shim nor a shell.
+func namesImage(option string) bool {
+	name, _, _ := strings.Cut(option, "=")
+	return strings.HasPrefix(name, "--") && (strings.Contains(name, "container") || strings.Contains(name, "image")) || name == "--environment"
+}
+
+// IsContainerRuntime reports whether a program runs its command inside an image.
+func IsContainerRuntime(program string) bool {
+	return listed("apptainer singularity enroot podman podman-hpc shifter sarus ch-run", filepath.Base(program))
 }
 
 func listed(list, name string) bool { return slices.Contains(strings.Fields(list), name) }

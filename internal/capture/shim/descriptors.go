@@ -1,56 +1,48 @@
 package shim
 
 import (
+	"errors"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"jobwire/internal/capture/attach"
 )
 
-// maxDescriptor keeps the kernel's table of a rank's descriptors, 8 bytes for each number, at 1 MiB.
-const maxDescriptor = 1 << 17
+// pipeSize holds the whole start of a rank with some hundred peers. The kernel charges only what is unread.
+const pipeSize = 256 << 10
 
-// startingLimit returns the limit on open files that this process was started with, and puts it back in force.
-// Go raises the limit before main, and the only call that undoes this is an exec, whether or not it succeeds.
-func startingLimit() syscall.Rlimit {
-	_ = syscall.Exec("", nil, nil)
+// hasRoom reports whether the rank will be allowed the descriptors, and has none there.
+func hasRoom() bool {
+	_ = syscall.Exec("", nil, nil) // Go raises the limit before main, and only an exec undoes that, whether or not it succeeds
 	var limit syscall.Rlimit
 	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // fails only for a bad argument
-	return limit
-}
-
-// firstDescriptor returns where a rank's n descriptors go. A launcher inside the rank, such as Python's subprocess, may close
-// them and keep the variable, and Open MPI then writes to whichever file gets that number. So they sit at the soft limit, where
-// no file can, or failing that at the last numbers that any would.
-func firstDescriptor(limit syscall.Rlimit, n int) int {
-	return int(min(limit.Cur, min(limit.Max, maxDescriptor)-uint64(n)))
-}
-
-// place duplicates descriptors to base and upwards, where they survive an exec from this thread.
-func place(fds []int, base int, limit syscall.Rlimit) error {
-	// Growing a table that threads share waits for an RCU grace period, tens of milliseconds. A private one grows at once.
-	_ = unix.Unshare(unix.CLONE_FILES)
-	if err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: limit.Max, Max: limit.Max}); err != nil {
-		return err
+	taken := func(fd uintptr) bool {
+		_, err := unix.FcntlInt(fd, unix.F_GETFD, 0)
+		return err == nil
 	}
-	defer syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit) //nolint:errcheck // lowering cannot fail
-	for i, fd := range fds {
-		if err := unix.Dup3(fd, base+i, 0); err != nil {
+	return limit.Cur >= attach.Descriptor+2 && !taken(attach.Descriptor) && !taken(attach.Descriptor+1)
+}
+
+// handOver gives the watcher the descriptors that it needs. The pipe stays open across an exec from this thread.
+func handOver(c attach.Conn, need attach.Need) (err error) {
+	fds := []int{unix.Stdout, unix.Stderr}
+	var pipe [2]int
+	if need == attach.Pipe {
+		// Neither end blocks: a watcher that is stuck loses lines, not the rank's time.
+		if err := unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
 			return err
 		}
+		_, _ = unix.FcntlInt(uintptr(pipe[0]), unix.F_SETPIPE_SZ, pipeSize) // the default size works too
+		fds = append(fds, pipe[0])
 	}
-	return nil
-}
-
-// openPipe returns the pipe for Open MPI's output. Neither end blocks: a relay that is stuck loses lines, not the rank's time.
-func openPipe(ranksOnNode int) (read, write int, err error) {
-	var fds [2]int
-	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC|unix.O_NONBLOCK); err != nil {
-		return 0, 0, err
+	if err := c.Send(fds...); err != nil {
+		return err
 	}
-	// Once a user's pipes pass fs.pipe-user-pages-soft, 64 MiB, all new ones are tiny. The kernel rounds up to a power of two,
-	// so this takes at most a quarter of that.
-	if size := min(8<<20/max(ranksOnNode, 1), 1<<20); size > 64<<10 {
-		_, _ = unix.FcntlInt(uintptr(fds[0]), unix.F_SETPIPE_SZ, size) // the default size works too
+	if _, err := c.Receive(0); err != nil || need != attach.Pipe {
+		return err
 	}
-	return fds[0], fds[1], nil
+	// Growing a table that threads share waits for an RCU grace period, tens of milliseconds. A private one grows at once.
+	_ = unix.Unshare(unix.CLONE_FILES)
+	return errors.Join(unix.Dup3(pipe[1], attach.Descriptor, 0), unix.Dup3(pipe[0], attach.Descriptor+1, 0))
 }

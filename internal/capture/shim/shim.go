@@ -1,4 +1,4 @@
-// Package shim prepares a rank for capture: it starts the relay, hands the rank a descriptor and raises its verbosity.
+// Package shim runs in front of a rank. It tells the watcher of the rank, and sets what the watcher answers.
 // Whatever goes wrong here, the rank runs as it would have.
 package shim
 
@@ -10,22 +10,22 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/sys/unix"
+
+	"jobwire/internal/capture/attach"
 	"jobwire/internal/capture/launcher"
-	"jobwire/internal/capture/relay"
 	"jobwire/internal/environ"
 	"jobwire/internal/library/openmpi"
-	"jobwire/internal/process"
 )
 
-// Exec replaces this process with a rank, captured if possible. It returns only if the rank cannot be run at all.
+// Exec replaces this process with a rank. It returns only if the rank cannot be run at all.
 // The calling goroutine must be locked to its thread.
-func Exec(s launcher.Shim, command []string, env environ.Env) error {
-	o := s.Options
+func Exec(o launcher.Options, command []string, env environ.Env) error {
 	env, ignored := launcher.Unprobed(env)
 	env = openmpi.WithoutCapture(env) // inherited from a rank that spawned this one, or from an earlier shim
-	r := inspect(command, env)
-	if !o.Chained {
-		command = slices.Concat(launcher.FileAgent(o.Via, env, r.install), command)
+	if !o.Chained && (o.Via == launcher.ORTE || o.Via == launcher.PRRTE) {
+		install := openmpi.Find(openmpi.ReadProgram(launcher.Which(command[0], env)), env)
+		command = slices.Concat(launcher.FileAgent(o.Via, env, install), command)
 	}
 	path := launcher.Which(command[0], env)
 	if path == "" {
@@ -34,18 +34,11 @@ func Exec(s launcher.Shim, command []string, env environ.Env) error {
 	if o.Via == launcher.Srun {
 		command[0] = srunName(command[0], path)
 	}
-	role, captured := roleOf(command)
-	captured = captured && !o.Inherited(env)
-	if captured {
-		var variables []string
-		variables, captured = tryCapture(s, r, role)
-		env = env.With(variables...)
+	if !o.Inherited(env) && !launcher.Cramped(env) {
+		env = env.With(announce(o, command, env)...)
 	}
 	for _, sig := range ignored {
 		signal.Ignore(sig)
-	}
-	if guard := launcher.Guard(o, env); guard != "" && captured && role == relay.Rank {
-		_ = syscall.Exec(guard, launcher.Guarded(guard, o, path, command), env) // without it, the rank runs unguarded
 	}
 	return fmt.Errorf("%s: %w", command[0], syscall.Exec(path, command, env))
 }
@@ -61,30 +54,22 @@ func srunName(name, path string) string {
 	return name
 }
 
-// roleOf returns what a command is to a relay. A launcher is nothing, and nor is the daemon of one that runs the shim itself.
-func roleOf(command []string) (_ relay.Role, ok bool) {
-	if launcher.IsProxy(command) {
-		return relay.Proxy, true
-	}
-	return relay.Rank, !launcher.Relaunches(command)
-}
-
-// tryCapture returns the variables that turn capture on.
-func tryCapture(shim launcher.Shim, r rank, role relay.Role) (variables []string, ok bool) {
+// announce returns the variables that turn the verbose log on, if the watcher has taken the rank's descriptors.
+func announce(o launcher.Options, command []string, env environ.Env) (variables []string) {
 	defer func() { _ = recover() }() // a bug of ours may cost the evidence, but not the rank
-	if launcher.Cramped(r.env) {     // where no shell has asked first
-		noteBare(shim.Options)
-		return nil, false
-	}
-	limit := startingLimit()
-	s, err := start(shim, r, role, os.Getpid())
+	daemon := launcher.DaemonEnv(o.Via, env, os.Getpid())
+	c, err := attach.Connect(o, env, launcher.Node(daemon), launcher.Step(daemon))
 	if err != nil {
-		return nil, false
+		return nil
 	}
-	base := s.base(limit)
-	if place(s.kept, base, limit) != nil {
-		return nil, false
+	defer c.Close()
+	reply, err := c.Ask(attach.Request{Via: o.Via, Dir: o.Dir, Room: hasRoom(), Command: command, Env: env})
+	if err != nil || reply.Need != attach.Nothing && handOver(c, reply.Need) != nil {
+		return nil
 	}
-	process.Allow(s.relay.PID)
-	return s.variables(base), true
+	if reply.Tracer != 0 {
+		// Under Yama this lets one process read the rank's memory. It outlasts exec but not fork.
+		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(reply.Tracer), 0, 0, 0)
+	}
+	return reply.Variables
 }

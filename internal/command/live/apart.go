@@ -1,13 +1,17 @@
 package live
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
+	"github.com/goccy/go-json"
+
 	"jobwire/internal/evidence"
+	"jobwire/internal/watch"
 )
 
 // folderWait is how long a capture folder may take to be read.
@@ -15,11 +19,11 @@ const folderWait = 30 * time.Second
 
 // ReadApart reads this user's capture folder through another process. Its mount may hang, and on some file systems a process
 // that waits cannot be killed, so `jobwire run` could never end.
-func ReadApart(folder string) []evidence.Report {
+func ReadApart(folder string) (reports []evidence.Report) {
 	self, err := os.Executable()
-	out := &bounded{room: maxOutput}
+	var out bytes.Buffer
 	probe := exec.Command(self, "probe", folder)
-	probe.Dir, probe.Stdout, probe.SysProcAttr = "/", out, &syscall.SysProcAttr{Setpgid: true}
+	probe.Dir, probe.Stdout, probe.SysProcAttr = "/", &out, &syscall.SysProcAttr{Setpgid: true}
 	if err != nil || probe.Start() != nil {
 		return nil
 	}
@@ -27,7 +31,8 @@ func ReadApart(folder string) []evidence.Report {
 	go func() { ended <- probe.Wait() }()
 	select {
 	case <-ended:
-		return unpack(out.text.String())
+		_ = json.Unmarshal(out.Bytes(), &reports) // a probe that failed saw nothing
+		return reports
 	case <-time.After(folderWait):
 		_ = probe.Process.Kill() // it may have just ended
 		return nil
@@ -36,9 +41,6 @@ func ReadApart(folder string) []evidence.Report {
 
 // ProbeFolder is the other side of ReadApart.
 func ProbeFolder(w io.Writer, folder string) error {
-	var stat syscall.Stat_t // a shared file system may give our files to another uid
-	if err := syscall.Stat(folder, &stat); err != nil {
-		return err
-	}
-	return pack(w, readRun(stat.Uid, folder)...)
+	reports, _ := watch.ReadRuns([]string{folder}, false, func() {})
+	return json.NewEncoder(w).Encode(reports)
 }

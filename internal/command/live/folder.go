@@ -7,33 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
-	"jobwire/internal/capture"
 	"jobwire/internal/evidence"
 )
-
-// readRun returns a report for each node that has written to capture folders of `jobwire run`, whose files are uid's.
-func readRun(uid uint32, folders ...string) (reports []evidence.Report) {
-	places := map[string]int{}
-	for _, folder := range folders {
-		for _, name := range subfolders(folder) {
-			launches, gaps := ReadNode(filepath.Join(folder, name), uid)
-			if launches == nil || strings.HasPrefix(name, ".") {
-				continue
-			}
-			if _, seen := places[name]; !seen {
-				places[name], reports = len(reports), append(reports, evidence.Report{Version: evidence.Version, Name: name})
-			}
-			node := &reports[places[name]]
-			node.Launches, node.Gaps = append(node.Launches, launches...), append(node.Gaps, gaps...)
-		}
-	}
-	for i := range reports {
-		spanLaunches(&reports[i])
-	}
-	return reports
-}
 
 // subfolders lists the folders in one. Through "NAME/." a FIFO cannot block.
 func subfolders(folder string) (names []string) {
@@ -44,16 +22,6 @@ func subfolders(folder string) (names []string) {
 		}
 	}
 	return names
-}
-
-// ReadNode reads one node's capture folder, if there is one.
-func ReadNode(dir string, uid uint32) ([]evidence.Launch, []evidence.Gap) {
-	root, err := os.OpenRoot(dir + "/.")
-	if err != nil {
-		return nil, nil
-	}
-	defer root.Close()
-	return capture.Running(root, uid)
 }
 
 // spanLaunches gives a node the earliest and the latest counters that its launches have.
@@ -74,7 +42,7 @@ func spanLaunches(node *evidence.Report) {
 func FolderPrefix(rawID string) string { return ".jobwire-" + rawID + "-" }
 
 // findRuns returns a job's capture folders in some directories, less those that an earlier attempt left behind.
-func findRuns(rawID string, start time.Time, dirs ...string) (folders []string) {
+func findRuns(rawID string, uid uint32, start time.Time, dirs ...string) (folders []string) {
 	var found []os.FileInfo
 	for _, dir := range dirs {
 		for _, name := range subfolders(dir) {
@@ -83,7 +51,8 @@ func findRuns(rawID string, start time.Time, dirs ...string) (folders []string) 
 			}
 			info, err := os.Lstat(filepath.Join(dir, name))
 			again := slices.ContainsFunc(found, func(other os.FileInfo) bool { return os.SameFile(other, info) })
-			if err == nil && !again && info.ModTime().After(start.Add(-clockSkew)) {
+			owned := err == nil && info.Sys().(*syscall.Stat_t).Uid == uid //nolint:forcetypeassert // Linux only
+			if owned && !again && info.ModTime().After(start.Add(-clockSkew)) {
 				found, folders = append(found, info), append(folders, filepath.Join(dir, name))
 			}
 		}

@@ -23,7 +23,7 @@ func (w *Watch) Follow(sure func(*record.Record)) (end func() *record.Record) {
 			}
 			found <- r
 		}()
-		r = w.until(done)
+		r = w.Until(done)
 		if r != nil {
 			sure(r)
 		} else if w.Require {

@@ -2,7 +2,6 @@ package live
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -126,35 +125,6 @@ func TestRefusalHasCauseAndFix(t *testing.T) {
 	}
 }
 
-func TestReportsSurviveMixedLines(t *testing.T) {
-	var lines [3][]string
-	random := rand.New(rand.NewPCG(1, 2))
-	for task := range lines {
-		r := node(task, "tcp", true)
-		for range 500 {
-			r.Gaps = append(r.Gaps, evidence.Gap(fmt.Sprint(random.Uint64())))
-		}
-		var out strings.Builder
-		if err := pack(&out, r); err != nil {
-			t.Fatal(err)
-		}
-		lines[task] = slices.Collect(strings.Lines(out.String()))
-	}
-	lines[2] = lines[2][:len(lines[2])-1]
-	mixed := []string{"0: a TaskProlog's line\n"}
-	for i := range len(lines[0]) + 1 {
-		for task := range lines {
-			if i < len(lines[task]) {
-				mixed = append(mixed, fmt.Sprintf("%d: %s", task, lines[task][i]))
-			}
-		}
-	}
-	got := unpack(strings.Join(mixed, ""))
-	if len(lines[0]) < 3 || len(got) != 2 || len(got[0].Gaps) != 500 || got[0].Name == "n3" || got[1].Name == "n3" {
-		t.Errorf("%d reports from %d lines each", len(got), len(lines[0]))
-	}
-}
-
 // fakeSlurm stands for Slurm's commands by shell scripts.
 func fakeSlurm(t *testing.T, scripts map[string]string) slurmTools {
 	dir := t.TempDir()
@@ -166,26 +136,9 @@ func fakeSlurm(t *testing.T, scripts map[string]string) slurmTools {
 	return slurmTools{dir}
 }
 
-func TestAStepNeedsRoom(t *testing.T) {
-	job := &runningJob{Job: record.Job{ID: "42"}, nodes: []string{"n1", "n2"}, tres: "cpu=4,mem=2G,node=2"}
-	for _, c := range []struct{ enforced, usage, want string }{
-		{"no", "4|n[1-2]|1000M|1000M", "<nil>"},
-		{"yes", "4|n[1-2]|400M|400M\n1|n1|5120K|5120K", "<nil>"},
-		{"yes", "1|n1|900M|900M\n1|n2|900M|900M", "<nil>"},
-		{"yes", "4|n[1-2]|500M|490M", "used up to 990 MiB of its 1.0 GiB"},
-		{"yes", "2|n[1-2]|500M|500M\n1|n1|0.5G|0.5G", "could push it over"},
-		{"yes", "4|n[1-2]||", "does not show whether it has room"},
-	} {
-		tools := fakeSlurm(t, map[string]string{"scontrol": "echo ConstrainRAMSpace = " + c.enforced, "sstat": "echo '" + c.usage + "'"})
-		if got := fmt.Sprint(tools.checkRoom(t.Context(), job)); !strings.Contains(got, c.want) {
-			t.Errorf("%+v: got %s", c, got)
-		}
-	}
-}
-
 func TestFindJob(t *testing.T) {
-	const row = `for arg; do d=${arg##*:}; done; row() { printf "%s$d" "$1" "$2" "$3" 1000 100 alice 1700000000 1 'n[1-2]' lab main '(null)' ` +
-		`cpu=2 /home 'a|b` + "\n" + `43'; echo; }; `
+	const row = `for arg; do d=${arg##*:}; done; row() { printf "%s$d" "$1" "$2" "$3" 1000 alice 1700000000 1 'n[1-2]' lab main '(null)' ` +
+		`/home 'a|b` + "\n" + `43'; echo; }; `
 	for script, want := range map[string]string{
 		"row 43 42_1 RUNNING; row 42 '42_[2-9]' PENDING":       "42_1 43 1 [n1 n2] a|b\n43 <nil>",
 		"row 43 42_1 RUNNING; row 42 42_2 RUNNING":             "2 running members",

@@ -12,13 +12,18 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm"
+	"jobwire/internal/store"
+	"jobwire/internal/watch"
 )
 
 // ErrEnded says that Slurm runs no such job, so a stored record is all that there can be.
 var ErrEnded = errors.New("no such job is running")
 
-// Record returns the record of a running job so far. It reads the capture folder of `jobwire run` if it finds one, and else
-// runs a step on the job's nodes.
+// UnseenError says that a job is running, and why nothing can be shown of it.
+type UnseenError struct{ error }
+
+// Record returns the record of a running job so far. It reads what the job's watchers have put in the store or, without
+// the hooks, in the folder of a `jobwire run`. The job is not touched.
 func Record(ctx context.Context, id slurm.JobID, cluster string) (*record.Record, error) {
 	cfg, err := config.Load()
 	if err != nil {
@@ -31,16 +36,33 @@ func Record(ctx context.Context, id slurm.JobID, cluster string) (*record.Record
 		return nil, err
 	case cluster != "" && cluster != job.Cluster:
 		return nil, fmt.Errorf("--live reaches only this cluster, %s", job.Cluster)
-	case os.Geteuid() != 0 && os.Geteuid() != int(*job.UID):
-		return nil, fmt.Errorf("job %s is %s's: only its user and root may look into a running job", job.ID, *job.User)
 	}
-	in := annotate.Input{Mode: record.ModeRun, Job: &job.Job, Allocated: job.nodes, FabricDevices: cfg.FabricDevices}
-	in.Reports = readRun(*job.UID, findRuns(fmt.Sprint(job.RawID), *job.Start, job.workDir, ".")...)
-	if in.Reports == nil {
-		in.Mode = record.ModeHooks
-		if in.Reports, err = tools.probeNodes(ctx, job); err != nil {
-			return nil, err
-		}
+	in := annotate.Input{Mode: record.ModeHooks, Job: &job.Job, Allocated: job.nodes, FabricDevices: cfg.FabricDevices}
+	s, err := store.Open(cfg)
+	if err == nil {
+		in.Reports, err = s.Live(job.Cluster, job.RawID, job.Attempt, *job.UID)
+	}
+	isOwn := os.Geteuid() == 0 || os.Geteuid() == int(*job.UID)
+	if len(in.Reports) == 0 && isOwn {
+		in.Mode = record.ModeRun
+		in.Reports, _ = watch.ReadRuns(findRuns(fmt.Sprint(job.RawID), *job.UID, *job.Start, job.workDir, "."), false, func() {})
+	}
+	switch {
+	case len(in.Reports) > 0:
+		err = nil
+	case !isOwn:
+		err = fmt.Errorf("job %s is %s's: only its user and the administrators may look into a running job", job.ID, *job.User)
+	case err != nil:
+		err = fmt.Errorf("job %s is running, but no `jobwire run` of it has its folder here or in %s, and %w", job.ID, job.workDir, err)
+	default:
+		err = fmt.Errorf("job %s is running, but no node has reported on it. That takes a few seconds, and the site's hooks "+
+			"with watch = true", job.ID)
+	}
+	if err != nil {
+		return nil, UnseenError{err}
+	}
+	for i := range in.Reports {
+		in.Reports[i].Gaps = in.Reports[i].RunningGaps()
 	}
 	countNeighbours(in.Reports, tools.neighbours(ctx, job))
 	in.Generated = time.Now()

@@ -26,12 +26,11 @@ type slurmTools struct{ binDir string }
 // patience bounds one command.
 const patience = time.Minute
 
-// command prepares one of Slurm's programs. It gets next to none of our environment: SQUEUE_* would filter its answer, the
-// SLURM_* of an enclosing job would shape its step, and root's is not for a user's process.
+// command prepares one of Slurm's programs. It gets next to none of our environment: SQUEUE_* would filter its answer.
 func (t slurmTools) command(ctx context.Context, program string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, filepath.Join(t.binDir, program), args...)
-	cmd.Env, cmd.Dir, cmd.WaitDelay = []string{"SLURM_TIME_FORMAT=%s", "JOBWIRE=0"}, "/", time.Second
-	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER", "JOBWIRE_CONFIG"} {
+	cmd.Env, cmd.Dir, cmd.WaitDelay = []string{"SLURM_TIME_FORMAT=%s"}, "/", time.Second
+	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"} {
 		if value, set := os.LookupEnv(name); set {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
@@ -65,15 +64,13 @@ func (t slurmTools) squeue(ctx context.Context, fields []string, args ...string)
 // runningJob is what Slurm tells of a job that runs.
 type runningJob struct {
 	record.Job
-	gid     uint32
 	nodes   []string
 	workDir string
-	tres    string // what it was given, such as "cpu=4,mem=2000M,node=2"
 }
 
 var jobFields = []string{
-	"JobID", "JobArrayID", "State", "UserID", "GroupID", "UserName", "StartTime", "RestartCnt", "NodeList", "Cluster", "Partition",
-	"Account", "tres-alloc", "WorkDir", "Name",
+	"JobID", "JobArrayID", "State", "UserID", "UserName", "StartTime", "RestartCnt", "NodeList", "Cluster", "Partition",
+	"Account", "WorkDir", "Name",
 }
 
 // findJob returns the one running job that an id names.
@@ -112,7 +109,7 @@ func parseJob(row []string) (*runningJob, error) {
 			Account: record.Known(strings.TrimPrefix(field("Account"), "(null)")), Partition: new(field("Partition")),
 			State: new(field("State")), Start: new(time.Unix(int64(number("StartTime")), 0).UTC()),
 		},
-		gid: number("GroupID"), workDir: field("WorkDir"), tres: field("tres-alloc"),
+		workDir: field("WorkDir"),
 	}
 	nodes, err := hostlist.Expand(field("NodeList"))
 	if err := errors.Join(append(failures, err)...); err != nil {

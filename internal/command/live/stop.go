@@ -19,7 +19,7 @@ const stopGrace = 10 * time.Second
 // StopChildren ends all that this process started, and returns once it has gone. A launcher is asked once and left to end its
 // own daemons and ranks. A script is ended before its launch, so that it starts no other.
 func StopChildren() {
-	asked := descendants(os.Getpid(), func(name string) bool { return name == "srun" || launcher.Relaunches([]string{name}) })
+	asked := descendants(os.Getpid(), func(name string) bool { return launcher.IsLauncher([]string{name}) })
 	for _, p := range asked {
 		_ = p.Signal(syscall.SIGTERM) // it may have just ended
 	}

@@ -40,8 +40,8 @@ const (
 	confirm = time.Second
 )
 
-// until returns the record of the first launch that is sure to be on TCP, or nil once done is closed.
-func (w *Watch) until(done <-chan struct{}) *record.Record {
+// Until returns the record of the first launch that is sure to be on TCP, or nil once done is closed.
+func (w *Watch) Until(done <-chan struct{}) *record.Record {
 	longest := noticePause
 	if w.Require {
 		longest = requirePause

@@ -25,13 +25,18 @@ import (
 func (s *session) finish(status int) {
 	after := counters.Take(s.source)
 	reports, logs := s.emptyFolder()
+	// This node's watcher reports whether or not a rank ran here.
+	var idle evidence.Report
+	if i := slices.IndexFunc(reports, func(r evidence.Report) bool { return r.Name == launcher.Node(s.env) }); i >= 0 && reports[i].Launches == nil {
+		idle, reports = reports[i], slices.Delete(reports, i, i+1)
+	}
 	nodes := allocated(reports, s.direct, s.env)
-	if reports == nil && s.gaps == nil && s.direct {
+	if len(reports) == 0 && s.gaps == nil && s.direct {
 		s.gaps = append(s.gaps, evidence.GapNoRanks)
 	}
 	rec := annotate.Record(annotate.Input{
 		Mode: record.ModeRun, Generated: time.Now().UTC(), Final: true,
-		Job: slurmJob(s.env), Allocated: nodes, Reports: s.withLocal(reports, nodes, &after), Status: status,
+		Job: slurmJob(s.env), Allocated: nodes, Reports: s.withLocal(reports, idle, nodes, &after), Status: status,
 		FabricDevices: s.fabric,
 	})
 	path, err := s.save(&rec, logs)
@@ -48,11 +53,11 @@ func (s *session) finish(status int) {
 }
 
 // withLocal adds this node's own counters, which cover the whole command. A login node that ran no rank is left out.
-func (s *session) withLocal(reports []evidence.Report, nodes []string, after *evidence.Snapshot) []evidence.Report {
+func (s *session) withLocal(reports []evidence.Report, idle evidence.Report, nodes []string, after *evidence.Snapshot) []evidence.Report {
 	name := launcher.Node(s.env)
 	i := slices.IndexFunc(reports, func(r evidence.Report) bool { return r.Name == name })
-	if i < 0 && (slices.Contains(nodes, name) || nodes == nil && reports == nil) {
-		i, reports = len(reports), append(reports, evidence.Report{Version: evidence.Version, Name: name})
+	if i < 0 && (slices.Contains(nodes, name) || nodes == nil && len(reports) == 0) {
+		i, reports = len(reports), append(reports, evidence.Report{Version: evidence.Version, Name: name, Watch: idle.Watch})
 	}
 	if i >= 0 {
 		local := &reports[i]

@@ -67,23 +67,20 @@ func (s *session) emptyFolder() ([]evidence.Report, []evidence.Log) {
 		s.gaps = append(s.gaps, evidence.GapLaunchUnseen)
 	}
 	s.private.Remove()
+	s.leaveWatcher()
 	if s.folder == "" {
 		return nil, nil
 	}
 	var reports []evidence.Report
 	var logs []evidence.Log
-	var bare, left error
+	var left error
 	if !answers(filepath.Join(s.folder, standInDir)) || !progresses(func(progress func()) {
-		_, bare = os.Lstat(filepath.Join(s.folder, launcher.BareFile))
-		reports, logs = collect(s.folder, progress)
+		reports, logs = collect(s.folder, s.direct, progress)
 		left = remove(s.folder, progress)
 	}) {
 		s.warn("%s is left behind: %v", s.folder, errHung)
 		s.gaps = append(s.gaps, evidence.GapFolderHung)
 		return nil, nil
-	}
-	if bare == nil && (reports == nil || complete(reports)) { // or the record shows which ranks are missing
-		s.gaps = append(s.gaps, evidence.GapRankBare)
 	}
 	if left != nil {
 		s.warn("%v", left)
@@ -106,7 +103,7 @@ func progresses(work func(progress func())) bool {
 	}
 }
 
-// remove tries more than once, since a relay may be adding a last file.
+// remove tries more than once, since a watcher may be adding a last file.
 func remove(folder string, progress func()) (err error) {
 	nodes, _ := os.ReadDir(folder) // whatever is left fails below
 	for _, node := range nodes {

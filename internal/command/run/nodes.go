@@ -3,62 +3,35 @@ package run
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 	"time"
 
-	"jobwire/internal/capture"
 	"jobwire/internal/environ"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
+	"jobwire/internal/watch"
 )
 
-// settle is how long relays get to finish after the command. One that was killed never does.
+// settle is how long watchers get to save their last reports after the command. One that was killed never does.
 const settle = time.Second
 
 // collect returns a report for each node that wrote to the capture folder, and the ranks' logs. It calls progress for each.
-func collect(folder string, progress func()) (reports []evidence.Report, logs []evidence.Log) {
-	var stat syscall.Stat_t // a shared file system may give our files to another uid
-	if syscall.Stat(folder, &stat) != nil {
-		return nil, nil // there was none, or the command removed it
+func collect(folder string, isLauncher bool, progress func()) (reports []evidence.Report, logs []evidence.Log) {
+	running := func(r evidence.Report) bool {
+		return slices.ContainsFunc(r.Launches, func(l evidence.Launch) bool { return l.End.IsZero() })
 	}
-	entries, _ := os.ReadDir(folder)
-	deadline := time.Now().Add(settle)
-	for _, entry := range entries {
-		progress()
-		root, err := os.OpenRoot(filepath.Join(folder, entry.Name()))
-		if err != nil {
-			continue
+	for end := time.Now().Add(settle); ; time.Sleep(20 * time.Millisecond) {
+		reports, logs = watch.ReadRuns([]string{folder}, true, progress)
+		if !slices.ContainsFunc(reports, running) && (complete(reports) || !isLauncher && !hasLaunches(reports)) || time.Now().After(end) {
+			return reports, logs
 		}
-		if entry.Name() != standInDir {
-			for !capture.Settled(root.FS()) && time.Now().Before(deadline) {
-				time.Sleep(10 * time.Millisecond)
-			}
-			launches, more, gaps := capture.Collect(root, stat.Uid)
-			if logs = append(logs, more...); launches != nil || gaps != nil {
-				reports = append(reports, spanning(entry.Name(), launches, gaps))
-			}
-		}
-		root.Close()
 	}
-	return reports, logs
 }
 
-// spanning returns the report of a node whose window is from the start of its first launch to the end of its last.
-func spanning(name string, launches []evidence.Launch, gaps []evidence.Gap) evidence.Report {
-	r := evidence.Report{Version: evidence.Version, Name: name, Launches: launches, Gaps: gaps}
-	if len(launches) == 0 {
-		return r
-	}
-	last := slices.MaxFunc(launches, func(a, b evidence.Launch) int { return a.End.Compare(b.End) })
-	r.Opened, r.Before, r.Closed = launches[0].Start, launches[0].Before, last.End
-	if !slices.ContainsFunc(launches, func(l evidence.Launch) bool { return l.End.IsZero() }) { // or that one may have been last
-		r.After = last.After
-	}
-	return r
+func hasLaunches(reports []evidence.Report) bool {
+	return slices.ContainsFunc(reports, func(r evidence.Report) bool { return r.Launches != nil })
 }
 
 // complete reports whether there were launches, and every rank of each was seen.

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"jobwire/internal/capture"
+	"jobwire/internal/capture/attach"
 	"jobwire/internal/capture/launcher"
 	"jobwire/internal/config"
 	"jobwire/internal/counters"
@@ -45,6 +46,7 @@ type session struct {
 	folder  string           // "" when ranks are not captured
 	private *capture.Private // holds the stand-ins
 	direct  bool             // the command is one launch, and not a script that may make any
+	watcher *attach.Conn     // to the one on this node; nil without one
 	gaps    []evidence.Gap
 	opened  time.Time
 	before  evidence.Snapshot
@@ -113,9 +115,13 @@ func (s *session) prepare(cfg config.Config) ([]string, environ.Env) {
 		s.gaps = append(s.gaps, gap)
 		return s.Command, s.env
 	}
+	s.joinWatcher(shim.Options)
 	env := s.env.With(shim.Variables(s.env)...)
 	s.direct = true
 	switch path := s.which(s.Command[0]); {
+	case launcher.IsContainerRuntime(path): // its image may have neither the shim nor a shell, and the watcher sees into it
+		s.direct = false
+		return s.Command, s.env
 	case launcher.IsHydra(path):
 		if command := shim.Hydra(s.Command, s.env); command != nil {
 			return command, s.env
@@ -177,7 +183,6 @@ func (s *session) shim(cfg config.Config) (launcher.Shim, evidence.Gap) {
 		_ = s.makeFolder(os.TempDir())
 	}
 	return launcher.Shim{Path: path, Options: launcher.Options{
-		Dir: s.folder, Spool: filepath.Join(cfg.SpoolDir, "capture"), Job: s.env.Get("SLURM_JOB_ID"),
-		Sysfs: cfg.Sysfs, Exclude: cfg.ExcludeDevices,
+		Dir: s.folder, Job: s.env.Get("SLURM_JOB_ID"), Sysfs: cfg.Sysfs, Exclude: cfg.ExcludeDevices,
 	}}, ""
 }

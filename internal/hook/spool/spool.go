@@ -2,9 +2,9 @@
 // be killed at any point, and a full disk does not stop a job from being closed:
 //
 //	windows/RAWID.BOOTID   the job is running; .NODE follows for its further nodes on this host
-//	capture/RAWID          the job's user writes here; RAWID.all beside it asks for every launch to be captured
+//	capture/RAWID          the job's folder: its watcher's socket, and the last report that this has saved
 //	closing/KEY            the job has ended; the hook that builds its node report holds a lock
-//	closing/KEY.capture    the capture folder, now out of the user's reach
+//	closing/KEY.capture    the job's folder, once it has ended
 //	outbox/KEY             the report waits for the store
 //	trash/                 capture folders being removed
 package spool

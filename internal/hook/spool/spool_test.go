@@ -52,7 +52,7 @@ func start(t *testing.T, s *Spool, rawID uint32, attempt int) {
 	w := window(rawID, attempt)
 	w.Opened, w.Before = time.Now(), []byte("{}")
 	open(t, s, w)
-	must(t, s.OfferCapture(rawID, uint32(os.Getuid()), true))
+	must(t, os.MkdirAll(s.CaptureFolder(rawID), 0o711))
 	write(t, s.path(capture, name(rawID), name(uint32(attempt))), "")
 }
 

@@ -96,18 +96,6 @@ func (s *Spool) create(o *Opening) (err error) {
 	return err
 }
 
-// OfferCapture makes the job's capture folder. With all, it also asks the SPANK shim or TaskProlog to capture every launch.
-func (s *Spool) OfferCapture(rawID, uid uint32, all bool) error {
-	dir := s.path(capture, name(rawID))
-	if err := os.Mkdir(dir, 0o700); err != nil && !errors.Is(err, os.ErrExist) { // a twin finds it there
-		return err
-	}
-	if err := os.Lchown(dir, int(uid), -1); err != nil || !all {
-		return err
-	}
-	return os.WriteFile(dir+".all", nil, 0o444)
-}
-
 func name(rawID uint32) string { return strconv.FormatUint(uint64(rawID), 10) }
 
 // newKey names a closed window. Keys sort by age.
@@ -147,7 +135,7 @@ func (s *Spool) putAside(w openWindow) {
 
 // takeCapture moves a job's capture folder to where only root can go.
 func (s *Spool) takeCapture(id, to string) error {
-	_ = syscall.Unlink(s.path(capture, id+".all")) // most jobs have none
+	_ = syscall.Unlink(s.path(capture, id+".all")) // release 0.2 kept this beside it
 	return syscall.Rename(s.path(capture, id), to)
 }
 

@@ -140,7 +140,7 @@ func TestAHostCountsOnceHoweverManyNodesItRuns(t *testing.T) {
 		}
 		for node := range nodes {
 			open(t, s, on(node))
-			must(t, s.OfferCapture(1, uint32(os.Getuid()), true))
+			must(t, os.MkdirAll(s.CaptureFolder(1), 0o711))
 			write(t, s.path(capture, "1", nodes[node]), "")
 		}
 		for _, node := range order {

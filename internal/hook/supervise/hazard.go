@@ -25,6 +25,7 @@ var (
 	spool    = Hazard{"spool", 16, 4 * time.Second}
 	Counters = Hazard{"counters", 4, 2 * time.Second}
 	Store    = Hazard{"store", 2, time.Second}
+	Live     = Hazard{"live", 2, time.Second}
 	Trash    = Hazard{"trash", 1, time.Second}
 )
 

@@ -69,7 +69,9 @@ var versionSymbols = []string{"MPII_Version_string", "MPIR_Version_string"}
 // MPICH is the library itself.
 var MPICH = profile.Profile{
 	Name: record.MPICH, Title: "MPICH", Role: profile.MPI,
-	Objects: profile.Objects{Names: []string{"libmpi"}, Marks: []string{"MPICH Version"}, VersionSymbols: versionSymbols},
+	Objects: profile.Objects{
+		Names: []string{"libmpi"}, Marks: []string{"MPICH Version"}, Segments: []string{"mpich_sh"}, VersionSymbols: versionSymbols,
+	},
 	Settings: profile.Settings{
 		Prefixes: []string{"MPIR_CVAR_", "MPICH_", "HYDRA_"},
 		Internal: []string{
@@ -104,6 +106,7 @@ var MVAPICH = profile.Profile{
 	Name: record.MVAPICH, Title: "MVAPICH", Role: profile.MPI,
 	Objects: profile.Objects{
 		Names: []string{"libmpi"}, Marks: []string{"MVAPICH Version", "MVAPICH2 Version"}, VersionSymbols: versionSymbols,
+		Segments: []string{"mpich_sh"},
 	},
 	Settings: profile.Settings{Prefixes: []string{"MV2_", "MVP_"}, Harmless: []profile.Names{
 		{Prefix: "MV2_", Rests: `IBA_HCA NUM_HCAS NUM_PORTS DEFAULT_PORT DEFAULT_GID_INDEX DEFAULT_PKEY USE_RoCE USE_ROCE_MODE
@@ -135,6 +138,7 @@ var Intel = profile.Profile{
 	Name: record.IntelMPI, Title: "Intel MPI", Role: profile.MPI,
 	Objects: profile.Objects{
 		Names: []string{"libmpi"}, Marks: []string{"Intel(R) MPI Library"}, VersionSymbols: []string{"I_MPI_Library_version"},
+		Segments: []string{"Intel_MPI_"},
 	},
 	Settings: profile.Settings{
 		Prefixes: []string{"I_MPI_"},
@@ -171,7 +175,7 @@ var Cray = profile.Profile{
 	Name: record.CrayMPICH, Title: "Cray MPICH", Role: profile.MPI,
 	Objects: profile.Objects{
 		Names: []string{"libmpi"}, Marks: []string{"CRAY MPICH version "},
-		VersionAfter: []string{"CRAY MPICH version "}, VersionInPath: "/mpich/",
+		VersionAfter: []string{"CRAY MPICH version "}, VersionInPath: "/mpich/", Segments: []string{"mpich_sh"},
 	},
 	Advice: &advice.Guide{
 		Like: &family, Wording: crayWording, Restrictions: providers("MPICH_OFI_USE_PROVIDER"),

@@ -17,7 +17,8 @@ var Profile = profile.Profile{
 	Name: record.NCCL, Title: "NCCL", Role: profile.Collectives,
 	Objects: profile.Objects{
 		Names: []string{"libnccl.", "librccl."}, VersionAfter: []string{"CCL version : ", "CCL version "},
-		VersionInPath: "/libnccl.so.", // RCCL's file has other numbers
+		VersionInPath: "/libnccl.so.",    // RCCL's file has other numbers
+		Segments:      []string{"nccl-"}, // the queue of its proxy thread, among others
 	},
 	Settings: profile.Settings{Prefixes: []string{"NCCL_", "RCCL_", "OFI_NCCL_"}, Read: readFiles, Harmless: []profile.Names{
 		{Prefix: "NCCL_", Rests: `NET NET_PLUGIN NET_GDR_LEVEL NET_GDR_READ IB_DISABLE IB_HCA IB_GID_INDEX IB_PKEY IB_SL IB_TC

@@ -70,7 +70,7 @@ func ReadProgram(path string) Program {
 		p.OpenMPI = p.OpenMPI || slices.Contains(sonames, library) || isBinding(library)
 		p.OtherMPI = p.OtherMPI || library == "libmpi.so.12" || fabric.HasPrefix(library, otherMPIs)
 	}
-	if !p.OpenMPI {
+	if !p.MPI() {
 		return p
 	}
 	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
@@ -98,21 +98,8 @@ func Find(p Program, env environ.Env) Install {
 func firstIn(dirs []string) Install {
 	for _, dir := range dirs {
 		for _, soname := range sonames {
-			if path := filepath.Join(dir, soname); unix.Access(path, unix.F_OK) == nil {
-				library, _ := filepath.EvalSymlinks(path)
+			if library, err := filepath.EvalSymlinks(filepath.Join(dir, soname)); err == nil {
 				return Install{library}
-			}
-		}
-	}
-	return Install{}
-}
-
-// Mapped returns the installation that a process has loaded, given its /proc/PID/maps.
-func Mapped(maps []byte) Install {
-	for line := range bytes.Lines(maps) {
-		for _, soname := range sonames {
-			if bytes.Contains(line, []byte("/"+soname)) {
-				return Install{string(bytes.TrimSpace(line[bytes.IndexByte(line, '/'):]))}
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package openmpi
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"jobwire/internal/environ"
@@ -45,13 +46,18 @@ func TestVersionIsNotTheLastTag(t *testing.T) {
 	}
 }
 
-func TestMapped(t *testing.T) {
-	const library = "/usr/lib/x86_64-linux-gnu/libmpi.so.40.30.4"
-	others := "7f00-7f01 r--p 00000000 fe:00 12 /usr/lib/libmpi_cxx.so.40\n7f01-7f02 r--p 00000000 fe:00 13 /opt/mpich/libmpi.so.12\n"
-	if got := Mapped([]byte(others)); got != (Install{}) {
-		t.Errorf("found %+v", got)
-	}
-	if got := Mapped([]byte(others + "7f02-7f03 r--p 00000000 fe:00 14   " + library + "\n")); got.Library != library || got.Sysconfdir(nil) != "/etc/openmpi" {
-		t.Errorf("found %+v", got)
+func TestComponents(t *testing.T) {
+	inFiles(t, map[string]string{
+		"lib/openmpi/mca_btl_self.so": "", "lib/openmpi/mca_pml_ucx.so": "", "lib/openmpi/mca_coll_vendor.so": "",
+		"vendor/openmpi/mca_btl_self.so": "", "vendor/openmpi/mca_pml_pami.so": "",
+	})
+	for dir, want := range map[string]string{"lib": "", "vendor": "pml pami", "moved": "mca_base_component_path"} {
+		install := Install{dir + "/libmpi.so.40"}
+		if got := install.UncataloguedComponent(); got != want {
+			t.Errorf("%s has the unknown component %q, want %q", dir, got, want)
+		}
+		if lacksUCX := slices.Contains(install.Absent(), "pml ucx"); lacksUCX != (dir == "vendor") {
+			t.Errorf("%s lacks %q", dir, install.Absent())
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 var Profile = profile.Profile{
 	Name: record.OpenMPI, Title: "Open MPI", Role: profile.MPI,
 	Objects: profile.Objects{
-		Names: []string{"libmpi"}, Marks: []string{"Open MPI v%"},
+		Names: []string{"libmpi"}, Marks: []string{"Open MPI v%"}, VersionSymbols: []string{"ompi_version_string"},
 		Version: func(path string) string { return Install{Library: path}.Version() },
 	},
 	Settings: profile.Settings{Internal: launcherParameters, Harmless: harmlessParameters, Read: readParameters},

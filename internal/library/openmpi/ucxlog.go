@@ -17,13 +17,13 @@ import (
 
 // WriteUCXConfig makes the file in dir that has UCX tell its lanes to a terminal.
 func WriteUCXConfig(dir, terminal string) error {
-	return os.WriteFile(filepath.Join(dir, "ucx.conf"), []byte("UCX_LOG_LEVEL=info\nUCX_LOG_FILE="+terminal+"\n"), 0o600)
+	return os.WriteFile(filepath.Join(dir, "ucx.conf"), []byte("UCX_LOG_LEVEL=info\nUCX_LOG_FILE="+terminal+"\n"), 0o644)
 }
 
 // UCXLogFrom returns the variables that make UCX read that file. UCX calls the one that names it unused, wherever it travels, so
-// that warning is turned off, unless the user may be owed it for a variable of their own. script is what is known to run first.
-func UCXLogFrom(dir string, env environ.Env, script string) []string {
-	owed := strings.Contains(script, "UCX_")
+// that warning is turned off, unless the user may be owed it for a variable of their own. owed says that the program
+// may set one.
+func UCXLogFrom(dir string, env environ.Env, owed bool) []string {
 	for name := range env.All() {
 		owed = owed || strings.HasPrefix(name, "UCX_") && !alwaysUsed(name)
 	}
@@ -39,16 +39,16 @@ func alwaysUsed(name string) bool {
 		!fabric.HasPrefix(name, []string{"UCX_IB_", "UCX_RC_", "UCX_DC_", "UCX_UD_"})
 }
 
-// UCXConfigDir returns the folder that UCXLogFrom put into an environment.
-func UCXConfigDir(env environ.Env) string { return env.Get(ucxConfig) }
-
-// OwnUCXLog reports whether the user or the site has set UCX's log or its folder of settings. env is WithoutCapture.
-func OwnUCXLog(env environ.Env) bool {
+// OwnUCXLog reports whether the user or the site has set UCX's log or its folder of settings. env is WithoutCapture. UCX also reads
+// the etc of its own installation, which is beside one of the folders that the program's libraries come from.
+func OwnUCXLog(env environ.Env, cwd string, p Program, install Install) bool {
+	dirs := []string{"/etc/ucx", env.Get("HOME"), cwd}
+	for _, lib := range slices.Concat(p.runpath, env.Dirs("LD_LIBRARY_PATH"), []string{filepath.Dir(install.Library)}) {
+		dirs = append(dirs, lib+"/../etc/ucx")
+	}
 	own := func(s record.Setting) bool { return s.Name == "UCX_LOG_LEVEL" || s.Name == "UCX_LOG_FILE" }
 	return env.Get(ucxConfig) != "" || env.Get("UCX_LOG_LEVEL") != "" || env.Get("UCX_LOG_FILE") != "" ||
-		slices.ContainsFunc([]string{"/etc/ucx", env.Get("HOME"), "."}, func(dir string) bool {
-			return slices.ContainsFunc(ReadParamFile(filepath.Join(dir, "ucx.conf")), own)
-		})
+		slices.ContainsFunc(dirs, func(dir string) bool { return slices.ContainsFunc(ReadParamFile(dir+"/ucx.conf"), own) })
 }
 
 // UCXHint ends the warning of unused variables: on its line up to UCX 1.13, and later on the next.

@@ -35,7 +35,7 @@ func TestWarningStaysOnWhereTheUserMayBeOwedIt(t *testing.T) {
 		{"UCX_TSL=rc", "app", false}, {"UCX_IB_SL=1", "app", false}, {"UCX_WARN_UNUSED_ENV_VARS=y", "app", false},
 		{"", "export UCX_TSL=rc", false},
 	} {
-		variables := UCXLogFrom("/proc/1/fd/8/jobwire-1", strings.Fields(test.env), test.script)
+		variables := UCXLogFrom("/proc/1/fd/8/jobwire-1", strings.Fields(test.env), strings.Contains(test.script, "UCX_"))
 		if slices.Contains(variables, ucxNoWarning) != test.off || len(WithoutCapture(variables)) > 0 {
 			t.Errorf("%+v gives %q", test, variables)
 		}

@@ -38,12 +38,7 @@ func Verbosity(provider bool) []string {
 // OutputTo returns the variable that sends Open MPI's own output to a descriptor.
 func OutputTo(fd int) string { return outputVariable + "=+" + strconv.Itoa(fd) }
 
-// OutputDescriptor returns the number that OutputTo put into an environment, or "".
-func OutputDescriptor(env environ.Env) string {
-	return strings.TrimPrefix(env.Get(outputVariable), "+")
-}
-
-// WithoutCapture returns an environment less what Verbosity, OutputTo and UCXLogFrom put there, in this release or the first.
+// WithoutCapture returns an environment less what Verbosity, OutputTo and UCXLogFrom put there.
 func WithoutCapture(env environ.Env) environ.Env {
 	return env.Without(func(name, value string) bool {
 		switch name {
@@ -51,10 +46,6 @@ func WithoutCapture(env environ.Env) environ.Env {
 			return strings.HasPrefix(value, "/proc/") && strings.Contains(value, "/jobwire-")
 		case "UCX_WARN_UNUSED_ENV_VARS":
 			return name+"="+value == ucxNoWarning
-		case "UCX_LOG_FILE":
-			return strings.HasPrefix(value, "/dev/./pts/")
-		case "UCX_LOG_LEVEL":
-			return value == "iNFO"
 		}
 		return strings.HasPrefix(value, "+") && (name == outputVariable || slices.Contains(levels, name+"="+value))
 	})
@@ -70,7 +61,7 @@ func Redirected(env environ.Env) bool {
 func (p Params) OwnVerbosity() string {
 	var names []string
 	for name, s := range p {
-		if RaisesVerbosity(name, s.Value) || s.Source == record.FromOverride && strings.HasSuffix(name, "_verbose") {
+		if raisesVerbosity(name, s.Value) || s.Source == record.FromOverride && strings.HasSuffix(name, "_verbose") {
 			names = append(names, name)
 		}
 	}
@@ -80,17 +71,17 @@ func (p Params) OwnVerbosity() string {
 	return slices.Min(names)
 }
 
-// ShowsEveryChoice reports whether the user's own verbosity is at least capture's for each framework.
-func (p Params) ShowsEveryChoice() bool {
-	return !slices.ContainsFunc(levels[:4], func(level string) bool {
-		name, value, _ := strings.Cut(strings.TrimPrefix(level, Prefix), "=")
-		own, _ := strconv.Atoi(p[name].Value)
-		needed, _ := strconv.Atoi(value)
-		return own < needed
-	})
+// OwnComponents returns the name of a setting by which Open MPI may load components of any kind, or "".
+func (p Params) OwnComponents() string {
+	for _, name := range []string{"mca_base_component_path", "mca_component_path"} {
+		if p[name].Value != "" {
+			return name
+		}
+	}
+	return ""
 }
 
-// RaisesVerbosity reports whether a parameter makes Open MPI say more.
-func RaisesVerbosity(name, value string) bool {
+// raisesVerbosity reports whether a parameter makes Open MPI say more.
+func raisesVerbosity(name, value string) bool {
 	return strings.HasSuffix(name, "_verbose") && !slices.Contains([]string{"", "0", "-1", "none", "false"}, value)
 }

@@ -40,6 +40,8 @@ type Objects struct {
 	Names []string // the starts of the files' names
 	// Marks are texts in an object's constants, of which it has one. They tell apart the libraries whose files have one name.
 	Marks []string
+	// Segments are the starts of the names of the shared memory that it maps once it is in use.
+	Segments []string
 
 	// Its version is the first that is found: after one of VersionAfter in its constants, in one of VersionSymbols, which are
 	// strings, or after VersionInPath. Where all are empty, it is the only constant that looks like a version.
