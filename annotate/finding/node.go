@@ -24,7 +24,8 @@ func memlockLow(l *launch) *diagnosis {
 		severity = record.Warning
 	}
 	printed := filter(l.find(evidence.Memlock), func(o observation) bool { return o.Reason != evidence.Listed })
-	if d := cmp.Or(l.explainClues("memlock-low", severity, printed), l.explainClues("memlock-low", severity, l.find(evidence.Memlock))); d != nil {
+	if d := cmp.Or(l.explainClues("memlock-low", severity, printed),
+		l.explainClues("memlock-low", severity, l.find(evidence.Memlock))); d != nil {
 		return d
 	}
 	where := l.find(evidence.OutOfMemory)

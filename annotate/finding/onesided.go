@@ -58,7 +58,8 @@ func oscOverTCP(l *launch) *diagnosis {
 // diedOfWindow stands in for the fatal error's text, which goes to mpirun and not to the capture. Its code is the exit status.
 func (l *launch) diedOfWindow() bool {
 	const errWin = 53 // MPI_ERR_WIN in mpi.h
-	return l.last && l.job.status == errWin && l.MPI != nil && l.setup.Major() < 5 && !l.has(evidence.WindowServed, evidence.PT2PTRefused) &&
+	return l.last && l.job.status == errWin && l.MPI != nil && l.setup.Major() < 5 &&
+		!l.has(evidence.WindowServed, evidence.PT2PTRefused) &&
 		l.without(need{"osc", "pt2pt"}) != nil
 }
 

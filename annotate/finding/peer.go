@@ -97,7 +97,8 @@ func (l *launch) deathBefore(effect observation) (death observation) {
 			weight = 3
 		case s.Order < effect.Order, s.Reason == evidence.Signal && effect.Kind == evidence.Echo:
 			weight = 2
-		case s.Reason == evidence.Signal && s.Signal != evidence.SIGABRT && len(l.find(evidence.RunFailed)) == 1, s.Reason == evidence.BadCall:
+		case s.Reason == evidence.Signal && s.Signal != evidence.SIGABRT && len(l.find(evidence.RunFailed)) == 1,
+			s.Reason == evidence.BadCall:
 			weight = 1
 		}
 		if weight > best {

@@ -145,7 +145,8 @@ func captureIncomplete(j *Job) *diagnosis {
 func trafficUnexplained(j *Job) *diagnosis {
 	d := &diagnosis{message: advice.Unexplained, severity: record.Warning, likely: true, quotes: sent(j.Traffic)}
 	path := j.Unexplained
-	fast := slices.Contains([]record.Path{record.PathRDMA, record.PathNVLink, record.PathLocal}, j.Verdict.Path) // so that a doubt costs the all-clear
+	// On these paths a doubt costs the all-clear.
+	fast := slices.Contains([]record.Path{record.PathRDMA, record.PathNVLink, record.PathLocal}, j.Verdict.Path)
 	if path == record.PathUnknown && fast {
 		d.message, d.severity, d.likely, path = advice.MaybeUnexplained, record.Info, false, j.Doubtful
 	}

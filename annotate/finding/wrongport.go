@@ -117,7 +117,8 @@ func outranked(used, ports []*jobPort, library string) *diagnosis {
 	default:
 		message = advice.WrongPort(better)
 	}
-	d := &diagnosis{message: message, severity: record.Warning, subject: used[0].Name, detail: strings.Join(better, ", "), library: library}
+	d := &diagnosis{message: message, severity: record.Warning, subject: used[0].Name, detail: strings.Join(better, ", "),
+		library: library}
 	text := d.subject + " carried " + humanize.IBytes(uint64(used[0].bytes/2))
 	for _, host := range used[0].hosts {
 		d.where = append(d.where, observed(host, text))

@@ -54,7 +54,8 @@ func (p *logged) signature(byHost bool) uint64 {
 		maphash.WriteComparable(&h, route.BTL)
 	}
 	for _, c := range f.Clues {
-		maphash.WriteComparable(&h, evidence.Clue{Kind: c.Kind, Reason: c.Reason, Device: c.Device, Component: c.Component, Signal: c.Signal})
+		maphash.WriteComparable(&h, evidence.Clue{Kind: c.Kind, Reason: c.Reason, Device: c.Device, Component: c.Component,
+			Signal: c.Signal})
 	}
 	return h.Sum64()
 }

@@ -50,7 +50,8 @@ func secretAt(line string) int {
 		rest := strings.TrimLeft(line[end:], " ")
 		for _, assignment := range assignments {
 			value, found := strings.CutPrefix(rest, assignment)
-			if found && (list || assignment != ": ") && strings.TrimSpace(value) != "" && !harmless(strings.TrimPrefix(name, openmpi.Prefix)) {
+			if found && (list || assignment != ": ") && strings.TrimSpace(value) != "" &&
+				!harmless(strings.TrimPrefix(name, openmpi.Prefix)) {
 				return len(line) - len(value)
 			}
 		}

@@ -37,7 +37,8 @@ func Tidy(settings []record.Setting) []record.Setting {
 			byName[s.Name] = s
 		}
 	}
-	return WithoutSecrets(slices.SortedFunc(maps.Values(byName), func(a, b record.Setting) int { return strings.Compare(a.Name, b.Name) }))
+	return WithoutSecrets(slices.SortedFunc(maps.Values(byName),
+		func(a, b record.Setting) int { return strings.Compare(a.Name, b.Name) }))
 }
 
 // IsVariable reports whether a library reads a variable, and a record lists it under that name.

@@ -64,7 +64,8 @@ func (s *story) failure(lead *record.Finding) string {
 	}
 	if *s.Verdict.Blame == record.BlameOutside {
 		verb = "Ended"
-	} else if lead.Confidence == record.Likely || *s.Verdict.Blame == record.BlameNetwork && !slices.Contains(surelyNetwork, lead.ID) {
+	} else if lead.Confidence == record.Likely ||
+		*s.Verdict.Blame == record.BlameNetwork && !slices.Contains(surelyNetwork, lead.ID) {
 		verb += ", likely"
 	}
 	suspect := func(f record.Finding) bool {

@@ -68,7 +68,8 @@ var intelWording = []advice.Message{
 		advice.Comment("that says why; source vars.sh in the job, and unset I_MPI_OFI_LIBRARY")),
 	advice.Case("fabric-unavailable", noFallback, "Intel MPI cannot start its fabric {subject}, and may not fall back to another.",
 		"I_MPI_FABRICS names a fabric that these nodes lack, or its library failed.", advice.Export("I_MPI_DEBUG=5"),
-		advice.Comment("that shows why; shm:ofa is for InfiniBand, shm:tmi for Omni-Path, and\nshm:tcp runs anywhere")).As(record.Error),
+		advice.Comment("that shows why; shm:ofa is for InfiniBand, shm:tmi for Omni-Path, and\n"+
+			"shm:tcp runs anywhere")).As(record.Error),
 	advice.Case("pmi-missing", pmiLibrary, "", "Intel MPI cannot use the library that I_MPI_PMI_LIBRARY names."),
 	advice.Says("cma-denied", "", "", advice.Export("I_MPI_SHM_CMA=0")),
 	advice.Case("unrecognised-error", proxy, "", "", advice.Export("I_MPI_HYDRA_DEBUG=1"),

@@ -39,7 +39,8 @@ func ChooseProvider(s advice.Setup) advice.Remedy {
 		return advice.Export("FI_PROVIDER=" + p)(s)
 	}
 	return s.Remedy(ListProviders,
-		advice.Comment("on a compute node; name the adapter's in FI_PROVIDER. With only tcp, udp,\nsockets and shm there, check the ports"))
+		advice.Comment("on a compute node; name the adapter's in FI_PROVIDER. With only tcp, udp,\n"+
+			"sockets and shm there, check the ports"))
 }
 
 // MoreCompletions doubles the completion queues of the provider cxi, which hold 131072 entries from libfabric 2.2.
@@ -60,7 +61,8 @@ var (
 var wording = []advice.Message{
 	advice.Says("fabric-unavailable", "libfabric could not open the network adapter.",
 		"Its provider claimed the adapter and then failed.", advice.Run("fi_info -l"),
-		advice.On(fabric.VerbsFamily, advice.Comment("psm3 claims adapters that are not Intel's; if it is there: export FI_PROVIDER=^psm3")),
+		advice.On(fabric.VerbsFamily,
+			advice.Comment("psm3 claims adapters that are not Intel's; if it is there: export FI_PROVIDER=^psm3")),
 		oneNodeVNI),
 	NoEndpoint,
 	advice.Case("fabric-unavailable", evidence.Listed, "fi_info finds no provider of the kind that it was asked for.",
@@ -74,7 +76,8 @@ var wording = []advice.Message{
 	advice.Case("adapter-limit", evidence.MatchEntries, "{subject} ran out of the adapter's match entries.",
 		"More messages were unexpected, or receives posted, than it can match in hardware.",
 		advice.On(fabric.Slingshot, advice.Export("FI_CXI_RX_MATCH_MODE=hybrid"))),
-	advice.Case("fork-unsafe", evidence.Refused, "", "", advice.On(fabric.EFA, advice.Export("FI_EFA_FORK_SAFE=1", "RDMAV_FORK_SAFE=1"))),
+	advice.Case("fork-unsafe", evidence.Refused, "", "",
+		advice.On(fabric.EFA, advice.Export("FI_EFA_FORK_SAFE=1", "RDMAV_FORK_SAFE=1"))),
 }
 
 // PSM, PSM2 and PSM3 serve programs with libfabric or without. Their lines are alike, so the first has them all.

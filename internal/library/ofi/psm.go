@@ -104,7 +104,8 @@ func mapFailed(p *scan.Process, m scan.Message, library string) {
 	case "Resource temporarily unavailable": // mmap's word for the limit on locked memory
 		signer(p, m).Add(m.Clue(evidence.OutOfMemory, ""))
 	case "Operation not permitted":
-		signer(p, m).Add(evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.ExecutableStack, Component: library, Text: m.Rest()})
+		signer(p, m).Add(evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.ExecutableStack, Component: library,
+			Text: m.Rest()})
 	default:
 		cannotOpen(p, m, library)
 	}

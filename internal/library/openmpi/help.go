@@ -60,8 +60,10 @@ var helpLines = []scan.Entry{
 		Reason:  evidence.WrongPeer,
 	},
 	{Help: true, Kind: evidence.ComponentMissing, Pattern: "A requested component was not found, or was unable to be opened"},
-	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No components were able to be opened in the % framework", Takes: setFramework},
-	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No available % components were found", Takes: setFramework}, // up to 1.10
+	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No components were able to be opened in the % framework",
+		Takes: setFramework},
+	// Up to 1.10.
+	{Help: true, Kind: evidence.ComponentMissing, Pattern: "No available % components were found", Takes: setFramework},
 	{Help: true, Kind: evidence.ComponentMissing, Pattern: "the \"sm\" BTL is no longer available", Component: "sm",
 		Takes: func(c *evidence.Clue, _ scan.Fields) { c.Framework = "btl" }},
 	{Help: true, Kind: evidence.PT2PTRefused, Pattern: "OSC pt2pt component does not support MPI_THREAD_MULTIPLE"},

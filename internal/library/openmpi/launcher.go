@@ -45,7 +45,8 @@ var launcherLines = []scan.Entry{
 	{Help: true, Kind: evidence.ConnectFailed, Pattern: "A process or daemon was unable to complete a TCP connection"},
 	{Help: true, Kind: evidence.Aftermath, Pattern: "does not know how to route a message to the specified daemon"},
 	{Help: true, Kind: evidence.Aftermath, Pattern: "An internal error has occurred in ORTE"},
-	{Help: true, Kind: evidence.Unrecognised, Reason: noSlots, Pattern: "There are not enough slots available in the system to satisfy the"},
+	{Help: true, Kind: evidence.Unrecognised, Reason: noSlots,
+		Pattern: "There are not enough slots available in the system to satisfy the"},
 	{Help: true, Kind: evidence.RunFailed, Reason: evidence.NotStarted, Pattern: "was unable to launch the specified application"},
 	{Help: true, Kind: evidence.RunFailed, Pattern: "Per user-direction, the job has been aborted"},
 

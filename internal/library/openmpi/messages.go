@@ -51,8 +51,10 @@ var (
 		toOSCUCX, advice.Comment("or ask for a lower thread level, or use Open MPI 5"))
 	PT2PT = advice.Says("osc-pt2pt", "osc pt2pt emulates one-sided operations with messages.",
 		"osc ucx is not chosen, and osc rdma is excluded or has no BTL with RDMA and atomics to every peer.")
-	PT2PTWithoutRDMA = advice.Says("osc-pt2pt", "osc pt2pt emulates one-sided operations with messages, as is usual without RDMA.", "")
-	PT2PTUnderCM     = advice.Says("osc-pt2pt", "osc pt2pt emulates one-sided operations with messages, as is usual on this fabric.", "")
+	PT2PTWithoutRDMA = advice.Says("osc-pt2pt", "osc pt2pt emulates one-sided operations with messages, as is usual without RDMA.",
+		"")
+	PT2PTUnderCM = advice.Says("osc-pt2pt",
+		"osc pt2pt emulates one-sided operations with messages, as is usual on this fabric.", "")
 
 	WindowsOverTCP  = advice.Says("osc-over-tcp", "One-sided operations go over TCP, through osc {subject}.", "")
 	WindowsOverBTLs = advice.Amendment("",
@@ -74,8 +76,9 @@ var (
 		"A library that it needs is missing on the node, or it is left over from another version.",
 		advice.Run("ompi_info --mca mca_base_component_show_load_errors 1 >/dev/null"),
 		advice.Comment("then install or load the library that this names"))
-	UnneededLoadFailed = advice.Says("component-missing", "{subject} did not load, which matters only on a node with that network.", "")
-	NotBuilt           = advice.Says("component-missing", "This Open MPI has no {subject}.",
+	UnneededLoadFailed = advice.Says("component-missing",
+		"{subject} did not load, which matters only on a node with that network.", "")
+	NotBuilt = advice.Says("component-missing", "This Open MPI has no {subject}.",
 		"It was built without UCX, or UCX's libraries are not found.", buildUCX)
 	MTLNotBuilt = advice.Says("component-missing", "This Open MPI has no {subject}.", "This fabric needs it.", buildMTL)
 )

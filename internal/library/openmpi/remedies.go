@@ -188,7 +188,8 @@ func offSockets(s advice.Setup) advice.Remedy {
 // withoutBridges keeps btl tcp off the interfaces that lead nowhere. Open MPI refuses both of its lists at once.
 func withoutBridges(s advice.Setup) advice.Remedy {
 	if s.Setting("btl_tcp_if_include") != nil {
-		return s.Remedy(advice.Run("ip -br address"), advice.Comment("btl_tcp_if_include must name only a network that all nodes share"))
+		return s.Remedy(advice.Run("ip -br address"),
+			advice.Comment("btl_tcp_if_include must name only a network that all nodes share"))
 	}
 	return s.Remedy(advice.Export("OMPI_MCA_btl_tcp_if_exclude=lo,docker0,virbr0"),
 		advice.Comment("or name the network in btl_tcp_if_include, but not both"))

@@ -2,8 +2,7 @@ package openmpi
 
 // verboseStarts holds the starts of the lines that a release build of Open MPI prints at capture's levels: pml, btl and mtl 10,
 // osc 40, UCX 2 and OFI 1. They are patterns for scan.Match, read from the source of every release from 3.1.0 to 5.0.10 and of
-// the
-// 6.0 branch. A group without versions applies to all.
+// the 6.0 branch. A group without versions applies to all.
 //
 // Many read like errors, but a framework's stream is closed at verbosity 0, so nobody sees them without capture. A new entry
 // must not fit anything that Open MPI prints on stream 0 or at level 0.
@@ -25,8 +24,10 @@ var verboseStarts = []string{
 
 	// btl tcp, smcuda and usnic. self, vader, sm, uct and ugni are silent in release builds.
 	"btl: tcp: attempting to connect() ",
-	"btl: tcp: exchange: ",  // from 5.0
-	"btl:tcp: % if % kidx ", // from 5.0
+	"btl: tcp: exchange: ",              // from 5.0
+	"btl:tcp: % if % kidx ",             // from 5.0
+	"btl: tcp: matching peer_is_local=", // from 6.0
+	"btl: tcp: pairing local btl ",      // from 6.0
 	"btl:tcp: connect() to % completed",
 	"btl:tcp: now connected to ",
 	"btl:tcp: host % process % UNREACHABLE",

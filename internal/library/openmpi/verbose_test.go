@@ -14,6 +14,8 @@ var verboseCases = []struct{ caused, shown string }{
 	{"select: component cm selected", "PML cm cannot be selected"},
 	{"mca: bml: Using tcp btl for send to [[7,1],2] on node (null)", "mca_bml_r2_add_procs: unable to allocate resources"},
 	{"btl:tcp: 0x55d0: if eth0 kidx 2 cnt 0 addr 10.0.0.1 IPv4 bw 1 lt 1", "btl: tcp: a message from a later release"},
+	{"btl: tcp: matching peer_is_local=0 local_proc_is_left=1 num_matched=1", "btl: tcp: no matching interface"},
+	{"btl: tcp: pairing local btl 0 <-> remote kindex 2 port 1024", "Unable to find reachable pairing between local and remote interfaces"},
 	{"openib BTL: rdmacm CPC unavailable for use on mlx5_0:1; skipped", "Read -1, expected 4096, errno = 1"},
 	{"Process is not bound: distance to device is 0.000000", "*** Process received signal ***"},
 	{"pml_ucx.c:197 mca_pml_ucx_open: UCX version 1.15.0", "pml_ucx.c:309  Error: Failed to create UCP worker"},

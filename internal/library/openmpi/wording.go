@@ -58,7 +58,8 @@ var wording = []advice.Message{
 		"It counts the allocation's tasks, or outside one the cores. No rank was started.",
 		advice.Comment("ask Slurm for as many tasks as -np says, or leave -np out")).Under("launch-failed"),
 
-	advice.Noise("osc-ucx-priority", `"OSC UCX component priority set inside component query failed" only says that osc ucx declined.`),
+	advice.Noise("osc-ucx-priority",
+		`"OSC UCX component priority set inside component query failed" only says that osc ucx declined.`),
 	advice.Noise("no-preset", `"No preset parameters" only says that openib uses its defaults for this adapter.`),
 	advice.Noise("rd-win", `"rd_win specification is non optimal" is tuning advice for openib's receive queues.`),
 	advice.Noise("hcoll", "hcoll could not start, so Open MPI uses its own collectives. OMPI_MCA_coll_hcoll_enable=0 skips it."),

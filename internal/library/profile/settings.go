@@ -47,7 +47,7 @@ type Installation struct {
 	ReadFile func(path string) string
 }
 
-// ReadFile reads a file of settings in this process's own file system. Like the libraries, it passes over one that it cannot read.
+// ReadFile reads a file of settings in this process's own file system. Like the libraries, it passes over an unreadable one.
 func ReadFile(path string) string {
 	const longest = 1 << 20 // far above any real one
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)

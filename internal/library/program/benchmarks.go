@@ -11,7 +11,7 @@ import (
 // benchmarkLines head the tables of bandwidth between two ranks. Each row starts with a message's bytes and ends with MB/s.
 var benchmarkLines = []scan.Entry{
 	{Pattern: "Size Bandwidth (MB/s)", Fold: func(_ *scan.Process, m scan.Message) { table(m, 2) }},          // OSU
-	{Pattern: "bytes bandwidth MB/s % %", Fold: func(_ *scan.Process, m scan.Message) { table(m, 2) }},       // the test that Ansys ships
+	{Pattern: "bytes bandwidth MB/s % %", Fold: func(_ *scan.Process, m scan.Message) { table(m, 2) }},       // Ansys
 	{Pattern: "repetitions t[usec] Mbytes/sec", Fold: func(_ *scan.Process, m scan.Message) { table(m, 4) }}, // IMB's PingPong
 }
 

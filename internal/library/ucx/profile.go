@@ -163,7 +163,8 @@ var wording = []advice.Message{
 	advice.Case("adapter-limit", evidence.QueuePairs, "", "", advice.ShowMemlock,
 		advice.Comment("otherwise use dc or ud, which need no connections: UCX_TLS=^rc_verbs,rc_mlx5")),
 	advice.Case("library-too-old", evidence.UnknownAdapter, "", "This UCX does not know the port's speed or width.",
-		advice.Run("ucx_info -v"), advice.Comment("in the job; load a newer UCX, and see that no older one is first in LD_LIBRARY_PATH")),
+		advice.Run("ucx_info -v"),
+		advice.Comment("in the job; load a newer UCX, and see that no older one is first in LD_LIBRARY_PATH")),
 
 	advice.Says("cma-denied", "", "", advice.Export("UCX_TLS=^cma")),
 	advice.Case("shm-failed", evidence.NoAccess, "", "", noProcLink),

@@ -12,7 +12,8 @@ import (
 var toolLines = []scan.Entry{
 	{Pattern: "hca_id: %", Fold: adapter},
 	{Pattern: "'%' CA type:", Fold: adapter},
-	{Pattern: "port: % state: PORT_%", Fold: func(_ *scan.Process, m scan.Message) { port(m, listed(m).name, m.Word(0), m.Word(1)) }},
+	{Pattern: "port: % state: PORT_%",
+		Fold: func(_ *scan.Process, m scan.Message) { port(m, listed(m).name, m.Word(0), m.Word(1)) }},
 	{Pattern: "Port %: State: %", Fold: func(_ *scan.Process, m scan.Message) { port(m, listed(m).name, m.Word(0), m.Word(1)) }},
 	{Pattern: "Infiniband device '%' port % status: *state: %: %", Fold: func(_ *scan.Process, m scan.Message) {
 		port(m, m.Word(0), m.Word(1), m.Word(4))
