@@ -44,6 +44,9 @@ var allClear = []condition{
 	{"If a rank sends without GPUDirect, as older GPUs do, another channel shows that GPUDirect works.", func(o outcome) bool {
 		return !o.found.GPUDirectInDoubt()
 	}},
+	{"A pasted log has no warning that jobwire does not know, even if the run went on after it.", func(o outcome) bool {
+		return !o.found.WarningInDoubt()
+	}},
 	{"No finding is a warning or an error. A library's error that no rule explains is one.", func(o outcome) bool {
 		return !slices.ContainsFunc(o.record.Findings, warns)
 	}},

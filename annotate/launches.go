@@ -76,7 +76,7 @@ func gather(reports []*evidence.Report, in Input, nodes []record.Node, job count
 		l.describeRanks(rankContext{
 			pasted: pasted, worlds: worlds, nodes: measured, busy: l.counted.all.busy(),
 			oneHost: pasted && len(l.parts) < 2,
-			oneNode: in.oneNode() || l.whole && len(l.parts) == 1 || record.Or(l.Size, 0) == 1 && finding.Captured(l.parts) <= 1 && pasted,
+			oneNode: in.oneNode() || l.whole && len(l.parts) == 1 || pasted && l.provenOnOneNode(),
 		})
 		l.OwnTraffic = l.ownTraffic(alone, job.all[tcp])
 		l.counted = l.counted.withOwn(l.OwnTraffic, len(l.parts))
@@ -101,6 +101,12 @@ func (l *launch) join(report *evidence.Report, part *evidence.Launch) {
 	if l.Settings == nil {
 		l.Settings = library.WithoutSecrets(part.Settings)
 	}
+}
+
+// provenOnOneNode reports whether a paste shows that the launch had one rank, or all its ranks on one node.
+func (l *launch) provenOnOneNode() bool {
+	single := func(c evidence.Clue) bool { return c.Kind == evidence.SingleNode }
+	return record.Or(l.Size, 0) == 1 && finding.Captured(l.parts) <= 1 || slices.ContainsFunc(l.parts[0].Clues, single)
 }
 
 // showsFailure reports whether a rank or the launcher printed that something failed.

@@ -45,6 +45,7 @@ func (l *launch) addLibrary(libraries ...record.Library) {
 		}
 		known := &l.Libraries[i]
 		known.Version, known.Prefix = cmp.Or(known.Version, added.Version), cmp.Or(known.Prefix, added.Prefix)
+		known.Variant = cmp.Or(known.Variant, added.Variant)
 	}
 }
 

@@ -49,10 +49,12 @@ func libraryCases() []ruleCase {
 	}
 	return []ruleCase{
 		{"nccl-over-sockets", w, "cannot load libibverbs", nccl("INFO Failed to open libibverbs.so[.1]", viaSocket), nccl(sockets, viaP2P)},
-		{"nccl-over-sockets", record.Info, "only between nodes", nccl(sockets), nccl(sockets, "WARN Cuda failure 'out of memory'")},
+		{"nccl-over-sockets", w, "only between nodes", nccl(sockets), nccl(sockets, "WARN Cuda failure 'out of memory'")},
 		{"component-excluded", w, "unset NCCL_IB_DISABLE", nccl(disabled, viaSocket), nccl(disabled, sockets, viaP2P)},
 		{"component-excluded", w, "unset I_MPI_OFI_PROVIDER", intel("n2", startup+"I_MPI_OFI_PROVIDER=tcp"), intel("n2")},
 		{"component-missing", e, "unset NCCL_NET", nccl("WARN Error: network IB not found."), nccl(viaGDR)},
+		{"gpu-failed", record.Error, "GPU memory", paste(" RuntimeError: CUDA out of memory."), paste(" caught: CUDA out of memory")},
+		{"rendezvous-failed", record.Error, "Not all ranks", paste(" Timed out after 9 seconds waiting for clients."), paste(" waiting for clients")},
 		{"gpudirect-off", w, "GPU Direct RDMA", nccl(viaIB), nccl(viaGDR, strings.Replace(viaIB, "receive", "send", 1))},
 		{"gpudirect-off", w, "unset NCCL_NET_GDR_LEVEL", nccl("INFO NCCL_NET_GDR_LEVEL set by environment to LOC", viaIB), nccl(viaSocket)},
 		{"ofi-over-tcp", w, "plugin", nccl("INFO NET/OFI Selected Provider is tcp", "INFO via NET/Libfabric/0"), nccl("INFO NET/OFI Selected Provider is efa")},

@@ -70,10 +70,6 @@ func (c *rankContext) describe(from *evidence.Rank, node *rankNode) (record.Rank
 		r.BTLAvailable, r.BTLFailed = orEmpty(f.BTLAvailable), orEmpty(f.BTLFailed)
 	}
 
-	if c.oneHost && slices.ContainsFunc(f.Lanes, perhapsUnused) {
-		f = new(*f)
-		f.Lanes = slices.DeleteFunc(slices.Clone(f.Lanes), perhapsUnused)
-	}
 	var all, oneSided offNode
 	oscInferred := false
 	if c.hasComponents(f) {
@@ -120,9 +116,6 @@ func namesPeer(f *evidence.Facts) bool {
 func (c *rankContext) leads(l evidence.Lane) bool { return l.Library == c.collectives }
 
 var unwatched = &evidence.Process{}
-
-// perhapsUnused reports whether a lane may have carried nothing: a library of collectives picks a network on one node too.
-func perhapsUnused(l evidence.Lane) bool { return l.Inferred && ofCollectives(l) }
 
 // knownRanges returns nil for text that is no list of ranges.
 func knownRanges(text string) *string {

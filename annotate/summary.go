@@ -1,10 +1,12 @@
 package annotate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"jobwire/annotate/finding"
+	"jobwire/internal/fabric"
 	"jobwire/internal/record"
 )
 
@@ -30,10 +32,29 @@ func summary(r *record.Record, c *counted, job *finding.Job) string {
 	case record.PathNVLink:
 		return "NVLink: " + who(r, "NVLink") + " between the nodes."
 	case record.PathRDMA:
-		return "RDMA: " + who(r, "RDMA") + end
+		return "RDMA: " + who(r, fabricTitle(r)) + end
 	default:
 		return "TCP: " + who(r, "TCP") + despite(r, job.Hardware()) + end
 	}
+}
+
+// fabricTitle names the fabric where all RDMA lanes are of a library of collectives and agree on it. Nodes for GPUs often have two.
+func fabricTitle(r *record.Record) (title string) {
+	for _, l := range r.Launches {
+		for i := range l.Ranks {
+			for _, lane := range l.Ranks[i].Lanes {
+				if lane.Path != record.PathRDMA || !isCollectives(record.Library{Name: lane.Library}) {
+					continue
+				}
+				own := fabric.Title(lane.Transport)
+				if own == "" || title != "" && own != title {
+					return "RDMA"
+				}
+				title = own
+			}
+		}
+	}
+	return cmp.Or(title, "RDMA")
 }
 
 func who(r *record.Record, name string) string {

@@ -15,7 +15,7 @@ import (
 )
 
 // common are names that are also words of the record, or components that findings are named after.
-var common = []string{"tcp", "udp", "net", "self", "sm", "shm", "openib", "ib", "socket", "sockets"}
+var common = []string{"tcp", "udp", "net", "self", "sm", "shm", "openib", "ib", "infiniband", "socket", "sockets"}
 
 func TestOnlyFabricAndLibrariesNameDriversAndTransports(t *testing.T) {
 	for _, top := range []string{".", "../annotate", "../prolog", "../epilog", "../cmd"} {

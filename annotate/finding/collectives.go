@@ -67,7 +67,7 @@ func (l *launch) leavesNode(where []observation) bool {
 	return l.spansNodes() || slices.ContainsFunc(where, func(o observation) bool { return o.Reason == evidence.BetweenNodes })
 }
 
-// slowChoice explains a network over TCP. Without a second node it is a note, and beside a failure not even that.
+// slowChoice explains a network over TCP. Without a second node it may not matter, and beside a failure it is left out.
 func (l *launch) slowChoice(id advice.ID, reason evidence.Reason, where []observation) *diagnosis {
 	switch {
 	case l.job.hardware.Absent:
@@ -77,8 +77,9 @@ func (l *launch) slowChoice(id advice.ID, reason evidence.Reason, where []observ
 	case l.failed(evidence.Ordered):
 		return nil
 	}
-	d := l.explain(id, reason, record.Info, where)
+	d := l.explain(id, reason, record.Warning, where)
 	if d != nil {
+		d.likely = true
 		d.amend(l.setupFor(where[0].Clue).Message(id, advice.OneNode))
 	}
 	return d
@@ -123,6 +124,13 @@ func netsDiffer(l *launch) *diagnosis {
 func (j *Job) GPUDirectInDoubt() bool {
 	return slices.ContainsFunc(j.launches, func(l *launch) bool {
 		return l.Path != record.PathLocal && l.has(evidence.SendsStaged) && !l.has(evidence.GPUDirect)
+	})
+}
+
+// WarningInDoubt reports whether a paste has a warning that no rule knows. That more output follows it is all that speaks for the run.
+func (j *Job) WarningInDoubt() bool {
+	return j.pasted() && slices.ContainsFunc(j.launches, func(l *launch) bool {
+		return slices.ContainsFunc(l.find(evidence.Noise), func(o observation) bool { return o.Reason == evidence.Outlived })
 	})
 }
 

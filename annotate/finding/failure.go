@@ -14,6 +14,7 @@ var failureFindings = map[evidence.Kind]advice.ID{
 	evidence.PMIMissing: "pmi-missing", evidence.Singleton: "pmi-missing", evidence.TooOld: "library-too-old",
 	evidence.ShmFailed: "shm-failed", evidence.AddressFailed: "address-failed", evidence.AdapterLimit: "adapter-limit",
 	evidence.RegistrationFailed: "registration-failed", evidence.ForkUnsafe: "fork-unsafe",
+	evidence.GPUFailed: "gpu-failed", evidence.RendezvousFailed: "rendezvous-failed",
 	evidence.PeerTimeout: "peer-timeout", evidence.PeerFailed: "peer-failed", evidence.Echo: "peer-failed",
 }
 

@@ -15,16 +15,16 @@ import (
 // A rule returns nil when it has nothing to say. Among findings of equal weight, that of the earlier rule leads the report.
 var (
 	launchRules = []func(*launch) *diagnosis{
-		pmiMissing, libraryTooOld, failed(evidence.ShmFailed), failed(evidence.AddressFailed), unlessMemlock(evidence.AdapterLimit),
-		unlessMemlock(evidence.RegistrationFailed), forkUnsafe,
+		failed(evidence.GPUFailed), pmiMissing, libraryTooOld, failed(evidence.ShmFailed), failed(evidence.AddressFailed), unlessMemlock(evidence.AdapterLimit),
+		unlessMemlock(evidence.RegistrationFailed), forkUnsafe, rendezvousFailed,
 		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff,
 		btlBypassed, ucxDeclined, ucxOverTCP, ucxDeviceMissing, ofiOverTCP, fabricUnavailable,
 		rdmacmFirstQP, rdmacmThreads, rdmacmNoIP, openibNoCPC, openibNotAllowed, openibDeviceFailed,
 		componentExcluded, componentMissing, memlockLow, portDown, tcpConnectFailed, sharedMemoryUnused, cmaDenied,
 		harmlessMessage,
 		oscPT2PT, oscOverTCP, oscNoneAvailable, oscNotShown,
-		tcpFallback, ranksDisagree, peerUnreachable, lostPeer, unrecognisedError, straggler,
-		noActivePort, nothingOffered, typedRestriction, bandwidth,
+		tcpFallback, ranksDisagree, peerUnreachable, lostPeer, unrecognisedError, awaited, straggler,
+		noActivePort, nothingOffered, typedRestriction, bandwidth, busBandwidth,
 	}
 	jobRules = []func(*Job) *diagnosis{
 		connectionStalled, noProgress, witnessesDisagree, memberDown, linkSlow, pcieSlow, linkErrors, packetsLost, linkCongested,

@@ -40,12 +40,23 @@ func (l *launch) setupFor(c *evidence.Clue) advice.Setup {
 	case printer.Role == profile.Transport && l.library.Role == profile.Collectives: // it serves an MPI that no line names
 		s.Library, s.Version = nil, ""
 	}
+	s.Variant = l.variantOf(s.Library)
 	for _, p := range []*profile.Profile{library.Named(c.Component), printer} {
 		if p.Advice != nil && !p.Carries() {
 			s.Below = append(s.Below, p.Advice)
 		}
 	}
 	return s
+}
+
+// variantOf returns the title of a library where the launch has another maker's build of it, and otherwise "".
+func (l *launch) variantOf(guide *advice.Guide) string {
+	for _, x := range l.Libraries {
+		if x.Variant != nil && library.Named(x.Name).Advice == guide {
+			return *x.Variant
+		}
+	}
+	return ""
 }
 
 // explain is diagnose for the message that the libraries have for a finding and a reason.

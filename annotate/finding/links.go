@@ -12,6 +12,9 @@ import (
 
 func portDown(l *launch) *diagnosis {
 	if where := l.find(evidence.PortDown); where != nil && len(l.job.hardware.dead) == 0 {
+		if l.has(evidence.PeerTimeout) { // otherwise a job on RDMA did without the port
+			return l.explainClues("port-down", record.Warning, where)
+		}
 		return l.explainClues("port-down", l.obstacleSeverity(), where)
 	}
 	if l.Path == record.PathLocal ||

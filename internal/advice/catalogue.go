@@ -65,7 +65,7 @@ var Catalogue = []Area{
 		{"cma-denied", "Ranks on one node may not read each other's memory, as in many containers.", nil},
 	}},
 	{"Failures", []Entry{
-		{"peer-timeout", "A transport gave up on a peer: retries exceeded, or an endpoint timed out.", deaths},
+		{"peer-timeout", "A transport gave up on a peer: retries exceeded, or an endpoint timed out.", append([]ID{"port-down"}, deaths...)},
 		{"peer-failed", "A peer's adapter refused an operation, or connections were reset, most often because another rank " +
 			"died first.", append([]ID{"unrecognised-error"}, deaths...)},
 		{"address-failed", "An address handle, GID, partition key or route could not be resolved.", nil},
@@ -89,8 +89,10 @@ var Catalogue = []Area{
 		{"node-failed", "Slurm lost one of the job's nodes.", nil},
 	}},
 	{"GPU libraries", []Entry{
-		{"nccl-over-sockets", "NCCL or RCCL uses TCP sockets between nodes. A note when no line shows that the job has a " +
+		{"nccl-over-sockets", "NCCL or RCCL uses TCP sockets between nodes. Likely when no line shows that the job has a " +
 			"second node.", []ID{"component-excluded", "fabric-unavailable", "port-down"}},
+		{"gpu-failed", "A GPU ran out of memory, was given to two ranks, or failed in another way. It is not the network.", nil},
+		{"rendezvous-failed", "PyTorch's ranks did not all meet at the start, or the port of its store was taken.", nil},
 		{"gpudirect-off", "NCCL or RCCL uses RDMA, but copies GPU data through host memory.", nil},
 	}},
 	{"One-sided", []Entry{

@@ -11,6 +11,7 @@ import (
 
 // Guide is how one library is advised. Whatever it leaves out comes from the guide that it is Like, and then from this package.
 type Guide struct {
+	Title   string // for {library}
 	Like    *Guide
 	Wording []Message // by finding and reason
 

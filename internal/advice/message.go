@@ -10,7 +10,8 @@ import (
 	"jobwire/internal/record"
 )
 
-// Message is one way in which a finding is told. Its texts may hold {subject}, {detail} and {nodes}, which Terms fill in.
+// Message is one way in which a finding is told. Its texts may hold {subject}, {detail} and {nodes}, which Terms fill in,
+// and {library}.
 type Message struct {
 	ID      ID
 	Reason  evidence.Reason
@@ -63,6 +64,9 @@ func (m Message) Under(id ID) Message {
 	return m
 }
 
+// Nothing is the blame of a message that could point anywhere.
+const Nothing record.Blame = " "
+
 // Blaming returns a message that points elsewhere than its finding does as a rule.
 func (m Message) Blaming(blame record.Blame) Message {
 	m.blame = blame
@@ -94,7 +98,8 @@ type Finding struct {
 
 // Tell words a message for one job.
 func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely bool) Finding {
-	terms := strings.NewReplacer("{subject}", t.Subject, "{detail}", t.Detail, "{nodes}", cmp.Or(t.Nodes, "this node"))
+	terms := strings.NewReplacer("{subject}", t.Subject, "{detail}", t.Detail, "{nodes}", cmp.Or(t.Nodes, "this node"),
+		"{library}", cmp.Or(setup.Variant, record.Or(setup.Library, Guide{}).Title, "the library"))
 	entry, severity := Lookup(string(m.ID)), cmp.Or(m.severity, severity)
 	var lines Remedy
 	if severity != record.Info || entry.AboutEvidence() { // what is harmless needs no remedy, and one could do harm
@@ -115,7 +120,7 @@ func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely boo
 	if likely || m.likely {
 		f.Confidence = record.Likely
 	}
-	return Finding{f, entry, lines, cmp.Or(m.blame, entry.Blame())}
+	return Finding{f, entry, lines, record.Blame(strings.TrimSpace(string(cmp.Or(m.blame, entry.Blame()))))}
 }
 
 // Records returns the findings as the record holds them.

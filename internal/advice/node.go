@@ -9,7 +9,7 @@ import (
 )
 
 // neutral holds the words that suit every library.
-var neutral = Guide{Wording: slices.Concat(peerWording, ownWording, nodeWording)}
+var neutral = Guide{Wording: slices.Concat(peerWording, ownWording, nodeWording, gpuWording)}
 
 // nodeWording is for what keeps a library from a node's network.
 var nodeWording = []Message{

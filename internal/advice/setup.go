@@ -14,6 +14,7 @@ import (
 type Setup struct {
 	Library  *Guide   // of the library that carries the messages
 	Version  string   // of that library
+	Variant  string   // its title, where it is another maker's build
 	Below    []*Guide // of the libraries that printed or caused an error, which have the last word on it
 	Launcher evidence.Launcher
 	Settings []record.Setting

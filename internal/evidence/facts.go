@@ -48,6 +48,12 @@ func (f *Facts) Absorb(more *Facts) {
 	if f.Windows == nil {
 		f.Windows = more.Windows
 	}
+	stated := func(old Lane) bool {
+		return old.Inferred && slices.ContainsFunc(more.Lanes, func(l Lane) bool {
+			return !l.Inferred && l.Library == old.Library && (l.Scope == IntraNode) == (old.Scope == IntraNode)
+		})
+	}
+	f.Lanes = slices.DeleteFunc(slices.Clone(f.Lanes), stated)
 	for _, lane := range more.Lanes {
 		if !slices.ContainsFunc(f.Lanes, func(l Lane) bool { return l == lane || lane.Inferred && l.Library == lane.Library }) {
 			f.Lanes = append(slices.Clip(f.Lanes), lane)

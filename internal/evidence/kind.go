@@ -18,10 +18,13 @@ const (
 	OSCLoaded     Kind = "osc-loaded"  // the log traces the OSC framework
 	FamilyLine    Kind = "family-line" // a line says no more than whose catalogue has it
 
-	RDMASkipped Kind = "rdma-skipped" // a library passed over RDMA
-	GPUDirect   Kind = "gpudirect"    // a channel uses it
-	HostStaged  Kind = "host-staged"  // RDMA goes without GPUDirect
-	SendsStaged Kind = "sends-staged" // sends go without GPUDirect, and no line shows how receives go
+	SingleNode   Kind = "single-node"   // all ranks are on this node
+	BusBandwidth Kind = "bus-bandwidth" // the best Megabytes a second that a benchmark of collectives reached
+	Awaited      Kind = "awaited"       // the other ranks wait for some Ranks
+	RDMASkipped  Kind = "rdma-skipped"  // a library passed over RDMA
+	GPUDirect    Kind = "gpudirect"     // a channel uses it
+	HostStaged   Kind = "host-staged"   // RDMA goes without GPUDirect
+	SendsStaged  Kind = "sends-staged"  // sends go without GPUDirect, and no line shows how receives go
 )
 
 // What became of openib, pml ucx and the other components.
@@ -59,6 +62,8 @@ const (
 	AddressFailed      Kind = "address-failed"
 	AdapterLimit       Kind = "adapter-limit"
 	RegistrationFailed Kind = "registration-failed"
+	GPUFailed          Kind = "gpu-failed"
+	RendezvousFailed   Kind = "rendezvous-failed" // the ranks did not all meet at the start
 
 	PeerTimeout Kind = "peer-timeout"
 	PeerFailed  Kind = "peer-failed" // the peer's adapter refused an operation
@@ -80,6 +85,7 @@ const (
 
 	ForkUnsafe   Kind = "fork-unsafe"
 	Unrecognised Kind = "unrecognised" // a library's error that its catalogue does not explain
+	Warned       Kind = "warned"       // it is Unrecognised or Noise, once the scan knows whether the run went on
 	Aftermath    Kind = "aftermath"    // a library passed on an error without naming its cause
 	RunFailed    Kind = "run-failed"   // a process or a step ended badly
 )
@@ -123,6 +129,8 @@ var failures = []struct {
 	{AddressFailed, OwnFailure, [][]Case{adapterUnopened, peerUnreached}},
 	{AdapterLimit, OwnFailure, [][]Case{adapterUnopened}},
 	{RegistrationFailed, OwnFailure, [][]Case{adapterUnopened}},
+	{GPUFailed, OwnFailure, [][]Case{{{Kind: RendezvousFailed}}}},
+	{RendezvousFailed, OwnFailure, nil},
 
 	{PeerTimeout, PeerFailure, [][]Case{peerUnreached}},
 	{PeerFailed, PeerFailure, nil},
@@ -143,6 +151,7 @@ var failures = []struct {
 	{Singleton, SetupFailure, [][]Case{{{Kind: PMIMissing}}}},
 
 	{ForkUnsafe, OtherFailure, nil},
+	{Warned, OtherFailure, nil},
 	{Unrecognised, OtherFailure, nil},
 	{Aftermath, OtherFailure, nil},
 	{RunFailed, OtherFailure, [][]Case{{{Aftermath, Cleanup}}}},

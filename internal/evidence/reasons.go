@@ -76,8 +76,15 @@ const (
 	NoPeer      Reason = "no-peer" // the peer is not in /proc
 )
 
+// Why a GPU failed, besides NoMemory, NoDevice, BadAddress and Mismatch.
+const (
+	SharedGPU Reason = "shared-gpu"
+	Broken    Reason = "broken"
+)
+
 // The other reasons.
 const (
+	Outlived   Reason = "outlived"     // a warning after which the run went on
 	Refused    Reason = "refused"      // a fork
 	WorldOfOne Reason = "world-of-one" // a rank addressed a peer in a communicator without any
 	Cleanup    Reason = "cleanup"      // an error that may only follow the end of a rank

@@ -15,4 +15,6 @@ func (t *Time) Share(seconds float64) float64 {
 }
 
 // ResentShare returns the part of the segments that were sent again, from 0 to 1.
-func (s Segments) ResentShare() float64 { return float64(s.Retransmitted) / float64(max(1, s.Sent, s.Retransmitted)) }
+func (s Segments) ResentShare() float64 {
+	return float64(s.Retransmitted) / float64(max(1, s.Sent, s.Retransmitted))
+}

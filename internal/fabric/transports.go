@@ -29,7 +29,7 @@ var carriers = []struct {
 		"shm", "sm2", // libfabric
 		"p2p", "nvls", // NCCL
 	}},
-	{record.PathNVLink, []string{"mnnvl"}}, // NCCL
+	{record.PathNVLink, []string{NVLinkLane}}, // NCCL
 	{record.PathTCP, []string{
 		"tcp", "sctp", "net", "sockets", "udp",
 		"socket", "gpudirecttcpx", "fastrak", "tcpx", // NCCL
@@ -40,7 +40,7 @@ var carriers = []struct {
 		"rc", "rc_verbs", "rc_mlx5", "dc", "dc_mlx5", "ud", "ud_verbs", "ud_mlx5", "gga_mlx5", "srd", // UCX
 		"ugni_rdma", "ugni_udt", "ugni_smsg",
 		"verbs", "efa", "psm3", "opx", "cxi", "gni", "mlx", // libfabric
-		"ib", "roce", "ibext", "gib", "gdrdma", // NCCL
+		InfiniBandLane, RoCELane, "ib", "ibext", "gib", "gdrdma", // NCCL
 		"dapl", "ofa", "tmi", "mrail", // Intel MPI up to 2018, and MVAPICH2
 	}},
 }

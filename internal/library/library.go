@@ -7,12 +7,16 @@ import (
 	"sync"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/library/gloo"
+	"jobwire/internal/library/horovod"
 	"jobwire/internal/library/mpich"
 	"jobwire/internal/library/nccl"
+	"jobwire/internal/library/nvshmem"
 	"jobwire/internal/library/ofi"
 	"jobwire/internal/library/openmpi"
 	"jobwire/internal/library/profile"
 	"jobwire/internal/library/program"
+	"jobwire/internal/library/pytorch"
 	"jobwire/internal/library/scan"
 	"jobwire/internal/library/slurm"
 	"jobwire/internal/library/ucx"
@@ -23,7 +27,7 @@ import (
 // Profiles is every library. Where two fit one line or one shared object, the earlier wins, so MPICH follows its descendants.
 var Profiles = []*profile.Profile{
 	&openmpi.Profile, &openmpi.PMIx,
-	&nccl.Profile,
+	&nccl.Profile, &gloo.Profile, &pytorch.Profile, &nvshmem.Profile, &horovod.Profile,
 	&mpich.Intel, &mpich.MVAPICH, &mpich.Cray, &mpich.MPICH, &mpich.Family,
 	&ucx.Profile,
 	&ofi.Profile, &ofi.PSM, &ofi.PSM2, &ofi.PSM3,

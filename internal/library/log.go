@@ -40,6 +40,7 @@ type logged struct {
 type Process struct {
 	evidence.Writer
 	Settings scan.Settings
+	Size     int // how many ranks it knew of, or 0
 	Run      int // its place in Log.Runs
 	Alike    int // so many others were folded into it
 }
@@ -121,7 +122,7 @@ func (l *Log) Unsigned(host string) *scan.Process {
 func (l *Log) Processes() []Process {
 	processes := l.processes
 	all := make([]Process, 0, len(processes))
-	*l = Log{runs: l.runs}
+	*l = Log{runs: l.runs, scanner: l.scanner} // the processes still ask the scanner how the run went
 	for i, p := range processes {
 		f := p.Result()
 		processes[i] = nil // both forms of a large log would not fit its memory
@@ -132,7 +133,7 @@ func (l *Log) Processes() []Process {
 			}
 			all = append(all, Process{evidence.Writer{
 				Host: cmp.Or(p.Host, p.name.host), PID: p.name.pid, Rank: rank, Unsigned: p.name.help, Facts: f,
-			}, p.Settings, int(p.name.run), p.alike})
+			}, p.Settings, p.Size, int(p.name.run), p.alike})
 		}
 	}
 	return all

@@ -29,8 +29,9 @@ type MPI struct {
 
 // Library is a communication library that a launch's ranks used.
 type Library struct {
-	Name    string  `json:"name" jsonschema:"openmpi, mpich, intelmpi, mvapich, cray-mpich, nccl, ucx or libfabric"`
+	Name    string  `json:"name" jsonschema:"openmpi, mpich, intelmpi, mvapich, cray-mpich, nccl, gloo, ucx or libfabric"`
 	Version *string `json:"version"`
+	Variant *string `json:"variant" jsonschema:"RCCL where nccl is AMD's build"`
 	Prefix  *string `json:"prefix" jsonschema:"where it is installed"`
 }
 

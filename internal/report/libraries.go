@@ -23,7 +23,7 @@ func libraries(l *record.Launch) []record.Library {
 func builds(l *record.Launch, allPrefixes bool) string {
 	var parts []string
 	for i, library := range libraries(l) {
-		part := join(" ", LibraryName(library.Name), record.Or(library.Version, ""))
+		part := join(" ", record.Or(library.Variant, LibraryName(library.Name)), record.Or(library.Version, ""))
 		if i == 0 || allPrefixes {
 			part = join(" ", part, bracket(record.Or(library.Prefix, "")))
 		}

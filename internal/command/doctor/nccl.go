@@ -12,6 +12,7 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
 	"jobwire/internal/library"
+	"jobwire/internal/library/nccl"
 	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
@@ -45,20 +46,6 @@ func (f *Facts) examineNCCL(env environ.Env, object string) {
 	f.Plugin = libraries.find(files...)
 }
 
-// ncclAdmits applies NCCL_IB_HCA or NCCL_SOCKET_IFNAME to an interface or a port: "^" excludes, "=" asks for whole names, and
-// an item may name a port, as in "mlx5_0:1" (matchIfList in src/misc/utils.cc).
-func ncclAdmits(list, device string) bool {
-	list, negated := strings.CutPrefix(list, "^")
-	list, exact := strings.CutPrefix(list, "=")
-	name, port, _ := strings.Cut(device, ":")
-	items := fabric.Split(list)
-	return negated != (len(items) == 0 || slices.ContainsFunc(items, func(item string) bool {
-		fields := append(strings.Split(item, ":"), "")
-		named := fields[0] == name || !exact && strings.HasPrefix(name, fields[0])
-		return named && (fields[1] == "" || port == "" || fields[1] == port)
-	}))
-}
-
 // ncclInterfaces returns those that NCCL's sockets take. The first carries its set-up (ncclFindInterfaces in src/misc/socket.cc).
 func (s *selection) ncclInterfaces() (taken []Interface) {
 	lists := []string{"ib", "^docker,lo,virbr", "docker", "lo", "virbr"}
@@ -67,7 +54,7 @@ func (s *selection) ncclInterfaces() (taken []Interface) {
 	}
 	for _, list := range lists {
 		for _, i := range s.Interfaces {
-			if i.Running && ncclAdmits(list, i.Name) {
+			if i.Running && nccl.Admits(list, i.Name) {
 				taken = append(taken, i)
 			}
 		}
@@ -81,7 +68,7 @@ func (s *selection) ncclInterfaces() (taken []Interface) {
 // ncclPorts returns those that its verbs transport would take (ncclIbInitDevices in src/transport/net_ib/init.cc).
 func (s *selection) ncclPorts() []evidence.Device {
 	return slices.DeleteFunc(slices.Clone(s.active), func(port evidence.Device) bool {
-		return needsPlugin(port) || !s.Stack.opens(port) || !ncclAdmits(s.setup.Value("NCCL_IB_HCA"), port.Name)
+		return needsPlugin(port) || !s.Stack.opens(port) || !nccl.Admits(s.setup.Value("NCCL_IB_HCA"), port.Name)
 	})
 }
 
@@ -183,7 +170,6 @@ var (
 	ncclNoNetwork  = advice.Says("component-missing", "NCCL_NET asks for a network that is not here, or finds no device.", "")
 	ncclRestricted = advice.Says("component-excluded", "{subject} keeps it from RDMA.", "", advice.ToRDMA)
 	ncclNoPlugin   = advice.Says("component-missing", "It lacks the network plugin that {subject} needs.", "", advice.ToRDMA)
-	ncclWrongPorts = advice.Says("nccl-over-sockets", "NCCL_IB_HCA leaves it none of {subject}.", "", toFabricPorts)
 	ncclOtherPorts = advice.Says("link-slow", "It may also take {subject}, which is not of the fabric.",
 		"That is slower, and beside another link layer it ends the job.", toFabricPorts)
 	smallShm = advice.Says("shm-failed", "/dev/shm holds 64 MiB or less, which is too little for several ranks on a node.",
@@ -204,11 +190,7 @@ func (s *selection) explainSockets() {
 	if variables := s.setup.Restricting(s.setup.Library.Restrictions); variables != nil {
 		s.note(obstacle{message: ncclRestricted, subject: strings.Join(variables, " and "), settings: variables})
 	}
-	listed := func(port evidence.Device) bool { return ncclAdmits(s.setup.Value("NCCL_IB_HCA"), port.Name) }
-	switch {
-	case !slices.ContainsFunc(s.fabric, needsPlugin) && !slices.ContainsFunc(s.fabric, listed):
-		s.note(obstacle{message: ncclWrongPorts, subject: names(s.fabric), settings: []string{"NCCL_IB_HCA"}})
-	case slices.ContainsFunc(s.fabric, needsPlugin) && s.Live && s.Plugin == "":
+	if slices.ContainsFunc(s.fabric, needsPlugin) && s.Live && s.Plugin == "" {
 		s.note(obstacle{message: ncclNoPlugin, subject: names(s.fabric), settings: []string{"NCCL_NET_PLUGIN"}})
 	}
 }

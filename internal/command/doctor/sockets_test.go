@@ -62,7 +62,7 @@ func TestNCCL(t *testing.T) {
 		{"mlx5_core", "NCCL_IB_HCA=mlx5_1", nil, "rdma IB(mlx5_1:1, mlx5_10:1)"},
 		{"mlx5_core", "NCCL_IB_HCA==mlx5_1", nil, "rdma IB(mlx5_1:1)"},
 		{"mlx5_core", "NCCL_IB_HCA=^=mlx5_1:1", nil, "rdma IB(mlx5_10:1)"},
-		{"mlx5_core", "NCCL_IB_HCA=mlx5:2", nil, "tcp Socket(ib0) nccl-over-sockets export NCCL_IB_HCA==mlx5_10:1,mlx5_1:1"},
+		{"mlx5_core", "NCCL_IB_HCA=mlx5:2", nil, "tcp Socket(ib0) component-excluded export NCCL_IB_HCA==mlx5_10:1,mlx5_1:1"},
 		{"mlx5_core", "NCCL_IB_DISABLE=1", noIPoIB, "tcp Socket(eth0) component-excluded unset NCCL_IB_DISABLE"},
 		{"mlx5_core", "NCCL_IB_DISABLE=true", nil, "rdma IB(mlx5_1:1, mlx5_10:1)"},
 		{"mlx5_core", "NCCL_NET=socket NCCL_SOCKET_IFNAME=^lo,docker", nil, "tcp Socket(eth0, ib0) component-excluded unset NCCL_NET"},

@@ -34,7 +34,7 @@ func TestOnlyTheCauseIsReported(t *testing.T) {
 		"a warning after which NCCL goes on": {
 			"n1:41:41 [0] graph/search.cc:9 NCCL WARN Could not find a path for pattern 4, falling back to simple order\n" +
 				"n1:41:41 [0] transport/nvls.cc:9 NCCL WARN Cuda failure 1 'invalid argument'\n",
-			"unrecognised-error", "NVLS",
+			"gpu-failed", "NVLS",
 		},
 		"a descriptor that a wrapper closed": {
 			"[cli_1]: write_line error; fd=7 buf=:cmd=init pmi_version=1 pmi_subversion=1\n" +

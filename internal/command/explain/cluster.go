@@ -77,7 +77,7 @@ func (c *cluster) place(processes []library.Process, run library.Run, number int
 	if number > 0 {
 		name += "-" + strconv.Itoa(number+1)
 	}
-	processes = reunite(processes)
+	processes = unsplice(reunite(processes))
 	worlds, fallback := map[string]bool{}, name
 	for _, p := range processes {
 		if p.Facts.World != "" {
@@ -113,11 +113,15 @@ func (c *cluster) place(processes []library.Process, run library.Run, number int
 		c.part("", name)
 	}
 	c.placeUnsigned(processes, settings, first)
+	oneNode := onOneNode(processes)
 	for _, report := range c.reports {
 		for i := range report.Launches {
 			part := &report.Launches[i]
 			if printed, ours := settings[part.ID]; ours {
 				part.MPI, part.Size, part.Run = version, run.Size, number
+				if oneNode {
+					part.Clues = append(part.Clues, evidence.Clue{Kind: evidence.SingleNode})
+				}
 				if len(printed)+len(run.Settings) > 0 && printed != nil {
 					part.Settings, settings[part.ID] = library.Tidy(slices.AppendSeq(slices.Clip(run.Settings), maps.Values(printed))), nil
 				}
@@ -164,6 +168,7 @@ func reunite(processes []library.Process) []library.Process {
 		rank, pid int
 	}
 	known := map[name]*library.Process{} // nil where several fit
+	var anyNamed *library.Process
 	enter := func(n name, p *library.Process) {
 		if _, taken := known[n]; taken {
 			p = nil
@@ -175,6 +180,7 @@ func reunite(processes []library.Process) []library.Process {
 		if p.PID == 0 || p.Host == "" {
 			continue
 		}
+		anyNamed = cmp.Or(anyNamed, p)
 		enter(name{pid: p.PID}, p)
 		if p.Rank != nil {
 			enter(name{rank: *p.Rank}, p)
@@ -193,6 +199,8 @@ func reunite(processes []library.Process) []library.Process {
 			return t
 		case p.PID == 0 && p.Rank != nil:
 			return known[name{rank: *p.Rank}]
+		case p.PID == 0 && p.Host == "" && namesOnlyLibraries(&p):
+			return anyNamed
 		case p.PID != 0 && p.Host == "":
 			return known[name{pid: p.PID}]
 		}

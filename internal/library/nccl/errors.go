@@ -7,16 +7,21 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/scan"
 	"jobwire/internal/library/verbs"
+	"jobwire/internal/record"
 )
 
 var errorLines = []scan.Entry{
-	{Pattern: "NCCL WARN", Kind: evidence.Unrecognised, Errors: warnings},
+	{Pattern: "NCCL WARN", Kind: evidence.Warned, Errors: warnings},
 
-	{Pattern: "nvls.cc:% NCCL WARN Cuda failure", Kind: evidence.Unrecognised, Reason: multicast},
+	{Pattern: "nvls.cc:% NCCL WARN Cuda failure", Kind: evidence.GPUFailed, Reason: multicast},
 
 	// These are often quoted without their mark. The status is "error 12", "status=12" or "status=IBV_WC_RETRY_EXC_ERR(12)".
 	{Pattern: "NET/IB : Got completion *with %", Fold: completion},
 	{Pattern: "NET/IB: Got completion *with %", Fold: completion},
+
+	{Pattern: "Init COMPLETE", If: usesNCCL, Fold: wentOn},
+	{Pattern: "NCCL INFO Connected all trees", Fold: wentOn},
+	{Pattern: "NCCL INFO Connected all rings", Fold: wentOn},
 
 	// Where NCCL only probes, it prints its warnings as INFO.
 	{Pattern: "NCCL INFO Call to % failed"},
@@ -66,19 +71,17 @@ var warnings = []scan.Entry{
 	{Pattern: "Error: network * not found", Kind: evidence.ComponentMissing, Reason: noNetwork, Takes: scan.Component},
 	{Pattern: "Failed to initialize any NET plugin", Kind: evidence.ComponentMissing, Reason: noNetwork},
 	{Pattern: "Mismatched NCCL version detected", Kind: evidence.TooOld, Reason: evidence.Mismatch},
-	{Pattern: "Duplicate GPU detected", Kind: evidence.Unrecognised, Reason: onGPU},
-	{Pattern: "Cuda failure", Kind: evidence.Unrecognised, Reason: onGPU},
-	{Pattern: "HIP failure", Kind: evidence.Unrecognised, Reason: onGPU},
-	{Pattern: "Failed to CUDA", Kind: evidence.Unrecognised, Reason: onGPU},
-	{Pattern: "Failed to execute operation", Kind: evidence.Aftermath},
-	{Pattern: "[Service thread]", Kind: evidence.Aftermath},
+	{Pattern: "Duplicate GPU detected", Kind: evidence.GPUFailed, Reason: evidence.SharedGPU},
+	{Pattern: "Cuda failure", Fold: gpuFailed},
+	{Pattern: "HIP failure", Fold: gpuFailed},
+	{Pattern: "Failed to CUDA %alloc", Kind: evidence.GPUFailed, Reason: evidence.NoMemory},
 	{Pattern: "Socket recv failed while polling", Kind: evidence.Aftermath},
 	{Pattern: "Proxy Call to rank", Kind: evidence.Aftermath},
 
 	// graph/*.cc and transport/nvls.cc
-	{Pattern: "Could not find real path of", Kind: evidence.Unrecognised, Reason: topology},
-	{Pattern: "Failed to find reverse path", Kind: evidence.Unrecognised, Reason: topology},
-	{Pattern: "Failed to bind NVLink SHARP", Kind: evidence.Unrecognised, Reason: multicast},
+	{Pattern: "Could not find real path of /", Kind: evidence.Warned, Reason: topology},
+	{Pattern: "Failed to find reverse path", Kind: evidence.Warned, Reason: topology},
+	{Pattern: "Failed to bind NVLink SHARP", Kind: evidence.GPUFailed, Reason: multicast},
 
 	// misc/shmutils.cc
 	{Pattern: "Error: failed to extend", Kind: evidence.ShmFailed, Reason: evidence.NoSpace},
@@ -94,6 +97,7 @@ var warnings = []scan.Entry{
 	{Pattern: "NET/OFI No eligible providers", Kind: evidence.RDMASkipped, Reason: noPlugin},
 	{Pattern: "NET/OFI Couldn't find any optimal provider", Kind: evidence.RDMASkipped, Reason: noPlugin},
 	{Pattern: "NET/OFI Failed to initialize % protocol", Kind: evidence.RDMASkipped, Reason: noPlugin},
+	{Pattern: "NET/OFI Unable to find a protocol that worked", Kind: evidence.RDMASkipped, Reason: noPlugin},
 	{Pattern: "NET/OFI Couldn't open", Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint},
 	{Pattern: "NET/OFI Couldn't % endpoint", Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint},
 	{Pattern: "NET/OFI Creating new endpoint", Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint},
@@ -102,21 +106,29 @@ var warnings = []scan.Entry{
 	{Pattern: "completed with error", Fold: request},
 
 	// After these NCCL goes on.
-	{Pattern: "Could not find a path for pattern"},
-	{Pattern: "Cannot initialize CollNet"},
-	{Pattern: "CollNet currently only supports"},
-	{Pattern: "CollNet is not supported or fails"},
-	{Pattern: "No NVML"},
-	{Pattern: "is greater than the maximum allowed, setting"},
-	{Pattern: "is being ignored because"},
-	{Pattern: "Ignoring SHM locality"},
-	{Pattern: "Profiler init failed"},
-	{Pattern: "remote FLID configured as zero"},
-	{Pattern: "Unable to create thread context"},
+	{Pattern: "Could not find a path for pattern", Fold: uses},
+	{Pattern: "Cannot initialize CollNet", Fold: uses},
+	{Pattern: "CollNet currently only supports", Fold: uses},
+	{Pattern: "CollNet is not supported or fails", Fold: uses},
+	{Pattern: "No NVML", Fold: uses},
+	{Pattern: "is greater than the maximum allowed, setting", Fold: uses},
+	{Pattern: "is being ignored because", Fold: uses},
+	{Pattern: "Ignoring SHM locality", Fold: uses},
+	{Pattern: "Profiler init failed", Fold: uses},
+	{Pattern: "remote FLID configured as zero", Fold: uses},
+	{Pattern: "Unable to create thread context", Fold: uses},
+	{Pattern: "Could not find real path of % (/sys/class/infiniband/", Fold: uses},
+	{Pattern: "rma_socket requires GDRCopy", Fold: uses},
+	{Pattern: "lib wrapper not initialized", Fold: uses},
+	{Pattern: "Cannot enable MSCCL++", Fold: uses},
+
+	// The proxy thread reports its peers' exits in these words, after a good run too. They never name a cause.
+	{Pattern: "Failed to execute operation", Fold: uses},
+	{Pattern: "[Service thread]", Fold: uses},
 
 	// RCCL's advice on the node's set-up, which it gives at every start.
-	{Pattern: `Missing "%" from`},
-	{Pattern: "NUMA auto balancing enabled"},
+	{Pattern: `Missing "%" from`, Fold: uses},
+	{Pattern: "NUMA auto balancing enabled", Fold: uses},
 }
 
 // peer returns the address in "10.0.0.2<4711>" that follows some words.
@@ -160,6 +172,19 @@ func event(p *scan.Process, m scan.Message) {
 	case !slices.Contains([]string{"port", "client", "GID", "LID", "P_Key", "SM", "communication"}, m.Word(1)):
 		p.Add(m.Clue(evidence.Aftermath, ""))
 	}
+}
+
+// gpuFailed passes over what a process says that exits without having destroyed its communicators.
+func gpuFailed(p *scan.Process, m scan.Message) {
+	if _, exiting := m.Find("driver shutting down"); !exiting {
+		p.Add(scan.GPUError(m))
+	}
+}
+
+// wentOn follows a line that NCCL prints only if all has gone well so far.
+func wentOn(p *scan.Process, _ scan.Message) {
+	p.Uses(record.NCCL, "")
+	p.WentOn(record.NCCL, evidence.Warned, evidence.ConnectFailed, evidence.GPUFailed, evidence.Echo)
 }
 
 func connectFailed(p *scan.Process, m scan.Message) {

@@ -14,12 +14,17 @@ import (
 
 var lines = []scan.Entry{
 	{Pattern: "NCCL version %.%", Fold: version},
-	{Pattern: "RCCL version %.%", Fold: version},
-	{Pattern: "RCCL version : %.%", Fold: version},
+	{Pattern: "RCCL version %.%", Fold: rcclVersion},
+	{Pattern: "RCCL version : %.%", Fold: rcclVersion},
+	{Pattern: "NCCL INFO ROCr version", Fold: isRCCL},
+	{Pattern: "NCCL INFO rocm_smi_lib:", Fold: isRCCL},
 	{Pattern: "NCCL INFO NCCL_% set by environment to %", Fold: setting},
 	{Pattern: "NCCL INFO NCCL_% set to %", Fold: setting},
-	{Pattern: "NCCL INFO", Fold: func(p *scan.Process, _ scan.Message) { p.Uses(record.NCCL, "") }},
+	{Pattern: "NCCL INFO", Fold: uses},
 }
+
+// uses reads a line that shows no more than a rank.
+func uses(p *scan.Process, _ scan.Message) { p.Uses(record.NCCL, "") }
 
 // version leaves out the "+cuda12.4" or "-HEAD:271856d".
 func version(p *scan.Process, m scan.Message) {
@@ -29,8 +34,22 @@ func version(p *scan.Process, m scan.Message) {
 	}
 }
 
+func rcclVersion(p *scan.Process, m scan.Message) {
+	version(p, m)
+	isRCCL(p, m)
+}
+
+func isRCCL(p *scan.Process, _ scan.Message) { p.UsesVariant(record.NCCL, rccl) }
+
+func usesNCCL(p *scan.Process) bool {
+	return slices.ContainsFunc(p.Facts.Libraries, func(l record.Library) bool { return l.Name == record.NCCL })
+}
+
 func setting(p *scan.Process, m scan.Message) {
 	p.Uses(record.NCCL, "")
+	if m.Word(0) == "NET_PLUGIN" {
+		pluginAsked(p, m.Word(1))
+	}
 	p.Setting(scan.Fields{append([]byte("NCCL_"), m.Fields[0]...), bytes.TrimSuffix(m.Fields[1], []byte("."))},
 		record.FromEnvironment)
 }
@@ -54,6 +73,7 @@ var relayedLines = []scan.Entry{
 	{Pattern: "ncclInvalidUsage:", Kind: evidence.Aftermath},
 	{Pattern: "ncclUnhandledCudaError:", Kind: evidence.Aftermath},
 	{Pattern: "Last error:", If: hasFailed, Errors: warnings, Fold: lastError},
+	{Pattern: "ProcessGroupNCCL's watchdog got stuck", Kind: evidence.PeerTimeout, Reason: evidence.Watchdog, Unsigned: true},
 	{Pattern: "Watchdog caught collective operation timeout", Kind: evidence.PeerTimeout, Reason: evidence.Watchdog, Unsigned: true},
 }
 

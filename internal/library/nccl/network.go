@@ -1,7 +1,6 @@
 package nccl
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -17,6 +16,9 @@ var networkLines = []scan.Entry{
 	{Pattern: "NCCL INFO Using internal Network %", Fold: chosen}, // 2.3
 	{Pattern: "NCCL INFO Bootstrap", Fold: func(p *scan.Process, _ scan.Message) { networkOf(p).ownBootstrap = true }},
 	{Pattern: "NET/IB : Using", Fold: func(p *scan.Process, m scan.Message) { networkOf(p).adapters.read(m, "/") }},
+	{Pattern: "Plugin name set by env to %", Fold: func(p *scan.Process, m scan.Message) { pluginAsked(p, m.Word(0)) }},
+	{Pattern: "No plugin found (%)", Fold: pluginMissing},
+	{Pattern: "NET/Plugin: Could not find: %", Fold: pluginMissing},
 	{Pattern: "NET/Socket : Using", Fold: func(p *scan.Process, m scan.Message) { networkOf(p).interfaces.read(m, ":") }},
 	{Pattern: "NET/OFI Selected Provider is %", Fold: provider},
 	{Pattern: "NET/OFI Selected provider is %", Fold: provider},
@@ -24,11 +26,14 @@ var networkLines = []scan.Entry{
 	{Pattern: "NET/IB : No device found", Kind: evidence.RDMASkipped, Reason: evidence.NoDevice},
 	{Pattern: "Failed to open libibverbs.so[.1]", Kind: evidence.RDMASkipped, Reason: noVerbs},
 
+	{Pattern: "NCCL INFO % not open libibverbs.so", Kind: evidence.RDMASkipped, Reason: noVerbs}, // 2.30 spells it "Count"
+
 	{Pattern: "comm 0x% rank % nranks %", Fold: communicator},
+	{Pattern: "localRank % MNNVL 1", Fold: func(p *scan.Process, m scan.Message) { quoteOnce(&networkOf(p).clique, m) }},
 	{Pattern: "comm 0x% rank % nRanks % nNodes %", Fold: communicator},
 	{Pattern: "[receive] via NET/*/%", Fold: func(p *scan.Process, m scan.Message) { channel(p, m, true) }},
 	{Pattern: "via NET/*/%", Fold: func(p *scan.Process, m scan.Message) { channel(p, m, false) }},
-	{Pattern: "] via P2P/MNNVL", Fold: overNVLink},
+	{Pattern: "] via P2P/MNNVL", Fold: func(p *scan.Process, m scan.Message) { quoteOnce(&networkOf(p).overNVLink, m) }},
 	{Pattern: "] via P2P/", Fold: func(p *scan.Process, _ scan.Message) { local(p, "p2p") }},
 	{Pattern: "] via SHM/", Fold: func(p *scan.Process, _ scan.Message) { local(p, "shm") }},
 	{Pattern: "] via direct shared memory", Fold: func(p *scan.Process, _ scan.Message) { local(p, "shm") }},
@@ -38,17 +43,15 @@ var networkLines = []scan.Entry{
 	{Pattern: "GPU Direct RDMA Disabled for HCA % '%'", Fold: func(p *scan.Process, m scan.Message) {
 		quoteOnce(&networkOf(p).incapable, m)
 	}},
-	{Pattern: "GPU Direct RDMA Disabled for GPU % / HCA % (distance *)", Fold: func(p *scan.Process, m scan.Message) {
+	{Pattern: "GPU Direct RDMA Disabled for GPU *(distance *)", Fold: func(p *scan.Process, m scan.Message) {
 		quoteOnce(&networkOf(p).distant, m)
 	}},
 }
 
-// The transports that stand in where the log does not name libfabric's provider, and the two of NCCL's own verbs.
+// The transports that stand in where the log does not name libfabric's provider.
 const (
 	ofi    = "ofi"
 	gdrdma = "gdrdma"
-	ib     = "ib"
-	ibext  = "ibext"
 )
 
 // mostGPUs is how many the largest nodes have.
@@ -60,8 +63,15 @@ type network struct {
 	adapters, interfaces devices
 	ownBootstrap         bool // from 2.4.7; earlier, the socket network started in any case, to serve as bootstrap
 	channels             []netChannel
-	local                bool // it has a channel within the node
-	ranks, nodes         int  // of its largest communicator
+	local                bool  // it has a channel within the node
+	ranks, nodes         int   // of its largest communicator
+	own                  []int // the ranks that it has in that: one for each GPU that it drives
+
+	// NVLink between nodes. NCCL counts the nodes of one NVLink domain as one.
+	clique, overNVLink string
+
+	wantsPlugin bool   // a setting names one
+	noPlugin    string // the line that says that it was not found
 
 	// GPUDirect. Sending goes without it on older GPUs, and the distance is printed for every pair of GPU and adapter, used or not.
 	capable                                   bool
@@ -76,22 +86,59 @@ type netChannel struct {
 }
 
 type devices struct {
-	names []string
-	text  string
+	names  []string
+	layers []string // of adapters
+	text   string
 }
 
 // read takes " [0]mlx5_0:1/IB [1]mlx5_1:1/RoCE" or " [0]eth0:10.0.0.1<0>", each name up to a mark.
 func (d *devices) read(m scan.Message, mark string) {
-	d.names = nil
+	d.names, d.layers = nil, nil
 	for len(d.names) < scan.MaxNames {
 		f, n := scan.Match(m.Text[m.N:], " [%]%")
-		name, _, found := strings.Cut(f.Word(1), mark)
+		name, rest, found := strings.Cut(f.Word(1), mark)
 		if n == 0 || !found || f.Int(0) != len(d.names) {
 			break
 		}
 		d.names, m.N = append(d.names, name), m.N+n
+		if mark == "/" {
+			d.layers = append(d.layers, linkLayer(rest))
+		}
 	}
 	d.text = m.Quote()
+}
+
+// linkLayer reads what follows an adapter's port, as in "IB/SHARP".
+func linkLayer(text string) string {
+	switch {
+	case strings.HasPrefix(text, "IB"):
+		return fabric.InfiniBandLane
+	case strings.HasPrefix(text, "RoCE"):
+		return fabric.RoCELane
+	}
+	return fabric.Verbs
+}
+
+// layer returns the link layer of the adapter with a number, or else the one that all have. Merged adapters have higher numbers.
+func (d *devices) layer(number int) string {
+	switch {
+	case number >= 0 && number < len(d.layers):
+		return d.layers[number]
+	case len(slices.Compact(slices.Clone(d.layers))) == 1:
+		return d.layers[0]
+	}
+	return fabric.Verbs
+}
+
+func pluginAsked(p *scan.Process, name string) {
+	networkOf(p).wantsPlugin = !strings.Contains(name, "none")
+}
+
+func pluginMissing(p *scan.Process, m scan.Message) {
+	quoteOnce(&networkOf(p).noPlugin, m)
+	if strings.HasPrefix(m.Word(0), "librccl") {
+		isRCCL(p, m)
+	}
 }
 
 func networkOf(p *scan.Process) *network {
@@ -113,28 +160,42 @@ func transport(name string) string {
 	switch name {
 	case "aws", "libfabric":
 		return ofi
-	case "nccl": // "NCCL RDMA Plugin v8"
-		return ibext
+	case "ib", "ibext", "nccl", "spcx": // "NCCL RDMA Plugin v8"
+		return fabric.Verbs
 	}
 	return name
 }
 
+// spliced reports whether another rank's prefix has cut into a word.
+func spliced(word string) bool { return strings.Contains(word, ":") }
+
 func chosen(p *scan.Process, m scan.Message) {
-	networkOf(p).name = quoted{transport(m.Word(0)), m.Quote()}
+	if !spliced(m.Word(0)) {
+		networkOf(p).name = quoted{transport(m.Word(0)), m.Quote()}
+	}
 }
 
 func provider(p *scan.Process, m scan.Message) {
-	networkOf(p).provider = quoted{strings.TrimSuffix(m.Word(0), ","), m.Quote()}
+	if !spliced(m.Word(0)) {
+		networkOf(p).provider = quoted{strings.TrimSuffix(m.Word(0), ","), m.Quote()}
+	}
 }
 
 // communicator takes the rank in the largest communicator for the process's own, unless an MPI has named one.
 func communicator(p *scan.Process, m scan.Message) {
 	n := networkOf(p)
-	if m.Int(2) > n.ranks {
+	rank, size := m.Int(1), m.Int(2)
+	if spliced(m.Word(2)) || spliced(m.Word(3)) || rank >= size {
+		return
+	}
+	if size > n.ranks {
 		if p.Rank == nil || n.ranks > 0 {
-			p.Rank = new(m.Int(1))
+			p.Rank = &rank
 		}
-		n.ranks = m.Int(2)
+		n.ranks, n.own, p.Size = size, nil, size
+	}
+	if size == n.ranks && size <= mostGPUs && !slices.Contains(n.own, rank) {
+		n.own = append(n.own, rank)
 	}
 	n.nodes = max(n.nodes, m.Int(3))
 }
@@ -142,6 +203,8 @@ func communicator(p *scan.Process, m scan.Message) {
 func channel(p *scan.Process, m scan.Message, receives bool) {
 	n := networkOf(p)
 	switch {
+	case spliced(m.Word(0)), spliced(m.Word(1)), strings.Contains(m.Word(0), "NCCL"):
+		return
 	case strings.Contains(m.Word(1), "/GDRDMA"):
 		quoteOnce(&n.direct, m)
 	case receives:
@@ -156,116 +219,7 @@ func channel(p *scan.Process, m scan.Message, receives bool) {
 	}
 }
 
-// overNVLink notes NVLink between nodes, which NCCL takes for one node. It enables that only for a job that has several.
-func overNVLink(p *scan.Process, _ scan.Message) {
-	networkOf(p).local = true
-	p.Lane(evidence.Lane{Library: record.NCCL, Transport: "mnnvl", Use: evidence.Tag})
-}
-
 func local(p *scan.Process, transport string) {
 	networkOf(p).local = true
 	p.Lane(evidence.Lane{Library: record.NCCL, Transport: transport, Use: evidence.Tag, Scope: evidence.IntraNode})
-}
-
-// choice returns the network that the process would use between nodes. NCCL takes the first that starts: a plugin, verbs,
-// sockets.
-func (n *network) choice(f *evidence.Facts) quoted {
-	pluginFailed := slices.ContainsFunc(f.Clues, func(c evidence.Clue) bool { return c.Reason == noPlugin })
-	switch {
-	case n.name.value != "":
-		return n.name
-	case n.provider.value != "" && !pluginFailed:
-		return quoted{ofi, n.provider.text}
-	case n.adapters.names != nil:
-		return quoted{ib, n.adapters.text}
-	case n.interfaces.names != nil && (n.ownBootstrap || f.Has(evidence.RDMASkipped)):
-		return quoted{fabric.NCCLSocket, n.interfaces.text}
-	}
-	return quoted{}
-}
-
-// Finish adds the lanes between nodes. NCCL chooses a network on a single node too, so the choice alone is only an inference.
-func (n *network) Finish(_ *scan.Process, f *evidence.Facts) {
-	channels, needed := n.channels, n.nodes > 1 || n.nodes == 0 && n.ranks > mostGPUs || n.channels != nil
-	if channels == nil {
-		channels = []netChannel{{n.choice(f), -1}}
-	}
-	if channels[0].name.value == "" || n.nodes == 1 && n.channels == nil || !needed && (n.local || n.ranks == 1) {
-		return
-	}
-	f.Lanes, f.Clues = slices.Clip(f.Lanes), slices.Clip(f.Clues)
-	add := func(c evidence.Clue) {
-		c.Library = record.NCCL
-		if !slices.ContainsFunc(f.Clues, func(o evidence.Clue) bool { return o.Kind == c.Kind && o.Component == c.Component }) {
-			f.Clues = append(f.Clues, c)
-		}
-	}
-	for _, c := range channels {
-		lane, text := n.lane(c)
-		lane.Inferred = !needed
-		if n.nodes == 1 { // it was told to use the network within the node
-			lane.Scope = evidence.IntraNode
-		}
-		if !slices.Contains(f.Lanes, lane) {
-			f.Lanes = append(f.Lanes, lane)
-		}
-		path := fabric.LanePath(lane)
-		if path == record.PathLocal {
-			continue
-		}
-		clue := evidence.Clue{Kind: evidence.NetworkChosen, Component: lane.Transport, Device: lane.Device, Text: text}
-		if needed {
-			clue.Reason = evidence.BetweenNodes
-		}
-		add(clue)
-		switch staging := n.staging(); {
-		case staging.Text == "":
-		case path == record.PathRDMA:
-			add(staging)
-		case lane.Transport == ofi && staging.Kind == evidence.HostStaged: // its provider may not be one of RDMA
-			staging.Reason = overPlugin
-			add(staging)
-		}
-	}
-}
-
-// lane returns a channel's lane, and the line that shows it best.
-func (n *network) lane(c netChannel) (lane evidence.Lane, text string) {
-	lane, text = evidence.Lane{Library: record.NCCL, Transport: c.name.value, Use: evidence.Tag}, c.name.text
-	var names []string
-	switch lane.Transport {
-	case fabric.NCCLSocket:
-		names = n.interfaces.names
-	case ib, ibext:
-		names = n.adapters.names
-	case ofi:
-		if n.direct != "" {
-			lane.Transport = gdrdma
-		}
-		lane.Transport, text = cmp.Or(n.provider.value, lane.Transport), cmp.Or(n.provider.text, text)
-	}
-	if len(names) == 1 {
-		lane.Device = names[0]
-	} else if c.device >= 0 && c.device < len(names) {
-		lane.Device = names[c.device]
-	}
-	return lane, text
-}
-
-// staging returns the clue whether data passes through host memory, which has no text if nothing shows that.
-func (n *network) staging() evidence.Clue {
-	c := evidence.Clue{Kind: evidence.HostStaged}
-	switch {
-	case n.direct != "":
-		c.Kind, c.Text = evidence.GPUDirect, n.direct
-	case n.incapable != "" && !n.capable:
-		c.Reason, c.Text = noPeerMemory, n.incapable
-	case n.staged != "" && n.distant != "":
-		c.Reason, c.Text = distance, n.distant
-	case n.staged != "":
-		c.Text = n.staged
-	default:
-		c.Kind, c.Text = evidence.SendsStaged, n.sends
-	}
-	return c
 }

@@ -96,6 +96,7 @@ func (s *Scanner) complete(c evidence.Clue) evidence.Clue {
 		if s.Live {
 			c.Order = time.Now().UnixMicro()
 		}
+		s.course.note(&c)
 	}
 	return c
 }

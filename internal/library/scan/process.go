@@ -20,6 +20,7 @@ type Process struct {
 	Changed  bool   // whoever changes the facts sets it
 	Host     string // in its prefix
 	Rank     *int
+	Size     int // how many ranks it knows of, or 0
 	Settings Settings
 
 	states  []any
@@ -51,6 +52,7 @@ func (p *Process) Result() evidence.Facts {
 			s.Finish(p, &f)
 		}
 	}
+	p.judgeWarnings(&f)
 	return f
 }
 
@@ -99,6 +101,15 @@ func (p *Process) Uses(name, version string) {
 	}
 	if version != "" && (*all)[i].Version == nil {
 		(*all)[i].Version, p.Changed = &version, true
+	}
+}
+
+// UsesVariant notes a library in another maker's build, which has a title of its own.
+func (p *Process) UsesVariant(name, title string) {
+	p.Uses(name, "")
+	l := &p.Facts.Libraries[slices.IndexFunc(p.Facts.Libraries, func(l record.Library) bool { return l.Name == name })]
+	if l.Variant == nil {
+		l.Variant, p.Changed = &title, true
 	}
 }
 

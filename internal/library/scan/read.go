@@ -36,6 +36,7 @@ func (s *Scanner) Read(r io.Reader, l Listener) error {
 		if last {
 			s.scan(text, i, len(text))
 			s.closeHelp()
+			s.passed(len(text))
 			return nil
 		}
 		i = s.scan(text, i, len(text)-overlap)

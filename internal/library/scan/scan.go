@@ -48,6 +48,7 @@ type Scanner struct {
 	tagged   bool     // no word has followed the label yet
 	library  *Library // of the entry that is being applied
 	failures int64
+	course   course
 
 	// Places in the text.
 	words  [4]int // 1 + the start of this word and of those before it, or 0
@@ -156,6 +157,7 @@ func (s *Scanner) sign(from Origin, text []byte, end int) int {
 	if s.tagged && !from.Ranked {
 		from.Rank, from.Ranked = s.label.Rank, s.label.Ranked
 	}
+	s.passed(end)
 	s.from, s.tagged, s.words, s.last = from, false, [len(s.words)]int{}, end
 	return s.recall(text, end)
 }
@@ -179,6 +181,7 @@ func (s *Scanner) message(text []byte, i int) int {
 			if start > s.last+reach {
 				s.from = Origin{}
 			}
+			s.passed(start)
 			s.last = start
 			m := found{e.Entry, e.If, e.library, Message{Fields: f, Text: text[start:], N: n, Before: text[word:start]}}
 			m.Earlier = text[max(0, start-reach):start]
