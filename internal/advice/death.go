@@ -9,6 +9,9 @@ import (
 	"jobwire/internal/record"
 )
 
+// NoStep is the end of a step that Slurm refused to create or to launch.
+const NoStep evidence.Reason = "no-step"
+
 // endings word how a process or a step ended. {subject} is Dead, and {detail} its signal or exit code.
 var endings = map[evidence.Reason]Message{
 	"":               Says("program-failed", "The program ended with an error of its own.", ""),
@@ -25,6 +28,9 @@ var endings = map[evidence.Reason]Message{
 		Comment("submit the job again"), Admin("See why the node failed: sinfo -R.")),
 	evidence.NotStarted: Says("launch-failed", "The launcher could not start the program.",
 		"The file is not there on every node, or is not executable.", Comment("give its whole path, on a shared file system")),
+	NoStep: Says("launch-failed", "Slurm could not start the step, so the program never ran.",
+		"Either srun asked for more than the job has, or a daemon of Slurm's refused it. The line says which.",
+		Comment("if it names no resource, send that line to your administrator")),
 }
 
 // signals are those that say more than that the program died.

@@ -126,7 +126,7 @@ var ownWording = []Message{
 
 	Says("unrecognised-error", "{subject} got an error from a library that jobwire cannot explain.",
 		"The first is quoted as it is. Search the library's issues for it."),
-	Case("unrecognised-error", evidence.BadBuffer, "MPI could not copy a buffer between two ranks of a node.",
+	Case("unrecognised-error", evidence.BadBuffer, "MPI could not copy a buffer that the program gave it.",
 		"It is not about the network. The buffer is on a GPU and MPI takes it for host memory, or it was freed or is too short.",
 		Comment("GPU buffers need an MPI that is built for them; otherwise check the\ncall's buffer and count")).Under("bad-buffer"),
 }

@@ -120,7 +120,7 @@ var MVAPICH = profile.Profile{
 		MatchPMI: advice.Steps(withPMI2,
 			advice.Before("3.0", advice.Comment("MVAPICH2 must be built with --with-pm=slurm --with-pmi=pmi2 for srun"))),
 		ShowTransport: advice.Steps(advice.Before("3.0", advice.Export("MV2_SHOW_ENV_INFO=2")),
-			advice.Since("3.0", advice.Export("MVP_DEBUG_SUMMARY=1"), ucx.ShowLanes)),
+			advice.Since("3.0", advice.Export("MVP_SHOW_ENV_INFO=2"), ucx.ShowLanes)),
 		Wording: []advice.Message{
 			noProvider,
 			advice.Says("cma-denied", "", "", advice.Before("3.0", advice.Export("MV2_SMP_USE_CMA=0")),

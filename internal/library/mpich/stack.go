@@ -35,6 +35,7 @@ var stackLines = []scan.Entry{
 		if containsAny(m.Word(0), "src/mpi", "src/util/", "src/include/mpi", "/dapl_") {
 			frame(p, m)
 			p.Add(m.Clue(evidence.Unrecognised, ""))
+			p.Add(m.Clue(evidence.RunFailed, ""))
 		}
 	}},
 	{Pattern: "Attempting to use an MPI routine *MPICH", Unsigned: true, Kind: evidence.RunFailed, Reason: evidence.BadCall},

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"jobwire/internal/environ"
-	"jobwire/internal/fabric"
 	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
@@ -15,7 +14,7 @@ import (
 // Prefix turns the name of a parameter into that of its variable.
 const Prefix = "OMPI_MCA_"
 
-// Params is the resolved MCA parameters, and the variables of the other libraries, by name.
+// Params is the resolved MCA parameters, by name.
 type Params map[string]record.Setting
 
 // Resolve does what mca_base_var.c does. From weakest to strongest: the installation's file, the user's, those of -am and
@@ -44,7 +43,7 @@ func resolve(env environ.Env, sysconfdir string, readFile func(path string) stri
 	copied := env.Get("OPAL_USER_PARAMS_GIVEN") != "" || env.Get("OPAL_SYS_PARAMS_GIVEN") != ""
 	for variable, value := range WithoutCapture(env).All() {
 		name, isMCA := strings.CutPrefix(variable, Prefix)
-		if !isMCA && !libraryVariable(name) {
+		if !isMCA {
 			continue
 		}
 		if old, ok := params[name]; !ok || !copied || old.Value != value {
@@ -72,58 +71,4 @@ func paramFiles(env environ.Env, sysconfdir string) []string {
 		}
 	}
 	return files
-}
-
-// variablePrefixes start the variables of the libraries that have no MCA parameters.
-var variablePrefixes = []string{
-	"UCX_", "FI_", "PSM_", "PSM2_", "PSM3_", "MPIR_CVAR_", "MPICH_", "HYDRA_", "I_MPI_", "MV2_", "MVP_", "NCCL_", "RCCL_",
-	"OFI_NCCL_", "RDMAV_", "IBV_",
-}
-
-func libraryVariable(name string) bool { return fabric.HasPrefix(name, variablePrefixes) }
-
-// Variables returns the settings of a process that has no Open MPI, and so no MCA parameters.
-func Variables(env environ.Env) []record.Setting {
-	params := Resolve(env.With(Prefix+"mca_base_param_files=none"), "")
-	maps.DeleteFunc(params, func(name string, _ record.Setting) bool { return !libraryVariable(name) })
-	return params.Settings()
-}
-
-// Settings returns what belongs in a record, by name: not the launcher's internals, nor secrets.
-func (p Params) Settings() []record.Setting {
-	settings := slices.SortedFunc(maps.Values(p), func(a, b record.Setting) int { return strings.Compare(a.Name, b.Name) })
-	return WithoutSecrets(slices.DeleteFunc(settings, func(s record.Setting) bool {
-		return s.Source == record.FromEnvironment && internal(s.Name)
-	}))
-}
-
-// WithoutSecrets keeps the value of each setting that is known to be harmless, and of the others the name alone.
-// It does not change its argument, which it returns if there is nothing to withhold.
-func WithoutSecrets(settings []record.Setting) []record.Setting {
-	kept, shared := settings, true
-	for i, s := range settings {
-		if s.Value == "" || harmless(s.Name) {
-			continue
-		}
-		if shared {
-			kept, shared = slices.Clone(settings), false
-		}
-		kept[i].Value, kept[i].Withheld = "", true
-	}
-	return kept
-}
-
-// internal reports whether a variable is the launcher's. mpirun sets most of these itself, and none bears on the network.
-func internal(name string) bool {
-	framework, _, _ := strings.Cut(name, "_")
-	switch framework {
-	case "orte", "prte", "ess", "plm", "ras", "rmaps", "routed", "pmix", "PREFIXES":
-		return true
-	}
-	hydras := []string{"I_MPI_INFO_", "I_MPI_PIN_INFO", "I_MPI_PIN_MAPPING", "I_MPI_INTERNAL_", "HYDRA_BSTRAP_", "HYDRA_LAUNCH_TYPE"}
-	return fabric.HasPrefix(name, hydras) || slices.Contains([]string{
-		"I_MPI_HYDRA_UUID", "I_MPI_HYDRA_TOPOLIB", "MPIR_CVAR_CH3_INTERFACE_HOSTNAME", "MPICH_INTERFACE_HOSTNAME",
-		"I_MPI_BIND_WIN_ALLOCATE", "I_MPI_RETURN_WIN_MEM_NUMA", "I_MPI_MPIRUN", "HYDRA_IP_VERSION",
-		"cpu_type", "initial_wdir", "mpi_oversubscribe", "num_procs", "shmem_RUNTIME_QUERY_hint", "opal_signal",
-	}, name)
 }

@@ -2,6 +2,7 @@ package openmpi
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -61,16 +62,14 @@ func TestResolve(t *testing.T) {
 		"--tune":                 {[]string{"OMPI_MCA_mca_base_envar_file_prefix=tune"}, []string{"btl=tuned tune:1", "mca_base_envar_file_prefix=tune environment:0", override, osc, pml}},
 		"no files": {
 			slices.Concat([]string{
-				"OMPI_MCA_mca_base_param_files=none", "UCX_IB_PKEY=1", "FI_PROVIDER=verbs", "UCX_LOG_FILE=mine", "UCXX=1", "FI_PSM2_UUID=1",
-				"OMPI_MCA_orte_precondition_transports=1", "OMPI_MCA_ess_base_vpid=1", "OMPI_MCA_btl_auth_key=1", OutputTo(9), "UCX_CONFIG_DIR=/proc/1/fd/9/jobwire-1",
+				"OMPI_MCA_mca_base_param_files=none", "UCX_IB_PKEY=1", OutputTo(9),
 			}, Verbosity(true)),
-			[]string{
-				"FI_PROVIDER=verbs environment:0", "FI_PSM2_UUID= environment:0", "UCX_IB_PKEY=1 environment:0",
-				"UCX_LOG_FILE=mine environment:0", "btl_auth_key= environment:0", "mca_base_param_files=none environment:0",
-			},
+			[]string{"mca_base_param_files=none environment:0"},
 		},
 	} {
-		if diff := cmp.Diff(test.want, show(Resolve(append(test.env, "HOME=home"), "etc").Settings())); diff != "" {
+		got := show(slices.Collect(maps.Values(Resolve(append(test.env, "HOME=home"), "etc"))))
+		slices.Sort(got)
+		if diff := cmp.Diff(test.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"jobwire/internal/environ"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/ucx"
 	"jobwire/internal/record"
 )
 
@@ -35,7 +36,7 @@ func UCXLogFrom(dir string, env environ.Env, owed bool) []string {
 
 // alwaysUsed reports whether UCX reads a variable. Those of a transport are read only where that is loaded.
 func alwaysUsed(name string) bool {
-	return harmless(name) && name != "UCX_WARN_UNUSED_ENV_VARS" &&
+	return ucx.Profile.Settings.IsHarmless(name) && name != "UCX_WARN_UNUSED_ENV_VARS" &&
 		!fabric.HasPrefix(name, []string{"UCX_IB_", "UCX_RC_", "UCX_DC_", "UCX_UD_"})
 }
 

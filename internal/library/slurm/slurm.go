@@ -4,6 +4,7 @@ package slurm
 import (
 	"strings"
 
+	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/profile"
 	"jobwire/internal/library/scan"
@@ -27,7 +28,20 @@ var lines = []scan.Entry{
 	{Pattern: "error: Node failure on %", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.NodeLost, m.Word(0)) }},
 	{Pattern: "Detected % oom%kill event", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.OutOfRAM, "") }},
 
-	{Pattern: "error: execve(): %:", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.NotStarted, "") }},
+	{
+		Pattern: "exceeded memory limit (% > %), being killed", // where Slurm polls, without cgroups
+		Fold:    func(_ *scan.Process, m scan.Message) { ended(m, evidence.OutOfRAM, "") },
+	},
+
+	{Pattern: "error: execve(): %:", Fold: func(_ *scan.Process, m scan.Message) { refused(m, evidence.NotStarted, "") }},
+	{
+		Pattern: "error: Unable to create step for job %:",
+		Fold:    func(_ *scan.Process, m scan.Message) { refused(m, advice.NoStep, "") },
+	},
+	{
+		Pattern: "error: Task launch for % failed on node %:",
+		Fold:    func(_ *scan.Process, m scan.Message) { refused(m, advice.NoStep, m.Word(1)) },
+	},
 
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "Invalid MPI type '%'"},
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "Couldn't find the specified plugin name for mpi/%"},
@@ -41,9 +55,6 @@ var lines = []scan.Entry{
 		Pattern: "mpi/pmix: ERROR:",
 		Fold:    func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(evidence.Aftermath, "")) },
 	}, // up to 20.02
-	{Pattern: "error: Task launch for % failed on node %:", Fold: func(_ *scan.Process, m scan.Message) {
-		m.Report(evidence.Clue{Kind: evidence.Unrecognised, Host: m.Word(1), Text: m.Rest()})
-	}},
 }
 
 func taskEnded(_ *scan.Process, m scan.Message) {
@@ -65,4 +76,9 @@ func taskEnded(_ *scan.Process, m scan.Message) {
 
 func ended(m scan.Message, reason evidence.Reason, host string) {
 	m.Report(evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Host: host, Text: m.Quote()})
+}
+
+// refused quotes the line to its end, where Slurm gives the reason.
+func refused(m scan.Message, reason evidence.Reason, host string) {
+	m.Report(evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Host: host, Text: m.Rest()})
 }

@@ -3,6 +3,7 @@ package ucx
 import (
 	"strconv"
 	"strings"
+	"syscall"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/scan"
@@ -27,6 +28,9 @@ var failureLines = []scan.Entry{
 			p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Signal, Signal: m.Byte(0), Text: m.Rest()})
 		}
 	}},
+	{Pattern: "libucs.so%("}, // keeps the frames of a backtrace with their process
+	{Pattern: "ucp_dt_pack+", Fold: packing},
+	{Pattern: "ucp_dt_pack()", Fold: packing},
 
 	// Failed copies and completions are fatal, and have no mark.
 	{Pattern: "cma_ep.c:% process_vm_%", Fold: crossMemory},
@@ -133,6 +137,16 @@ var collectiveErrors = []scan.Entry{
 func fatal(p *scan.Process, m scan.Message) {
 	if m.Word(1) == strconv.Itoa(m.Int(1)) && strings.Contains(m.Word(0), ".") {
 		p.Add(m.Clue(evidence.Unrecognised, ""))
+		p.Add(m.Clue(evidence.RunFailed, ""))
+	}
+}
+
+// packing reads a frame in which UCX copies the program's buffer. Memory of a GPU is mapped, but not readable.
+func packing(p *scan.Process, _ scan.Message) {
+	for _, c := range p.Facts.Clues {
+		if c.Signal == uint8(syscall.SIGSEGV) {
+			p.Add(evidence.Clue{Kind: evidence.Unrecognised, Reason: evidence.BadBuffer, Text: c.Text})
+		}
 	}
 }
 
