@@ -2,6 +2,7 @@
 package program
 
 import (
+	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -24,17 +25,14 @@ var lines = []scan.Entry{
 			mismatch(p, m)
 		}
 	}},
-	{Pattern: "error while loading shared libraries: %: cannot open", Fold: func(_ *scan.Process, m scan.Message) {
-		if communicates(m.Word(0)) {
-			m.Report(evidence.Clue{Kind: evidence.ComponentMissing, Reason: evidence.NoLibrary, Component: m.Word(0), Text: m.Quote()})
-		}
-	}},
+	{Pattern: "error while loading shared libraries: %: cannot open", Fold: notFound},
+	{Pattern: "ImportError: %: cannot open", Fold: notFound},
 
-	// A program's own end is no finding, but withholds the all-clear.
+	// A program's own end.
 	{Pattern: "Program received signal SIG%:", Fold: crashed}, // gfortran
 	{Pattern: "forrtl: severe (", Fold: crashed},
 	{Pattern: "throwing an instance of '", Fold: crashed},
-	{Pattern: "Traceback (most recent call last):", Fold: crashed},
+	{Pattern: "Traceback (most recent call last):", Fold: raised},
 	{Pattern: "ChildFailedError", Fold: crashed}, // PyTorch
 	{Pattern: "DistNetworkError:", Fold: crashed},
 	{Pattern: "DistStoreError:", Fold: crashed},
@@ -63,6 +61,22 @@ func mismatch(p *scan.Process, m scan.Message) {
 		m.Report(evidence.Clue{Kind: evidence.TooOld, Reason: evidence.Mismatch, Text: m.Quote()})
 		crashed(p, m)
 	}
+}
+
+func notFound(_ *scan.Process, m scan.Message) {
+	if communicates(m.Word(0)) {
+		m.Report(evidence.Clue{Kind: evidence.ComponentMissing, Reason: evidence.NoLibrary, Component: m.Word(0), Text: m.Quote()})
+	}
+}
+
+// raised quotes the exception, which Python prints below its traceback.
+func raised(_ *scan.Process, m scan.Message) {
+	const longestTraceback, mark = 8192, "Error: "
+	if end := bytes.Index(m.Text[:min(len(m.Text), longestTraceback)], []byte(mark)); end >= 0 {
+		start := bytes.LastIndexAny(m.Text[:end], " \n:") + 1
+		m.Text, m.N = m.Text[start:], end+len(mark)-start
+	}
+	m.Report(m.Clue(evidence.RunFailed, ""))
 }
 
 func crashed(_ *scan.Process, m scan.Message) {
