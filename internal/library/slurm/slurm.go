@@ -35,7 +35,7 @@ var lines = []scan.Entry{
 
 	{Pattern: "error: execve(): %:", Fold: func(_ *scan.Process, m scan.Message) { refused(m, evidence.NotStarted, "") }},
 	{
-		Pattern: "Unable to create step for job %:",
+		Pattern: "error: Unable to create step for job",
 		Fold:    func(_ *scan.Process, m scan.Message) { refused(m, advice.NoStep, "") },
 	},
 	{
