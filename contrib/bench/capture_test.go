@@ -4,135 +4,119 @@ package bench
 
 import (
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"jobwire/contrib/lab"
-	"jobwire/internal/environ"
 )
 
-// BenchmarkShim compares starting an empty Go program through the shim with starting it directly. agent-ratio adds mpirun's
-// fork agent, a shell that first tries whether the shim can run.
-func BenchmarkShim(b *testing.B) {
-	dir := b.TempDir()
-	shim := []string{filepath.Join(lab.Binaries(b), "jobwire-rank"), "--spool=" + dir, "--job=1"}
-	variables, err := exec.Command("sh", "-ec", `cd "$0"; mkdir 1; echo 'package main; func main() {}' >empty.go
-		CGO_ENABLED=0 go build -o empty empty.go; "$@" --env`, dir, shim[0], shim[1], shim[2]).Output()
-	if err != nil {
-		b.Fatal(err)
-	}
-	agent := environ.Env(strings.Split(string(variables), "\n")).Get("OMPI_MCA_orte_fork_agent")
-	empty := filepath.Join(dir, "empty")
-	commands := [][]string{{empty}, slices.Concat(shim, []string{"--", empty}), append(strings.Split(agent, " "), empty)}
-	times := make([][]float64, len(commands))
-	for b.Loop() {
-		for range 300 {
-			for i, command := range commands {
-				times[i] = append(times[i], shimTime(b, command).Seconds())
-			}
-		}
-	}
-	b.ReportMetric(captureMedian(times[1])/captureMedian(times[0]), "ratio")
-	b.ReportMetric(captureMedian(times[2])/captureMedian(times[0]), "agent-ratio")
-	b.ReportMetric(captureMedian(times[2])*1000, "agent-ms")
+const leanMPI = "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader,tcp\n"
+
+// startWatched boots a cluster with the hooks, the SPANK plugin and room for 64 tasks on a node.
+func startWatched(b *testing.B, nodes int, settings string) *lab.Cluster {
+	b.Setenv("CPUS", "64")
+	return lab.Start(b, lab.Options{
+		Nodes: nodes, Hooks: true, Settings: settings, Plugstack: "optional /usr/local/lib/jobwire.so",
+		Setup: "cc -shared -fPIC -O2 -o /usr/local/lib/jobwire.so " + lab.Quote(lab.Repo("contrib/spank/jobwire.c")),
+	})
 }
 
-// shimTime returns how long a rank took to start and end. It then waits for the relay, so that the next has the machine.
-func shimTime(b *testing.B, command []string) time.Duration {
-	read, write, err := os.Pipe()
-	if err != nil {
-		b.Fatal(err)
+func numbers(b *testing.B, text string) (all []float64) {
+	b.Helper()
+	for field := range strings.FieldsSeq(text) {
+		n, err := strconv.ParseFloat(field, 64)
+		noError(b, err)
+		all = append(all, n)
 	}
-	defer read.Close()
-	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Stderr = write
-	start := time.Now()
-	err = cmd.Run()
-	took := time.Since(start)
-	write.Close()
-	if text, _ := io.ReadAll(read); err != nil || len(text) > 0 {
-		b.Fatalf("%v: %s", err, text)
-	}
-	return took
+	return all
 }
 
-// BenchmarkRelay reports the private memory of the largest relay of a launch: of a usual one, and after 100,000 windows.
-func BenchmarkRelay(b *testing.B) {
-	c := lab.Start(b, lab.Options{Nodes: 1, NoSlurm: true})
-	private := regexp.MustCompile(`Private_(?:Clean|Dirty): +(\d+)`)
-	for b.Loop() {
-		for unit, program := range map[string]string{"MB": "xfer send 1", "windows-MB": "windows 100000"} {
-			// Two ranks, so that the relay's program is shared as it is on any real node.
-			rollups := c.Run(b, "alice@n1", `OMPI_MCA_osc=pt2pt jobwire run -q --out r.json -- mpirun -H n1:2 sh -c '`+program+
-				` >/dev/null; sleep 2; cat /proc/$(pgrep -f -- "^/usr/bin/jobwire-rank --relay --pid=$$ ")/smaps_rollup >rollup.$$; sleep 0.5'
-				for file in rollup.*; do cat $file; echo ==; rm $file; done`)
-			var largest float64
-			for rollup := range strings.SplitSeq(rollups, "==") {
-				var sum float64
-				for _, match := range private.FindAllStringSubmatch(rollup, -1) {
-					kib, _ := strconv.ParseFloat(match[1], 64)
-					sum += kib * 1024 / 1e6
-				}
-				largest = max(largest, sum)
-			}
-			b.ReportMetric(largest, unit)
-		}
-	}
-}
-
-// BenchmarkRelayCPU reports the share of a core, in percent, that a relay takes beside a rank that keeps sending. Start-up is
-// left out.
-func BenchmarkRelayCPU(b *testing.B) {
-	c := lab.Start(b, lab.Options{Nodes: 2, NoSlurm: true})
-	const seconds = 20
-	for b.Loop() {
-		out := c.Run(b, "alice@n1", fmt.Sprintf(`jobwire run -q --out r.json -- mpirun -H n1,n2 pingpong 8 1000000000 &>/dev/null &
-			sleep 10; relay=$(pgrep -f -- '^/usr/bin/jobwire-rank --relay')
-			spent() { awk '{ ns += $1 } END { printf "%%.0f", ns }' /proc/$relay/task/*/schedstat; }
-			before=$(spent); sleep %d; echo $(($(spent) - before)); kill $!; wait`, seconds))
-		nanoseconds, err := strconv.ParseFloat(out, 64)
-		if err != nil {
-			b.Fatal(err)
-		}
-		b.ReportMetric(100*nanoseconds/(seconds*1e9), "percent")
-	}
-}
-
-// BenchmarkPingPong compares a message's time with capture and without, in turns. noise is the same ratio between two sets of
-// runs without capture.
-func BenchmarkPingPong(b *testing.B) {
-	c := lab.Start(b, lab.Options{Nodes: 2, NoSlurm: true})
-	for _, side := range []struct{ name, hosts, args string }{
-		{"shared-memory/latency", "n1:2", "8 300000"}, {"shared-memory/bandwidth", "n1:2", "1048576 1000"},
-		{"tcp/latency", "n1,n2", "8 10000"}, {"tcp/bandwidth", "n1,n2", "1048576 400"},
-	} {
-		b.Run(side.name, func(b *testing.B) {
-			var times [3][]float64
+// BenchmarkWatcher reports the resident memory of a watcher's two processes together, and their share of a core in percent, in
+// the second minute of 64 ranks that compute and send.
+func BenchmarkWatcher(b *testing.B) {
+	const ranks, seconds = 64, 30
+	for _, capture := range []string{"request", "all"} {
+		b.Run("capture="+capture, func(b *testing.B) {
+			c := startWatched(b, 1, fmt.Sprintf("capture = %q", capture))
 			for b.Loop() {
-				for turn := range 3 * 21 {
-					wrapper := [3]string{"", "jobwire run -q --out r.json --", ""}[turn%3]
-					out := c.Run(b, "alice@n1", fmt.Sprintf("%s mpirun --bind-to none -H %s pingpong %s", wrapper, side.hosts, side.args))
-					nanoseconds, err := strconv.ParseFloat(out, 64)
-					if err != nil {
-						b.Fatal(err)
-					}
-					times[turn%3] = append(times[turn%3], nanoseconds)
+				id := c.Submit(b, "alice", fmt.Sprint("-n", ranks), leanMPI+"nice mpirun --bind-to none work 110 150000 1000 1")
+				c.WaitRunning(b, id)
+				c.Run(b, "n1", "sleep 75")
+				got := numbers(b, c.Run(b, "n1", fmt.Sprintf(`cd /proc; pids=$(pgrep -f '^/usr/bin/jobwire watch')
+					spent() { for pid in $pids; do cat $pid/task/*/schedstat; done | awk '{ ns += $1 } END { printf "%%.0f", ns }'; }
+					before=$(spent); sleep %d; echo $(($(spent) - before))
+					for pid in $pids; do cat $pid/smaps_rollup; done | awk '/^Rss:/ { r += $2 } /^Anonymous:/ { a += $2 } END { print r, a }'`, seconds)))
+				c.Wait(b, id)
+				if r := c.Record(b, id); len(r.Launches) != 1 || len(r.Launches[0].Ranks) != ranks || r.Launches[0].Ranks[ranks-1].PML == nil {
+					b.Fatal("the watcher did not see all ranks")
 				}
+				b.ReportMetric(100*got[0]/(seconds*1e9), "percent")
+				b.ReportMetric(got[1]*1024/1e6, "MB")
+				b.ReportMetric(got[2]*1024/1e6, "private-MB")
 			}
-			b.ReportMetric(captureMedian(times[1])/captureMedian(times[0]), "ratio")
-			b.ReportMetric(captureMedian(times[2])/captureMedian(times[0]), "noise")
 		})
 	}
 }
 
-func captureMedian(values []float64) float64 {
-	return slices.Sorted(slices.Values(values))[len(values)/2]
+// inTurns runs a job without jobwire, with it and again without, several times over. Each prints its times. ratio is that of the
+// medians, and noise is the same between the two sets without jobwire.
+func inTurns(b *testing.B, c *lab.Cluster, nodes []string, turns int, flags, script string) {
+	var times [3][]float64
+	for b.Loop() {
+		for turn := range 3 * turns {
+			c.Each(b, nodes, []string{"touch", "rm", "touch"}[turn%3]+" /var/spool/jobwire/disabled")
+			times[turn%3] = append(times[turn%3], numbers(b, c.Output(b, c.Batch(b, flags, leanMPI+script)))...)
+		}
+	}
+	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+	b.ReportMetric(median(times[1])/median(times[0]), "ratio")
+	b.ReportMetric(median(times[2])/median(times[0]), "noise")
+	b.ReportMetric(0, "ns/op")
+}
+
+// BenchmarkStep compares the time of a step under capture = "all" with that without jobwire.
+func BenchmarkStep(b *testing.B) {
+	c := startWatched(b, 1, `capture = "all"`)
+	for _, step := range []struct{ name, command string }{
+		{"64-tasks", "srun -n64 true"},
+		{"16-ranks-of-srun", "srun -n16 --mpi=pmix hog 1 0"},
+		{"16-ranks-of-mpirun", "mpirun -n 16 --bind-to none hog 1 0"},
+		{"forks", `srun -n1 bash -c 'for i in {1..1000}; do (:); done'`},
+	} {
+		b.Run(step.name, func(b *testing.B) {
+			inTurns(b, c, []string{"n1"}, 3, "-n64", "TIMEFORMAT=%R; for i in 1 2 3; do time "+step.command+" >/dev/null; done")
+		})
+	}
+}
+
+// BenchmarkSpool reports the most that a job of 10,000 steps has in its node's spool, under capture = "all".
+func BenchmarkSpool(b *testing.B) {
+	c := startWatched(b, 1, `capture = "all"`)
+	for b.Loop() {
+		id := c.Submit(b, "alice", "-n64", `seq 10000 | xargs -P8 -I{} srun --quiet --overlap -n1 true`)
+		c.WaitRunning(b, id)
+		var most float64
+		for running := "?"; running != ""; running = c.Run(b, "head", "squeue -h -j "+id) {
+			most = max(most, numbers(b, c.Run(b, "n1", "sleep 2; du -sB1 /var/spool/jobwire 2>/dev/null | cut -f1"))[0])
+		}
+		if state := c.Wait(b, id); state != "COMPLETED" {
+			b.Fatalf("the job is %s:\n%.1000s", state, c.Output(b, id))
+		}
+		b.ReportMetric(most/1e6, "MB")
+	}
+}
+
+// BenchmarkPingPong compares a message's time, watched and captured, with that without jobwire.
+func BenchmarkPingPong(b *testing.B) {
+	c := startWatched(b, 2, `capture = "all"`)
+	for _, side := range []struct{ name, flags, args string }{
+		{"shared-memory/latency", "-N1", "8 300000"}, {"shared-memory/bandwidth", "-N1", "1048576 1000"},
+		{"tcp/latency", "-N2", "8 10000"}, {"tcp/bandwidth", "-N2", "1048576 400"},
+	} {
+		b.Run(side.name, func(b *testing.B) {
+			inTurns(b, c, []string{"n1", "n2"}, 4, "-n2 "+side.flags, "for i in 1 2 3; do mpirun --bind-to none pingpong "+side.args+"; done")
+		})
+	}
 }

@@ -58,7 +58,7 @@ cd %s
 `
 
 // BenchmarkHooks compares the time that Slurm waits for each hook with that for a bash hook. cpu-ratio also counts what jobwire's
-// detached child does afterwards: the fsync and the hand-over to the store, which the bash hook has no part of. It needs root.
+// detached child and its watcher do afterwards, which the bash hook has no part of. It needs root.
 func BenchmarkHooks(b *testing.B) {
 	bin := lab.Binaries(b)
 	for _, adapters := range []int{1, 2, 8} {
@@ -68,7 +68,7 @@ func BenchmarkHooks(b *testing.B) {
 			var wall, cpu [4][]time.Duration
 			for job := range 100 * b.N {
 				for i, program := range []string{bin + "/jobwire-prolog", bash, bin + "/jobwire-epilog", bash} {
-					w, c := hooksTime(b, dir, program, []string{"prolog", "epilog"}[i/2], job+1)
+					w, c := hooksTime(b, dir, program, []string{"prolog", "epilog"}[i/2], job+1, i == 2)
 					wall[i], cpu[i] = append(wall[i], w), append(cpu[i], c)
 				}
 			}
@@ -113,11 +113,11 @@ func hooksPrepare(b *testing.B, adapters int) (dir string) {
 	return dir
 }
 
-// hooksTime runs a hook, and then waits for whatever it left running.
-func hooksTime(b *testing.B, dir, program, stage string, job int) (wall, cpu time.Duration) {
+// hooksTime runs a hook, and then gives what it left running time to settle. After the last of a job, it waits for all of that.
+func hooksTime(b *testing.B, dir, program, stage string, job int, last bool) (wall, cpu time.Duration) {
 	b.Helper()
 	cmd := exec.Command(program)
-	cmd.Env = append(strings.Fields("SLURM_CLUSTER_NAME=c SLURMD_NODENAME=n1 SLURM_NODELIST=n[1-64] SLURM_JOB_UID=1000"),
+	cmd.Env = append(strings.Fields("SLURM_CLUSTER_NAME=c SLURMD_NODENAME=n1 SLURM_NODELIST=n[1-64] SLURM_JOB_UID=1000 SLURM_JOB_GID=1000"),
 		fmt.Sprint("SLURM_JOB_ID=", job), "SLURM_SCRIPT_CONTEXT="+stage+"_slurmd",
 		"JOBWIRE_CONFIG="+dir+"/jobwire.toml", "XDG_RUNTIME_DIR="+dir)
 	start := time.Now()
@@ -127,6 +127,10 @@ func hooksTime(b *testing.B, dir, program, stage string, job int) (wall, cpu tim
 		b.Fatalf("%s: %v\n%s", program, err, out)
 	}
 	cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	if !last {
+		time.Sleep(50 * time.Millisecond)
+		return wall, cpu
+	}
 	for usage := (syscall.Rusage{}); ; cpu += time.Duration(usage.Utime.Nano() + usage.Stime.Nano()) {
 		if _, err := syscall.Wait4(-1, nil, 0, &usage); err != nil {
 			return wall, cpu

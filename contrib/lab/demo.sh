@@ -52,5 +52,5 @@ if [[ ${1:-} == rdma ]]; then
 else
 	echo "Starting Slurm on three nodes, which are namespaces of this machine and have only Ethernet."
 	start
-	job demo '-N3 -n6 --ntasks-per-node 2' 'jobwire run -- mpirun --map-by node --mca osc pt2pt xfer put 64'
+	job demo '-N3 -n6 --ntasks-per-node 2' 'mpirun --map-by node --mca osc pt2pt xfer put 64 single 3'
 fi

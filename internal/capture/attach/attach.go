@@ -65,12 +65,12 @@ func RootID() string {
 	return fmt.Sprintf("%d:%d", stat.Dev, stat.Ino)
 }
 
-// protocol changes whenever a plugin must be built again.
-const protocol = "jobwire 1"
+// Protocol changes whenever a plugin must be built again.
+const Protocol = "jobwire 1"
 
 func (r Request) texts() []string {
 	head := []string{
-		protocol, string(r.Via), r.Dir, strconv.Itoa(r.PID), r.Root, r.Cwd, strconv.FormatBool(r.Room), strconv.Itoa(len(r.Command)),
+		Protocol, string(r.Via), r.Dir, strconv.Itoa(r.PID), r.Root, r.Cwd, strconv.FormatBool(r.Room), strconv.Itoa(len(r.Command)),
 	}
 	return slices.Concat(head, r.Command, r.Env)
 }
@@ -79,7 +79,7 @@ func (r Request) texts() []string {
 func ReadRequest(from io.Reader) (Request, error) {
 	const head = 8
 	texts, err := read(from)
-	if err != nil || len(texts) <= head || texts[0] != protocol {
+	if err != nil || len(texts) <= head || texts[0] != Protocol {
 		return Request{}, errors.Join(err, errors.New("not a request of this release"))
 	}
 	pid, _ := strconv.Atoi(texts[3]) // 0 is no process's

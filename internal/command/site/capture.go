@@ -1,15 +1,17 @@
 package site
 
 import (
+	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
 	"strings"
 
+	"jobwire/internal/capture/attach"
 	"jobwire/internal/config"
 )
 
-// capture checks that unchanged job scripts can be captured. The shim reads no settings, so its arguments must agree with them.
+// capture checks that unchanged job scripts can be watched and captured.
 func (r *Report) capture(cfg config.Config, s slurmConfig) {
 	conf := filepath.Join(filepath.Dir(s.value("SLURM_CONF")), "plugstack.conf")
 	conf = cmp.Or(s.value("PlugStackConfig"), conf)
@@ -22,36 +24,35 @@ func (r *Report) capture(cfg config.Config, s slurmConfig) {
 			shim = line
 		}
 	}
-	argument := func(key, absent string) string {
-		for _, word := range shim { // the shim takes the first
-			if value, ok := strings.CutPrefix(word, key); ok {
-				return filepath.Clean(value)
-			}
-		}
-		return absent
-	}
-	_, helperErr := os.Stat(filepath.Join(argument("bin=", binDir()), "jobwire-rank"))
 	_, fromTaskProlog := taskProlog.find(s.values[taskProlog.key])
 	switch {
 	case shim != nil && shim[0] != "optional":
-		r.add("capture", Fail, "Make the SPANK shim optional, or the next Slurm release breaks every sbatch.")
+		r.add("capture", Fail, "Make the SPANK plugin optional, or the next Slurm release breaks every sbatch.")
+	case !cfg.Watch && cfg.Capture == "all":
+		r.add("capture", Warn, `capture = "all" needs watch = true.`)
+	case !cfg.Watch:
+		r.add("capture", OK, "The watcher is off; jobs get counters.")
 	case cfg.Capture == "off":
-		r.add("capture", OK, "Capture is off; jobs get counters.")
+		r.add("capture", OK, "Jobs are watched, and no verbose log is captured.")
 	case shim != nil && !s.hasOption:
 		r.add("capture", Warn, "srun does not load %s. Build it for this Slurm release.", shim[1])
-	case shim != nil && argument("spool=", config.Default().SpoolDir) != filepath.Clean(cfg.SpoolDir):
-		r.add("capture", Warn, "Add spool=%s to the SPANK shim's line in plugstack.conf.", cfg.SpoolDir)
-	case shim != nil && helperErr != nil:
-		r.add("capture", Warn, "Give the SPANK shim bin=%s in plugstack.conf.", binDir())
+	case shim != nil && outdated(shim[1]):
+		r.add("capture", Warn, "%s is from another release of jobwire and captures nothing. Build it again.", shim[1])
 	case s.hasOption:
-		r.add("capture", OK, "The SPANK shim is loaded.")
+		r.add("capture", OK, "The SPANK plugin is loaded.")
 	case fromTaskProlog == liveCall:
-		r.add("capture", OK, "The TaskProlog captures the ranks of mpirun; those of srun need the SPANK shim.")
+		r.add("capture", OK, "The TaskProlog captures the ranks of mpirun; those of srun need the SPANK plugin.")
 	case cfg.Capture == "all":
-		r.add("capture", Warn, `capture = "all" needs the SPANK shim or the TaskProlog.`)
+		r.add("capture", Warn, `capture = "all" needs the SPANK plugin or the TaskProlog.`)
 	default:
-		r.add("capture", OK, "Without the SPANK shim or the TaskProlog, only `jobwire run` captures ranks.")
+		r.add("capture", OK, "Jobs are watched, and `jobwire run` adds the verbose log.")
 	}
+}
+
+// outdated reports whether a plugin speaks another protocol. One that only Slurm's PluginDir finds is not judged.
+func outdated(plugin string) bool {
+	code, err := os.ReadFile(plugin)
+	return err == nil && !bytes.Contains(code, []byte(attach.Protocol))
 }
 
 // shimLines returns the words of each line for the shim in a plugstack.conf and what that includes.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"jobwire/internal/capture/attach"
 	"jobwire/internal/config"
 )
 
@@ -44,7 +45,8 @@ func complaints(t *testing.T, set func(*config.Config), from, to string) string 
 		"scontrol": "#!/bin/sh\necho '" + healthy + "'", "sinfo": "#!/bin/sh\necho main", "srun": "#!/bin/sh\necho --jobwire=on",
 		"dispatch": "#!/bin/sh\njobwire-prolog; jobwire-epilog", "health": "#!/bin/sh", "jobwire-epilog": "", "jobwire-rank": "",
 		"slurm.conf": conf, "hooks.conf": hooksConf,
-		"plugstack.conf": "include plugstack.conf.none\ninclude *.part", "a.part": "# no\noptional /lib/jobwire.so bin=DIR",
+		"plugstack.conf": "include plugstack.conf.none\ninclude *.part", "a.part": "# no\noptional DIR/jobwire.so",
+		"jobwire.so": "\x7fELF" + attach.Protocol,
 	} {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, from, to), "DIR", cfg.SlurmBinDir)
 		if err := os.WriteFile(filepath.Join(cfg.SlurmBinDir, name), []byte(text), 0o700); err != nil {
@@ -89,13 +91,13 @@ func TestMistakesInSlurmAreFound(t *testing.T) {
 		{nil, "24.11.5", "22.05.8", "fail Prolog"},
 		{nil, "= DIR/jobwire-epilog", "= DIR/health", "fail Epilog"},
 		{nil, "deferbatch", "deferbatch\nPrologFlags=Serial", "fail PrologFlags"},
-		{nil, "bin=DIR", "bin=DIR\nrequired /lib/jobwire.so", "fail capture"},
-		{nil, "bin=DIR", "bin=DIR # spool=/nowhere", ""},
+		{nil, "/jobwire.so", "/jobwire.so\nrequired /lib/jobwire.so", "fail capture"},
+		{nil, "/jobwire.so", "/jobwire.so bin=/nowhere spool=/nowhere", ""},
 		{nil, "optional", "required", "fail capture"},
 		{nil, "--jobwire", "--other", "warn capture"},
-		{nil, "bin=DIR", "bin=/nowhere", "warn capture"},
-		{func(c *config.Config) { c.SpoolDir = "/local" }, "", "", "warn capture"},
-		{func(c *config.Config) { c.SpoolDir = "/local" }, "bin=", "spool=/local/ bin=", ""},
+		{nil, attach.Protocol, "--attach", "warn capture"},
+		{func(c *config.Config) { c.Watch = false }, "", "", ""},
+		{func(c *config.Config) { c.Watch, c.Capture = false, "all" }, "", "", "warn capture"},
 		{func(c *config.Config) { c.Partitions = []string{"main", "mian"} }, "", "", "warn partitions"},
 	} {
 		if got := complaints(t, c.set, c.from, c.to); got != c.want {
