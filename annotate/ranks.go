@@ -39,7 +39,7 @@ func (l *launch) describeRanks(context rankContext) {
 			from := sources[l.order[i]]
 			l.Ranks[i], ways[i] = context.describe(from.rank, from.node)
 			if i > start {
-				shareEqual(&l.Ranks[i], &l.Ranks[i-1])
+				l.Ranks[i].Share(&l.Ranks[i-1])
 			}
 		}
 	})

@@ -25,6 +25,7 @@ func finish(h *hook.Hook, c *spool.Closing) error {
 		c.Discard()
 		return nil
 	}
+	addOutput(h, c, &report)
 	encoded, err := evidence.Encode(report)
 	if err != nil {
 		c.Discard() // a later hook would do no better

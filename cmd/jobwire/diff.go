@@ -14,8 +14,9 @@ func diffCommand() *cli.Command {
 		Name:      "diff",
 		Usage:     "say why one of two runs was slower, and what changed",
 		ArgsUsage: "A B | JOB",
-		Description: "Compares time, waiting, loss, bytes, path, libraries, settings, placement, binding, threads, nodes and findings.\n" +
-			"A and B are job ids or files, as for show. One JOB is compared with its user's previous run of that program and size.",
+		Description: "Compares time, waiting, loss, bytes, path, libraries, settings, placement, binding, threads,\n" +
+			"nodes and findings. A and B are job ids or files, as for show.\n" +
+			"One JOB is compared with its user's previous run of that program and size.",
 		Flags:  []cli.Flag{&cli.BoolFlag{Name: "json", Usage: "print the changes as JSON"}, clusterFlag()},
 		Action: diff,
 	}

@@ -44,6 +44,7 @@ func commands() []*cli.Command {
 		// Hidden: jobwire starts these itself.
 		probeCommand(),
 		watchCommand(),
+		outputCommand(),
 	}
 }
 

@@ -1,7 +1,6 @@
 package evidence
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 )
@@ -101,39 +100,3 @@ var detailGaps = []Gap{
 // Hides reports whether a gap can hide a launch or a rank's path. Otherwise it costs only detail. A gap that this release does
 // not know can hide anything. A rank's gap hides no more than that rank, whose other facts may still tell its path.
 func (g Gap) Hides() bool { return !slices.Contains(detailGaps, g) }
-
-// clauses are how the first release stored its gaps.
-var clauses = map[string]Gap{
-	"jobs below min_nodes get no counters from the prolog":                                      GapSmallJob,
-	`the site has set capture = "off"`:                                                          GapCaptureOff,
-	"jobwire-rank is not installed beside jobwire":                                              GapNoShim,
-	"no rank was captured: the launcher may be another MPI's, or its nodes may not share --dir": GapNoRanks,
-	"the capture folder could not be read":                                                      GapFolderUnreadable,
-	"a capture file could not be read":                                                          GapFileUnreadable,
-	"a capture file was not a plain file of the job's user":                                     GapFileForeign,
-	"a capture file was larger than 1 MiB":                                                      GapFileLarge,
-	"a capture file was damaged":                                                                GapFileDamaged,
-	"a capture file was written by a newer jobwire":                                             GapFileNewer,
-	"the capture folder had more than 20000 files":                                              GapManyFiles,
-	"the capture folder held more than 64 MiB of facts":                                         GapManyFacts,
-	"a launch's relays saved nothing: the folder may be full, or they were killed":              GapNothingSaved,
-	"Open MPI's output was already redirected":                                                  GapRedirected,
-	"Open MPI is a debug build, whose verbose output cannot be kept from stderr":                GapDebugBuild,
-	"its output came faster than the relay could read, so lines may be lost":                    GapOverflow,
-	"its relay was killed before the rank ended":                                                GapRelayKilled,
-	"UCX's log was left as the user set it":                                                     GapOwnUCXLog,
-	"UCX's log was left off, since the rank may run in a container":                             GapUCXContainer,
-	"UCX's log was left off, since no pseudo-terminal was to be had":                            GapNoTerminal,
-
-	"a program between the launcher and the rank, such as Python's subprocess, " +
-		"dropped the capture's descriptor": GapDescriptorDropped,
-}
-
-// UnmarshalText reads a gap of any release.
-func (g *Gap) UnmarshalText(text []byte) error {
-	*g = cmp.Or(clauses[string(text)], Gap(text))
-	if setting, ok := strings.CutSuffix(string(text), " was set, so jobwire added no verbosity of its own"); ok {
-		*g = GapOwnVerbosity.About(setting)
-	}
-	return nil
-}

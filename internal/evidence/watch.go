@@ -10,10 +10,12 @@ type Watch struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"` // of the last look. It is well before the report's Closed if the watcher was killed
 	// Occupied is for how many seconds the job had a process on the node. One that lives for a few milliseconds can be missed.
-	Occupied  float64   `json:"occupied"`
-	Addresses []string  `json:"addresses,omitempty"` // the node's own, by which other nodes name it as a peer
-	Output    []string  `json:"output,omitempty"`    // the files that the batch script had as stdout and stderr
-	Timeline  *Timeline `json:"timeline,omitempty"`  // nil for a job of one node
+	Occupied  float64  `json:"occupied"`
+	Addresses []string `json:"addresses,omitempty"` // the node's own, by which other nodes name it as a peer
+	Output    []string `json:"output,omitempty"`    // the files that the batch script had as stdout and stderr
+	// OutputBefore is, for each of those files, how many bytes of it an earlier job had written.
+	OutputBefore []int64   `json:"output_before,omitempty"`
+	Timeline     *Timeline `json:"timeline,omitempty"` // nil for a job of one node
 }
 
 // MaxPoints is the longest that a timeline gets.

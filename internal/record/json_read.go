@@ -1,14 +1,17 @@
 package record
 
 import (
-	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
+	"sync"
 
-	"github.com/goccy/go-json"
+	"github.com/goccy/go-json/jsontext"
+	"github.com/goccy/go-json/v2"
 )
 
 // MaxSize bounds a record, as text.
@@ -35,14 +38,10 @@ func CheckSize(f fs.File) error {
 func Decode(data []byte) (Record, error) { return Read(bytes.NewReader(data)) }
 
 // Read reads a record of this or any other release. Keys that it does not know are ignored, and those that the record lacks
-// are unknown.
+// are unknown. Ranks share their equal values, which must not be changed in place.
 func Read(source io.Reader) (Record, error) {
 	var r Record
-	d := json.NewDecoder(bufio.NewReaderSize(&bounded{Reader: source}, 64<<10))
-	err := d.Decode(&r)
-	if err == nil && d.More() {
-		err = errors.New("there is more after its end")
-	}
+	err := UnmarshalRead(&bounded{Reader: source}, &r, readOptions())
 	_, fromSystem := errors.AsType[*fs.PathError](err)
 	switch {
 	case fromSystem || errors.Is(err, ErrTooLarge):
@@ -54,6 +53,57 @@ func Read(source io.Reader) (Record, error) {
 	}
 	r.migrate()
 	return r, nil
+}
+
+var readOptions = sync.OnceValue(func() json.Options {
+	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(readRanks)))
+})
+
+// readRanks collects them in chunks, because a list that doubles leaves several times its size behind.
+func readRanks(d *jsontext.Decoder, ranks *[]Rank) error {
+	if d.PeekKind() != '[' {
+		return d.SkipValue()
+	}
+	chunks, last := [][]Rank{{}}, new(Rank)
+	_, err := d.ReadToken()
+	for err == nil && d.PeekKind() != ']' {
+		if len(chunks[len(chunks)-1]) == 4096 {
+			chunks = append(chunks, make([]Rank, 0, 4096))
+		}
+		chunk := append(chunks[len(chunks)-1], Rank{})
+		rank := &chunk[len(chunk)-1]
+		err = json.UnmarshalDecode(d, rank)
+		rank.Share(last)
+		chunks[len(chunks)-1], last = chunk, rank
+	}
+	if *ranks = chunks[0]; len(chunks) > 1 {
+		*ranks = slices.Concat(chunks...)
+	}
+	if err == nil {
+		_, err = d.ReadToken()
+	}
+	return err
+}
+
+// UnmarshalRead is goccy's, but returns the reader's own error. Inside a function for a type, goccy takes that for an early end.
+func UnmarshalRead(source io.Reader, to any, options json.Options) error {
+	watched := &watchedReader{Reader: source}
+	err := json.UnmarshalRead(watched, to, options)
+	return cmp.Or(watched.err, err)
+}
+
+type watchedReader struct {
+	io.Reader
+	err error
+}
+
+func (w *watchedReader) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	if !errors.Is(err, io.EOF) {
+		w.err = cmp.Or(w.err, err)
+	}
+	return n, err
 }
 
 // bounded refuses JSON that would take far more memory than text. A real record spells out every key, and has no null in a list.

@@ -180,7 +180,8 @@ func (p pair) binding() []string {
 	if p.s.crowd > 0 && p.f.cpus > 0 && p.s.crowd*max(p.f.crowdCPUs, 1) > p.f.crowd*p.s.crowdCPUs {
 		return sayIf(true, "%d of its ranks were bound to the same %s.", p.s.crowd, english.Plural(p.s.crowdCPUs, "CPU", ""))
 	}
-	return sayIf(p.s.cpus > 0 && p.s.cpus < p.f.cpus, "A rank was bound to %s, against %d.", english.Plural(p.s.cpus, "CPU", ""), p.f.cpus)
+	return sayIf(p.s.cpus > 0 && p.s.cpus < p.f.cpus,
+		"A rank was bound to %s, against %d.", english.Plural(p.s.cpus, "CPU", ""), p.f.cpus)
 }
 
 func (p pair) threads() []string {
@@ -194,7 +195,8 @@ func (p pair) threads() []string {
 
 func (p pair) placement() []string {
 	words := func(l layout) string {
-		return fmt.Sprintf("%s on %s (up to %d on one)", english.Plural(l.ranks, "rank", ""), english.Plural(l.nodes, "node", ""), l.mostOnNode)
+		return fmt.Sprintf("%s on %s (up to %d on one)",
+			english.Plural(l.ranks, "rank", ""), english.Plural(l.nodes, "node", ""), l.mostOnNode)
 	}
 	return sayIf(p.s.ranks > 0 && p.f.ranks > 0 && words(p.s) != words(p.f), "It had %s, against %s.", words(p.s), words(p.f))
 }

@@ -60,7 +60,8 @@ func (s *Store) Begin(k Key, uid uint32, deliveries []Delivery) (*Draft, error) 
 		f, z, err := openArchive(path)
 		if errors.Is(err, fs.ErrNotExist) && d.old == nil {
 			break
-		} else if errors.Is(err, fs.ErrNotExist) {
+		}
+		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			d.Close()

@@ -168,7 +168,8 @@ func (s *Store) Logs(job record.Job, host string) ([]evidence.Log, error) {
 	}
 	z, err := zip.OpenReader(path)
 	if err != nil && errors.Is(keyErr, errNoKey) {
-		return nil, s.hint(fmt.Errorf("the logs of job %s are private to its owner and the administrators: %w", job.ID, fs.ErrPermission))
+		err = fmt.Errorf("the logs of job %s are private to its owner and the administrators: %w", job.ID, fs.ErrPermission)
+		return nil, s.hint(err)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("job %s has no logs: it was not captured, or is older than the %d days that logs are kept",

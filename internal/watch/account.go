@@ -91,7 +91,7 @@ func (w *Watcher) save(a *account, last bool) {
 	watch.Occupied = float64(w.tree.occupied.Milliseconds()) / 1000
 	s := Saved{News: a.news, Last: last}
 	if r.Watch = &watch; a == w.job {
-		watch.Output, s.Guarded = w.tree.output, w.guarded()
+		watch.Output, watch.OutputBefore, s.Guarded = w.tree.output, w.tree.outputBefore, w.guarded()
 	}
 	s.Report, _ = evidence.Encode(r) // every field has a JSON form
 	if (last || a.urgent) && len(logs) > 0 {

@@ -26,8 +26,9 @@ type tree struct {
 	due     time.Time
 	looked  time.Time
 
-	occupied time.Duration
-	output   []string
+	occupied     time.Duration
+	output       []string
+	outputBefore []int64
 }
 
 // member is a process of the job.
@@ -271,9 +272,10 @@ func (t *tree) announce(a announcement) {
 // noteOutput remembers the files that the batch script writes to.
 func (t *tree) noteOutput(pid int) {
 	for _, fd := range []string{"1", "2"} {
-		path, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/" + fd) // the script may be over
+		link := "/proc/" + strconv.Itoa(pid) + "/fd/" + fd
+		path, _ := os.Readlink(link) // the script may be over
 		if strings.HasPrefix(path, "/") && !strings.HasPrefix(path, "/dev/") && !slices.Contains(t.output, path) && len(t.output) < 2 {
-			t.output = append(t.output, path)
+			t.output, t.outputBefore = append(t.output, path), append(t.outputBefore, writtenBefore(link, t.w.started))
 		}
 	}
 }

@@ -178,7 +178,8 @@ func (a *Annotator) rebuild(ctx context.Context, keys []store.Key, follow bool, 
 	}
 	for i := range indexes {
 		if follow {
-			a.fail("cannot rebuild the index", a.locked(func() error { return a.writer.CompactIndex(keys[0].Cluster, i.day, i.uid, false) }))
+			compact := func() error { return a.writer.CompactIndex(keys[0].Cluster, i.day, i.uid, false) }
+			a.fail("cannot rebuild the index", a.locked(compact))
 		}
 	}
 	return paths, whole

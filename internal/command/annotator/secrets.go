@@ -41,7 +41,9 @@ func removeSecrets(l *evidence.Launch) (had bool) {
 
 // reportWithoutSecrets changes nothing else, so that the keys of a later release stay.
 func reportWithoutSecrets(w io.Writer, r io.Reader) error {
-	edits := map[string]func([]byte) []byte{"settings": editJSON(library.WithoutSecrets), "text": editJSON(library.TextWithoutSecrets)}
+	edits := map[string]func([]byte) []byte{
+		"settings": editJSON(library.WithoutSecrets), "text": editJSON(library.TextWithoutSecrets),
+	}
 	lenient := []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 	from, to := jsontext.NewDecoder(r, lenient...), jsontext.NewEncoder(w, lenient...)
 	for {

@@ -17,7 +17,8 @@ import (
 	"jobwire/internal/store/queue"
 )
 
-// Init creates the store and the controller's local folder, and tries that users can read their own jobs and no others. It can be repeated.
+// Init creates the store and the controller's local folder, and tries that users can read their own jobs and no others.
+// It can be repeated.
 func Init(cfg config.Config) error {
 	// Under root_squash this fails, and the folder must be made on the file server. What counts is the next step.
 	rootErr := makeOwned(cfg, cfg.StoreDir, 0o755)

@@ -37,7 +37,9 @@ func List(out Output, lines Index, q *Query) error {
 	if err != nil {
 		return err
 	}
-	slices.SortStableFunc(table.rows, func(a, b listRow) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.rawID, b.rawID)) })
+	slices.SortStableFunc(table.rows, func(a, b listRow) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.rawID, b.rawID))
+	})
 	return table.write(out.Rows, notes)
 }
 

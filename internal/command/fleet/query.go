@@ -122,19 +122,15 @@ func (c *coverage) add(e *index.Entry) {
 // scan visits the entries in the query's scope. A damaged line costs only itself.
 func (q *Query) scan(lines Index, c *coverage, visit func(*index.Entry) error) error {
 	for line, err := range lines {
-		if errors.Is(err, store.ErrPrivate) {
-			c.private = true
-			continue
-		} else if errors.Is(err, store.ErrDamagedLine) {
-			c.damaged++
-			continue
-		} else if err != nil {
-			return err
-		}
 		var e index.Entry
-		if index.Decode(line, &e) != nil {
+		switch {
+		case errors.Is(err, store.ErrPrivate):
+			c.private = true
+		case err != nil && !errors.Is(err, store.ErrDamagedLine):
+			return err
+		case err != nil || index.Decode(line, &e) != nil:
 			c.damaged++
-		} else if q.inScope(&e) {
+		case q.inScope(&e):
 			if err := visit(&e); err != nil {
 				return err
 			}

@@ -132,7 +132,8 @@ func tallyLayout(by trait, rows []*tally) layout[tally] {
 		column[tally]{"Node-h", true, func(t *tally) string { return hours(t.NodeHours) }},
 		column[tally]{"Fallback-h", true, func(t *tally) string { return hours(t.FallbackHours) }})
 	if slices.ContainsFunc(rows, func(t *tally) bool { return t.SavableHours != nil }) {
-		table = append(table, column[tally]{"Savable-h", true, func(t *tally) string { return hours(cmp.Or(t.SavableHours, t.FallbackHours)) }})
+		most := func(t *tally) string { return hours(cmp.Or(t.SavableHours, t.FallbackHours)) }
+		table = append(table, column[tally]{"Savable-h", true, most})
 	}
 	return layout[tally]{
 		table: table,

@@ -34,7 +34,7 @@ func Previous(r *record.Record) (*Target, error) {
 		}
 	}
 	if best == nil {
-		return nil, fmt.Errorf("the store has no earlier run of job %s's program and size by its user; name one to compare it with", r.Job.ID)
+		return nil, fmt.Errorf("job %s's user has no earlier run of its program and size; name one to compare it with", r.Job.ID)
 	}
 	ref, err := s.RefOf(&best.Job)
 	name := best.ID

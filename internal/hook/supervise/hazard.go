@@ -26,6 +26,7 @@ var (
 	Counters = Hazard{"counters", 4, 2 * time.Second}
 	Store    = Hazard{"store", 2, time.Second}
 	Live     = Hazard{"live", 2, time.Second}
+	Output   = Hazard{"output", 8, 4 * time.Second}
 	Trash    = Hazard{"trash", 1, time.Second}
 )
 

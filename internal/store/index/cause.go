@@ -25,7 +25,8 @@ var fallbackFindings = []string{"tcp-fallback", "nccl-over-sockets", "osc-over-t
 
 // linkFindings slow a job down on the path that it has, and never move it to another.
 var linkFindings = []string{
-	"link-errors", "link-slow", PacketsLost, LinkCongested, "connection-stalled", "pcie-slow", "rails-unused", "straggler", "nodes-idle",
+	"link-errors", "link-slow", PacketsLost, LinkCongested, "connection-stalled", "pcie-slow",
+	"rails-unused", "straggler", "nodes-idle",
 }
 
 func (e *Entry) fellBack() bool {

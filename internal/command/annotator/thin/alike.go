@@ -35,7 +35,7 @@ const (
 	perRank   = int64(unsafe.Sizeof(evidence.Rank{})) + 250
 	perRoute  = 200
 	perObject = 128
-	perPart   = 1500
+	perPart   = 1000
 	perNode   = 2000
 )
 
@@ -63,7 +63,7 @@ func condense(l *evidence.Launch, fold bool) part {
 	groups, kept := map[likeness]group{}, l.Ranks[:0]
 	for i := range l.Ranks {
 		r := &l.Ranks[i]
-		weight, clueKind := seen.share(&r.Facts)
+		weight, factsKind := seen.share(&r.Facts)
 		weight += perRank + perRoute*int64(len(r.Facts.Routes))
 		if r.Process != nil {
 			weight += int64(unsafe.Sizeof(*r.Process)) + perObject*int64(2+len(r.Process.Peers)+len(r.Process.Windows))
@@ -72,7 +72,7 @@ func condense(l *evidence.Launch, fold bool) part {
 			kept, p.size = append(kept, *r), p.size.plus(Limit{1, weight})
 			continue
 		}
-		like, failed := likenessOf(*r, clueKind), firstFailure(r.Facts.Clues)
+		like, failed := likenessOf(r, factsKind), firstFailure(r.Facts.Clues)
 		p.kinds, p.least, p.most = append(p.kinds, like.kind), min(p.least, like.tcp[2]), max(p.most, like.tcp[2])
 		if g, grouped := groups[like]; grouped && failed >= g.failed {
 			join(g.rank, r)
@@ -100,30 +100,32 @@ type clueList struct {
 	unquoted []evidence.Clue
 }
 
-// share points a rank's facts at equal ones of an earlier rank. It returns the weight of what is new, and the kind of its clues.
-// Only the first rank keeps their text, since the numbers in it are that rank's and a finding quotes no more.
-func (s shared) share(f *evidence.Facts) (weight int64, clueKind uint64) {
+// share points a rank's facts at equal ones of an earlier rank. It returns the weight of what is new, and the kind of its
+// facts, routes aside. Only the first rank keeps their text, since the numbers in it are that rank's and a finding quotes no more.
+func (s shared) share(f *evidence.Facts) (weight int64, kind uint64) {
 	routes, clues := f.Routes, f.Clues
 	if cap(routes) > len(routes) {
 		routes = slices.Clone(routes)
 	}
 	if len(clues) > 0 && s.clues[&clues[0]] != nil {
-		clueKind, clues = s.clues[&clues[0]].kind, s.clues[&clues[0]].unquoted
+		kind, clues = s.clues[&clues[0]].kind, s.clues[&clues[0]].unquoted
 	} else if len(clues) > 0 {
 		list := &clueList{hashClues(clues), slices.Clip(slices.Clone(clues))}
 		for i := range list.unquoted {
 			list.unquoted[i].Text = ""
 		}
-		s.clues[&clues[0]], clueKind, weight = list, list.kind, 3*weigh(encode(clues))
+		s.clues[&clues[0]], kind, weight = list, list.kind, weigh(encode(clues))+perObject*int64(len(clues))
 	}
-	f.Routes, f.Clues = nil, nil
-	if key := hashOf(f); s.facts[key] != nil {
+	world := f.World
+	f.Routes, f.Clues, f.World = nil, nil, known(world)
+	key := hashOf(f)
+	if s.facts[key] != nil {
 		*f = *s.facts[key]
 	} else {
 		s.facts[key], weight = new(*f), weight+weigh(encode(f))
 	}
-	f.Routes, f.Clues = routes, clues
-	return weight, clueKind
+	f.Routes, f.Clues, f.World = routes, clues, world
+	return weight, kind + key
 }
 
 // hashClues leaves out their order and their particulars: when a failure came, with which peer, and the numbers in their text.
@@ -142,21 +144,23 @@ type likeness struct {
 	tcp   [3]uint8 // They are the magnitudes of the bytes sent, received and both.
 }
 
-// likenessOf passes over a rank's numbers, but for the few that decide a finding. So a key that is added to the evidence tells
-// ranks apart by its words and by being there, and the first rank's number stands for the others'.
-func likenessOf(r evidence.Rank, clueKind uint64) likeness {
+// likenessOf passes over the numbers of a rank's process, but for the few that decide a finding. So a key that is added to it
+// tells ranks apart by its words and by being there, and the first rank's number stands for the others'.
+func likenessOf(r *evidence.Rank, factsKind uint64) likeness {
 	like := likeness{world: r.Facts.World}
-	r.Facts.Clues = nil
 	var deciding struct {
-		words, clues               uint64
-		reachesItself, alone       bool
+		words, routes              uint64
+		alone                      bool
 		tenthsInMPI, retransmitted uint8
 	}
-	deciding.words = maphash.Bytes(seed, withoutNumbers(encode(&r)))
-	deciding.reachesItself = slices.ContainsFunc(r.Facts.Routes, func(route evidence.Route) bool {
-		return r.Rank != nil && route.Peers.Has(*r.Rank)
-	})
-	deciding.clues = clueKind
+	deciding.words = factsKind
+	if r.Process != nil || r.Gaps != nil {
+		deciding.words += maphash.Bytes(seed, withoutNumbers(encode([]any{r.Process, r.Gaps})))
+	}
+	for _, route := range r.Facts.Routes {
+		itself := r.Rank != nil && route.Peers.Has(*r.Rank) // That is not so for a rank that takes itself for a job of one.
+		deciding.routes += maphash.String(seed, route.BTL) ^ maphash.Comparable(seed, [3]bool{route.World == "", route.Remote, itself})
+	}
 	if p := r.Process; p != nil {
 		deciding.alone, deciding.retransmitted = p.WorldSize == 1, uint8(bits.Len64(p.Segments.Retransmitted)/4)
 		for _, t := range []*evidence.Time{p.Time, p.Recent} {

@@ -13,6 +13,7 @@ import (
 	jsonv2 "github.com/goccy/go-json/v2"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/record"
 )
 
 // maxPart bounds the weight of one launch on one node, which is held whole. That is some 15,000 ranks.
@@ -40,7 +41,7 @@ func decode(text io.Reader, keep func(*evidence.Launch) (bool, error)) (r eviden
 	d, _ := decoders.Get().(*decoder)
 	defer decoders.Put(d)
 	d.keep, d.spans = keep, d.spans[:0]
-	err = jsonv2.UnmarshalRead(text, &r, d.options)
+	err = record.UnmarshalRead(text, &r, d.options)
 	if len(d.spans) > len(r.Launches) {
 		markOverlaps(r.Launches, d.spans)
 	}

@@ -2,12 +2,15 @@ package thin
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -200,5 +203,33 @@ func TestTheRankThatFailedFirstIsKept(t *testing.T) {
 	whole, folded := judge(t, reports, Limit{ranksEach, 1 << 30}), judge(t, reports, Limit{ranksEach - 1, 1 << 30})
 	if ranks := folded.Launches[0].Ranks; len(ranks) != 2 || *ranks[1].Rank != 2 || !slices.Equal(outcome(whole, true), outcome(folded, true)) {
 		t.Errorf("%d ranks and %q, not %q", len(ranks), outcome(folded, true), outcome(whole, true))
+	}
+}
+
+func TestAFileServersErrorIsNoDamage(t *testing.T) {
+	text, _ := evidence.Encode(healthy(1, 30)[0])
+	broken := &fs.PathError{Op: "read", Err: errors.New("stale file handle")}
+	_, err := Read(Source{Nodes: []string{"n0"}, Clean: func(int, any) {}, Open: func(_ int, read func(io.Reader) error) error {
+		return read(io.MultiReader(bytes.NewReader(text[:len(text)/2]), iotest.ErrReader(broken)))
+	}}, Limit{1 << 30, 1 << 30})
+	if !errors.Is(err, broken) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFoldingKeepsAStragglerAndTheShareOfLosses(t *testing.T) {
+	reports := healthy(1, 1)
+	for i := range reports[0].Launches[0].Ranks {
+		spent := &evidence.Time{Wall: 100 + float64(i)/7, Running: 100, Samples: 1000 + i, InMPI: 91 + float64(i)/3}
+		if i == 3 {
+			spent.InMPI = 62
+		}
+		reports[0].Launches[0].Ranks[i].Process = &evidence.Process{
+			TCP: &evidence.Bytes{Tx: 100}, Segments: evidence.Segments{Sent: 1000, Retransmitted: 30}, Time: spent, CPUs: fmt.Sprint(i),
+		}
+	}
+	l := &reports[0].Launches[0]
+	if condense(l, true); len(l.Ranks) != 2 || *l.Ranks[1].Rank != 3 || l.Ranks[0].Process.Segments != (evidence.Segments{Sent: 5000, Retransmitted: 150}) {
+		t.Errorf("%d ranks are left, the first with %+v", len(l.Ranks), l.Ranks[0].Process.Segments)
 	}
 }
