@@ -6,26 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 	"testing"
 )
-
-// SystemVersion is that of Debian's Open MPI: 4.1.4 on Debian 12, and 6.0 or later under `make test-slurm-26.05`.
-var SystemVersion = func() string {
-	text, _ := exec.Command("/usr/bin/ompi_info", "--version").Output() // without it, no lab starts
-	return regexp.MustCompile(`\d\S*`).FindString(string(text))
-}()
-
-// SystemMPI is its series. Its mpirun, and the programs of mpi/ built for it, are on every lab's PATH.
-var SystemMPI = regexp.MustCompile(`^\d+\.\d+`).FindString(SystemVersion)
-
-// HasPMIx says whether `srun --mpi=pmix` works. Debian builds Slurm 26.05 without that plugin.
-var HasPMIx = func() bool {
-	plugins, _ := filepath.Glob("/usr/lib/*/slurm-wlm/mpi_pmix*.so")
-	return len(plugins) > 0
-}()
 
 // root is the checkout: the nearest folder above the test that has a go.mod.
 var root = sync.OnceValue(func() string {

@@ -90,7 +90,7 @@ func TestCaptureIsInvisible(t *testing.T) {
 		setup += "export OMPI_MCA_odls_base_sigkill_timeout=0\n" // by default mpirun gives its ranks a second to die
 		for row, test := range captureCases {
 			for column, l := range []captureLauncher{captureMpirun, captureSrun} {
-				if l == captureSrun && (!test.srun || series < "4.1") || series < "4.1" && test.name == "killed watcher" ||
+				if l == captureSrun && (!test.srun || series < "4.1") || (series < "4.1" || series >= "6") && test.name == "killed watcher" ||
 					!sampled(layer, row, column) {
 					continue
 				}
@@ -123,6 +123,7 @@ func (test captureCase) compare(t *testing.T, c *Cluster, l captureLauncher, set
 
 // runBoth makes both runs at once, and returns the folder of the captured one and their difference.
 func (test captureCase) runBoth(t *testing.T, c *Cluster, l captureLauncher, setup string) (dir, diff string) {
+	skipUnlessPossible(t, l.command+test.script) // before there is a second goroutine
 	var plain Result
 	var plainDir string
 	var running sync.WaitGroup

@@ -100,6 +100,9 @@ func compareUnderRun(t *testing.T, c *Cluster) {
 	c.Run(t, "alice@n1", buildPrograms)
 	for _, job := range variedJobs {
 		t.Run("varied/"+job.name, func(t *testing.T) {
+			if job.name == "valgrind" || job.lanes > 0 {
+				needsOpenMPI4(t)
+			}
 			t.Parallel()
 			if got := ranksWithLanes(job.compare(t, c, captureMpirun, captureLean)); got != job.lanes {
 				t.Errorf("%d ranks have lanes, want %d", got, job.lanes)

@@ -92,6 +92,7 @@ func captureTestBytes(t *testing.T, c *Cluster) {
 }
 
 func captureTestSettings(t *testing.T, c *Cluster) {
+	needsOpenMPI4(t)
 	r, _, dir := captureShell.captured(t, c, 1, `mkdir .openmpi; printf '# mine\nbtl = self,tcp\n' >.openmpi/mca-params.conf
 		export HOME=$PWD UCX_TLS=tcp FI_OPX_UUID=00112233
 		`+captureRun+`$LAUNCH -x HOME -x UCX_TLS --mca osc sm probe none`)
@@ -121,8 +122,8 @@ func captureTestMpi4py(t *testing.T, c *Cluster) {
 	r, _, _ := captureMpirun.captured(t, c, 1, "export "+captureUCX+"\n"+captureRun+
 		`$LAUNCH /usr/bin/python3 -c 'import time; time.sleep(0.2); from mpi4py import MPI; MPI.COMM_WORLD.bcast(1); time.sleep(1)'`)
 	ranks := captureRanks(r)
-	if len(ranks) != 2 || *ranks[0].PML != "ucx" || ranks[0].Path != record.PathTCP || *r.Launches[0].MPI.Version != "4.1.4" {
-		t.Errorf("launches are %+v, want two ranks of 4.1.4 with pml ucx over TCP", r.Launches)
+	if len(ranks) != 2 || *ranks[0].PML != "ucx" || ranks[0].Path != record.PathTCP || *r.Launches[0].MPI.Version != SystemVersion {
+		t.Errorf("launches are %+v, want two ranks of %s with pml ucx over TCP", r.Launches, SystemVersion)
 	}
 }
 
@@ -219,6 +220,7 @@ func captureTestHung(t *testing.T, c *Cluster) {
 }
 
 func captureTestWindows(t *testing.T, c *Cluster) {
+	needsOpenMPI4(t)
 	r, result, dir := captureShell.captured(t, c, 1, captureLean+"OMPI_MCA_osc=pt2pt "+captureRun+"mpirun -n 1 windows 100000")
 	if osc := r.Launches[0].Ranks[0].OSC; len(osc) != 1 || record.Or(osc[0].Windows, 0) != 100000 || result.Stderr != "" {
 		t.Errorf("OSC is %+v, stderr %q; want 100000 windows", osc, result.Stderr)
@@ -229,6 +231,7 @@ func captureTestWindows(t *testing.T, c *Cluster) {
 }
 
 func captureTestUCXWarnings(t *testing.T, c *Cluster) {
+	needsOpenMPI4(t)
 	r, result, _ := captureShell.captured(t, c, 1, "export UCX_NO_SUCH_SETTING=1 "+captureUCX+"\n"+captureRun+"mpirun -n 1 probe none")
 	if !strings.Contains(result.Stdout, "UCX  WARN") || strings.Contains(result.Stdout, "INFO") || r.Launches[0].Ranks[0].Lanes == nil {
 		t.Errorf("want UCX's warning alone on stdout, and lanes in the record; got %q and %+v", result.Stdout, r.Launches[0].Ranks)

@@ -13,10 +13,10 @@ import (
 )
 
 func captureSeries() []string {
-	if everything {
-		return []string{"4.1", "5.0", "3.1", "4.0"}
+	if everything && !onSid {
+		return []string{SystemMPI, "5.0", "3.1", "4.0"}
 	}
-	return []string{"4.1", "5.0"}
+	return []string{SystemMPI, "5.0"}
 }
 
 // captureMPI is UseMPI, less the barrier that ends MPI_Init in Open MPI 3.1. It follows the modex at once, and on a busy machine
@@ -98,8 +98,11 @@ func TestCaptureMatrix(t *testing.T) {
 				continue
 			}
 			use := captureMPI(t, c, series)
-			if series < SystemMPI { // a remote shell would find the system's daemon
+			if series < "4.1" { // a remote shell would find the system's daemon
 				use += "export OMPI_MCA_orte_launch_agent=" + MPIPrefix(t, series) + "/bin/orted\n"
+			}
+			if series == "5.0" && onSid {
+				use += "export PRTE_MCA_prte_launch_agent=" + MPIPrefix(t, series) + "/bin/prted\n"
 			}
 			for column, l := range []captureLauncher{captureMpirun, captureSrun, captureShell} {
 				if !sampled(row, column) {
@@ -133,7 +136,7 @@ func captureCheckLaunch(t *testing.T, r record.Record, series, library, transpor
 	// Each installation but Debian's has its version in its folder's name.
 	want := strings.TrimPrefix(filepath.Base(MPIPrefix(t, series)), "openmpi-")
 	if series == SystemMPI {
-		want = "4.1.4"
+		want = SystemVersion
 	}
 	if launch.MPI == nil || record.Or(launch.MPI.Version, "") != want {
 		t.Errorf("MPI is %+v, want version %s", launch.MPI, want)

@@ -159,6 +159,7 @@ func (c *Cluster) Command(ctx context.Context, who, script string) *exec.Cmd {
 // Try runs a script as Command does, and lets it fail.
 func (c *Cluster) Try(t testing.TB, who, script string) Result {
 	t.Helper()
+	skipUnlessPossible(t, script)
 	ctx, cancel := context.WithTimeout(context.Background(), patience) // not t.Context, which ends before cleanups run
 	defer cancel()
 	var stdout, stderr bytes.Buffer

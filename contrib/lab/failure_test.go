@@ -39,7 +39,6 @@ func TestRealFailures(t *testing.T) {
 	const overTCP = "export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp\n"
 
 	t.Run("a killed peer", func(t *testing.T) {
-		needsPMIx(t)
 		// Without -K, srun leaves rank 0 to notice by itself.
 		r := explained(t, c, "-N2 -n2", overTCP+"srun --mpi=pmix --wait=2 -l dies")
 		checkFailure(t, r, "rank-killed", "Rank 1 on n2 was killed")

@@ -51,15 +51,15 @@ func TestLive(t *testing.T) {
 	t.Parallel()
 	c := Start(t, Options{Hooks: true, Nodes: 4, Setup: liveFabric + "\ncp /etc/fabric.toml /etc/jobwire.toml"})
 	underRun := c.Submit(t, "alice", "-N2 -n2 -J melt", withFabric+"jobwire run -- mpirun "+liveHeld)
-	underHooks := c.Submit(t, "alice", "-N2 -n2", "srun --mpi=pmix "+liveHeld)
+	underHooks := c.Submit(t, "alice", "-N2 -n2", directLaunch+" "+liveHeld)
 
 	const variable = "#SBATCH --export=ALL,JOBWIRE_REQUIRE=rdma\n"
 	stopped := map[string]string{
 		"run and mpirun":         withFabric + "jobwire run --quiet --require rdma -- mpirun " + liveHeld,
-		"run and a script":       withFabric + "jobwire run --require rdma -- sh -c 'srun --mpi=pmix " + liveHeld + "; echo went on'",
+		"run and a script":       withFabric + "jobwire run --require rdma -- sh -c '" + directLaunch + " " + liveHeld + "; echo went on'",
 		"run and a short launch": withFabric + "jobwire run --require rdma -- mpirun xfer send 16",
 		"the hooks and mpirun":   variable + "mpirun " + liveHeld,
-		"the hooks and srun":     "JOBWIRE_REQUIRE=rdma srun --mpi=pmix " + liveHeld,
+		"the hooks and srun":     "JOBWIRE_REQUIRE=rdma " + directLaunch + " " + liveHeld,
 	}
 	// Nothing stands between Slurm and a rank, so one that handles a signal goes on.
 	const signals = variable + `srun --mpi=none bash -c 'trap "echo got" 5 7 31 34; touch $0.$SLURM_PROCID
@@ -68,7 +68,7 @@ func TestLive(t *testing.T) {
 		for signal in 5 7 31 34; do scancel -s $signal $SLURM_JOB_ID.0; done; touch $SLURM_JOB_ID.sent; wait $!; grep -q got $SLURM_JOB_ID.got`
 	alone := map[string][2]string{
 		"one node under run":       {"-N1 -n2", "jobwire run --quiet --require rdma -- mpirun --mca btl self,tcp " + liveBrief},
-		"one node under the hooks": {"-N1 -n2", variable + "srun --mpi=pmix " + liveBrief},
+		"one node under the hooks": {"-N1 -n2", variable + directLaunch + " " + liveBrief},
 		"handled signals":          {"-N2 -n2", signals},
 		"a program without MPI":    {"-N2 -n2", variable + "s=0; srun sh -c 'sleep 2; exit 7' || s=$?; test $s = 7"},
 	}

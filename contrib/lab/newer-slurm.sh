@@ -67,5 +67,11 @@ if [[ ! -e $system/.complete ]]; then
 	if [[ $suite == sid ]]; then make_sid_a_cluster; else take_slurm_from_trixie; fi
 	touch "$system/.complete"
 fi
-"${inside[@]}" slurmd -V
-"${inside[@]}" "${@:2}"
+
+# Under chroot the kernel makes no user namespace, which Apptainer needs.
+cd "$system"
+pivot_root . mnt
+hash -r
+umount --lazy /mnt
+"${inside[@]:2}" slurmd -V
+"${inside[@]:2}" "${@:2}"

@@ -58,7 +58,7 @@ func TestPipeline(t *testing.T) {
 	t.Run("every rank is what the probe read from memory", func(t *testing.T) {
 		truth := c.TempDir(t)
 		r := c.Accounted(t, c.Batch(t, "-w n[1-3] -n6 --ntasks-per-node 2",
-			"export OMPI_MCA_osc=pt2pt,sm TRUTH_DIR="+truth+"\njobwire run -- mpirun probe all win=create"))
+			"export OMPI_MCA_osc=^ucx HOLD=1 TRUTH_DIR="+truth+"\njobwire run -- mpirun probe all win=create"))
 		truths := ReadTruth(t, truth)
 		if len(truths) != 6 || len(truths[0].BTLs) != 6 || len(truths[0].Windows) != 1 {
 			t.Fatalf("the probes found %+v", truths)
@@ -71,6 +71,7 @@ func TestPipeline(t *testing.T) {
 	})
 
 	t.Run("a window fails under Debian's defaults", func(t *testing.T) {
+		needsOpenMPI4(t)
 		id := c.Submit(t, "alice", "-w n[1-2] -n2", "jobwire run --out window.json -- mpirun xfer put 1")
 		for _, r := range []record.Record{c.Record(t, id), c.Record(t, "window.json")} {
 			if got := strings.Join(Findings(r), " "); got != "component-excluded osc-none-available" {

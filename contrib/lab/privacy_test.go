@@ -48,7 +48,7 @@ func submitMarked(t *testing.T, c *Cluster, flags, wrapper string) string {
 		export OMPI_MCA_mca_base_param_files=$PWD/MARK.conf:/etc/openmpi/openmpi-mca-params.conf
 		export UCX_NET_DEVICES=MARK_0:1 UCX_TLS=MARK-tls FI_PROVIDER=MARK-provider TOKEN=MARK-token
 		echo 'UCX  ERROR MARK-output'; echo 'NCCL WARN MARK-error' >&2
-		`+wrapper+` srun --mpi=pmix ./MARK-program ring
+		`+wrapper+" "+directLaunch+` ./MARK-program ring
 		`+wrapper+` mpirun --mca pml MARK ./MARK-program ring --api-key=MARK-key`, "MARK", marked))
 }
 

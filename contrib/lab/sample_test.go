@@ -2,10 +2,7 @@
 
 package lab
 
-import (
-	"os"
-	"testing"
-)
+import "os"
 
 // everything adds the cases that would take CI past its time: the old versions of Open MPI, and more of the emulated RDMA jobs.
 var everything = os.Getenv("JOBWIRE_LAB_ALL") != ""
@@ -18,29 +15,4 @@ func sampled(indexes ...int) bool {
 		sum += i
 	}
 	return everything || (sum%2 == 1) == (os.Getenv("JOBWIRE_LAB_HALF") == "1")
-}
-
-// needsPMIx leaves a test out on Debian sid, whose Slurm has no such plugin. On Debian 12, and so in CI, it never does.
-func needsPMIx(t *testing.T) {
-	t.Helper()
-	if !HasPMIx && SystemMPI >= "6" {
-		t.Skip("this Slurm has no PMIx plugin")
-	}
-}
-
-// needsOpenMPI4 leaves a test out on Debian sid if it is about what later series dropped, such as osc pt2pt and openib, or
-// about the parameter file of Debian 12.
-func needsOpenMPI4(t *testing.T) {
-	t.Helper()
-	if SystemMPI >= "6" {
-		t.Skip("this is Open MPI " + SystemMPI)
-	}
-}
-
-// needsUCXWithinNode leaves a test out on Debian sid. There, without jobwire too, pml ucx takes TCP even from a rank to itself.
-func needsUCXWithinNode(t *testing.T) {
-	t.Helper()
-	if SystemMPI >= "6" {
-		t.Skip("this pml ucx uses no shared memory")
-	}
 }

@@ -28,13 +28,15 @@ type spankJob struct {
 	id, truth string
 }
 
-const (
-	spankMpirun = "mpirun probe all\n"
-	spankSrun   = "srun --mpi=pmix probe all\n"
-)
+const spankMpirun = "mpirun probe all\n"
+
+var spankSrun = directLaunch + " probe all\n"
 
 func spankSubmit(t *testing.T, c *Cluster, flags, script string) spankJob {
 	t.Helper()
+	if onSid { // Open MPI 6 gets no verbose log
+		script = c.UseMPI(t, "5.0") + "export PRTE_MCA_hwloc_default_binding_policy=none\n" + script
+	}
 	truth := c.TempDir(t)
 	return spankJob{c.Submit(t, "alice", "-N2 -n4 "+flags, "export TRUTH_DIR="+truth+"\n"+script), truth}
 }

@@ -91,7 +91,7 @@ func TestPrintedFixes(t *testing.T) {
 				needsUCXWithinNode(t)
 			}
 			// ssh does not carry the environment, as Slurm does.
-			launch := `timeout 60 $(command -v mpirun) $(env | sed -n 's/^\(UCX_[A-Z_]*\)=.*/-x \1/p') -H n1:2,n2:2 --map-by node xfer ` + tc.program
+			launch := `timeout -k 5 60 $(command -v mpirun) $(env | sed -n 's/^\(UCX_[A-Z_]*\)=.*/-x \1/p') -H n1:2,n2:2 --map-by node xfer ` + tc.program
 			run := func(script string) (record.Record, string) {
 				dir := c.TempDir(t)
 				if tc.explained && script == tc.settings {

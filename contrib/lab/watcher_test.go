@@ -60,9 +60,9 @@ func checkWatchedComponents(t *testing.T, c *Cluster) {
 	defer all.Wait()
 	for row, cell := range []struct{ series, name, settings, windows string }{
 		{"3.1 4.0 4.1", "ob1", captureLean + "export OMPI_MCA_osc=pt2pt,sm", "win=create win=shared"},
-		{"5.0", "ob1", captureLean + "export OMPI_MCA_osc=rdma,sm", "win=create win=shared"},
-		{"4.1 5.0", "ucx", "export " + captureUCX + " OMPI_MCA_osc=ucx", "win=create"},
-		{"4.1 5.0", "cm", "export " + captureOFI, ""},
+		{"5.0 6.0", "ob1", captureLean + "export OMPI_MCA_osc=rdma,sm", "win=create win=shared"},
+		{"4.1 5.0 6.0", "ucx", "export " + captureUCX + " OMPI_MCA_osc=ucx", "win=create"},
+		{"4.1 5.0 6.0", "cm", "export " + captureOFI, ""},
 	} {
 		for layer, series := range captureSeries() {
 			for column, launch := range []string{"mpirun --bind-to none", "srun --mpi=pmix"} {
@@ -74,6 +74,13 @@ func checkWatchedComponents(t *testing.T, c *Cluster) {
 					const flags = "-N2 --ntasks-per-node=2"
 					dir, program := c.TempDir(t), " probe ring "+cell.windows
 					watched := c.Record(t, c.Batch(t, flags, setup+"TRUTH_DIR="+dir+" HOLD=4 "+launch+program))
+					CheckRanks(t, watched, ReadTruth(t, dir))
+					if watched.Verdict.Path != record.PathTCP || slices.Contains(Findings(watched), "capture-incomplete") {
+						t.Errorf("the verdict is %+v, with %v", watched.Verdict, Findings(watched))
+					}
+					if series >= "6" { // it is only ever watched
+						return
+					}
 					c.Batch(t, flags, setup+"cd "+dir+"\n"+captureRun+launch+program)
 					logged := c.Record(t, dir+"/r.json")
 					if log := c.Run(t, "head", "jobwire show --log 3 "+dir+"/r.json"); !strings.Contains(log, "best priority") {
@@ -81,10 +88,6 @@ func checkWatchedComponents(t *testing.T, c *Cluster) {
 					}
 					if diff := cmp.Diff(rankChoices(t, logged), rankChoices(t, watched)); diff != "" {
 						t.Errorf("(-log +watcher):\n%s", diff)
-					}
-					CheckRanks(t, watched, ReadTruth(t, dir))
-					if watched.Verdict.Path != record.PathTCP || slices.Contains(Findings(watched), "capture-incomplete") {
-						t.Errorf("the verdict is %+v, with %v", watched.Verdict, Findings(watched))
 					}
 				})
 			}
@@ -98,7 +101,7 @@ func checkWatchedLaunches(t *testing.T, c *Cluster) {
 	cases := []struct{ name, script, library string }{
 		{"behind a wrapper", captureLean + "mpirun --bind-to none sh -c '" + xfer + "; true'", record.OpenMPI},
 		{"over a remote shell", captureLean + `hosts=$(scontrol show hostnames | paste -sd,)
-			env -u SLURM_JOBID -u SLURM_NODELIST mpirun --mca plm rsh --mca ras ^slurm --bind-to none -H $hosts` + xfer, record.OpenMPI},
+			env -u SLURM_JOBID -u SLURM_NODELIST mpirun --mca plm ^slurm --mca ras ^slurm --bind-to none -H $hosts` + xfer, record.OpenMPI},
 		{"mpi4py", captureLean + `mpirun --bind-to none /usr/bin/python3 -c 'import os, time
 from mpi4py import MPI
 print("xfer rank=%d pid=%d provided=3" % (MPI.COMM_WORLD.rank, os.getpid()), MPI.COMM_WORLD.allreduce(1)); time.sleep(3)'`, record.OpenMPI},
@@ -115,7 +118,7 @@ print("xfer rank=%d pid=%d provided=3" % (MPI.COMM_WORLD.rank, os.getpid()), MPI
 	for _, test := range cases {
 		all.run(t, test.name, func(t *testing.T) {
 			// A daemon that comes by a remote shell is taken for the job's only if its user has no other on the node.
-			id := c.Batch(t, "-N2 -n2"+map[bool]string{true: " --exclusive"}[strings.Contains(test.script, "rsh")], test.script)
+			id := c.Batch(t, "-N2 -n2"+map[bool]string{true: " --exclusive"}[strings.Contains(test.script, "^slurm")], test.script)
 			r, lines := c.Record(t, id), libraryRankLine.FindAllStringSubmatch(c.Output(t, id), -1)
 			if len(lines) != 2 || len(r.Launches) != 1 || len(r.Launches[0].Ranks) != 2 || r.Launches[0].MPI.Name != test.library {
 				t.Fatalf("the job printed %q, and has the launches %+v", lines, r.Launches)

@@ -23,6 +23,8 @@ type Install struct {
 // series maps the numbers in libmpi's file name to Open MPI's (libmpi_so_version in the VERSION file of each release).
 // Open MPI 1.10 is left out because MPICH's family uses its number, 12.
 var series = []struct{ file, version string }{
+	{"libmpi.so.40.50.", "6.0"},
+	{"libopen_mpi.so.40.50.", "6.0"},
 	{"libmpi.so.40.40.", "5.0"},
 	{"libmpi.so.40.30.", "4.1"},
 	{"libmpi.so.40.20.", "4.0"},
@@ -108,6 +110,12 @@ func firstIn(dirs []string) Install {
 
 // Version returns the version, such as "4.1.4", or "4.1" where only the file's name tells, or "".
 func (i Install) Version() string {
+	if strings.HasPrefix(filepath.Base(i.Library), "libmpi_abi") { // it has the standard's numbers, and the code is beside it
+		found, _ := filepath.Glob(filepath.Dir(i.Library) + "/libopen_mpi.so.*.*")
+		if len(found) == 1 {
+			i.Library = found[0]
+		}
+	}
 	for _, s := range series {
 		if !strings.HasPrefix(filepath.Base(i.Library), s.file) {
 			continue

@@ -61,3 +61,12 @@ func TestComponents(t *testing.T) {
 		}
 	}
 }
+
+func TestVersionOfOpenMPI6(t *testing.T) {
+	inFiles(t, map[string]string{"libmpi.so.40.50.0": "\x006.0.1\x00", "libopen_mpi.so.40.50.0": "\x006.0.1\x00", "libmpi_abi.so.1.0.0": ""})
+	for _, library := range []string{"libmpi.so.40.50.0", "libmpi_abi.so.1.0.0"} {
+		if got := (Install{library}).Version(); got != "6.0.1" || Catalogued(got) {
+			t.Errorf("%s: got %q", library, got)
+		}
+	}
+}
