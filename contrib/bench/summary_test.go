@@ -73,8 +73,12 @@ func summaryIndex(b *testing.B, firstRelease bool) (files []string) {
 	}
 	rng := rand.New(rand.NewPCG(1, 1))
 	files, _ = filepath.Glob(filepath.Join(cfg.StoreDir, "clusters/*/days/*/index/*"))
+	private, _ := filepath.Glob(filepath.Join(cfg.StoreDir, "private/*/*/*/index.jsonl"))
 	for i, name := range files {
 		file, err := os.Create(name)
+		if err = errors.Join(err, os.Remove(private[i])); err == nil && !firstRelease {
+			err = os.Link(name, private[i]) // An administrator reads both.
+		}
 		if err != nil {
 			b.Fatal(err)
 		}
@@ -112,6 +116,7 @@ func summaryRecord(n int) *record.Record {
 		Verdict: record.Verdict{Path: record.PathRDMA, Witnesses: record.Agree, Confidence: record.Certain},
 		Launches: []record.Launch{{
 			Program: new("xhpl"), MPI: &record.MPI{Version: new("4.1.4")}, Ranks: []record.Rank{{PML: new("ucx")}},
+			Libraries: []record.Library{{Name: record.OpenMPI, Version: new("4.1.4")}},
 		}},
 	}
 	if n%11 == 0 {

@@ -3,8 +3,11 @@ package store
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"time"
 
 	"jobwire/internal/record"
 )
@@ -35,4 +38,23 @@ func (w *Writer) Seclude(k Key) error {
 		return err
 	}
 	return w.publishRecords(d)
+}
+
+// HasOpenText reports whether a cluster has jobs of 0.2.0 or before whose text everyone can read. It looks at one folder a day.
+func (s *Store) HasOpenText(cluster string) bool {
+	days, _ := s.Days(cluster) // What the caller cannot list is not open.
+	return slices.ContainsFunc(days, func(day time.Time) bool {
+		buckets, _ := os.ReadDir(s.dayPath(cluster, day, "jobs"))
+		if len(buckets) == 0 {
+			return false
+		}
+		files, _ := os.ReadDir(s.dayPath(cluster, day, "jobs", buckets[0].Name()))
+		return slices.ContainsFunc(files, func(f fs.DirEntry) bool {
+			if filepath.Ext(f.Name()) != ".txt" {
+				return false
+			}
+			info, err := f.Info()
+			return err == nil && info.Mode()&0o004 != 0
+		})
+	})
 }

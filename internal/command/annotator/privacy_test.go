@@ -71,12 +71,17 @@ func TestARebuildClosesWhatEarlierReleasesLeftOpen(t *testing.T) {
 				s := newSite(t)
 				s.takeOver(release)
 				s.expectWhole(program)
+				if !s.store.HasOpenText("lab") {
+					t.Error("doctor would not know")
+				}
 				archives, _ := filepath.Glob(s.cfg.StoreDir + "/clusters/lab/days/*/jobs/0/1-*.zip")
 				s.check(harm(archives[0]))
 				if _, err := s.annotator().All(t.Context(), "", silently); (err != nil) != (name == "a damaged archive") {
 					t.Errorf("the rebuild: %v", err)
 				}
-				s.expectNoLeak(program)
+				if s.expectNoLeak(program); s.store.HasOpenText("lab") {
+					t.Error("doctor would still warn")
+				}
 				s.expectWhole(program)
 			})
 		}

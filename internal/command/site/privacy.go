@@ -24,6 +24,8 @@ func (r *Report) privacy(ctx context.Context, cfg config.Config) {
 	case open && (site.JobsPrivate || cfg.Privacy == "owner"):
 		r.add("privacy", Fail, "The store shows jobs that PrivateData or the setting privacy hides. "+
 			"Run `jobwire annotate --pending` on the controller, and enable its timer.")
+	case open && s.HasOpenText(site.Cluster):
+		r.add("privacy", Warn, "Everyone can read the text of jobs from before the upgrade. Run `jobwire annotate --all` as root.")
 	case open:
 		r.add("privacy", OK, "Users see the verdicts of each other's jobs, but not their text.")
 	case site.JobsPrivate || cfg.Privacy == "owner":
