@@ -86,7 +86,7 @@ func checkPrivacy(t *testing.T, c *Cluster, host string, ids []string, setPrivat
 		return c.Try(t, "bob@"+host, "jobwire show "+ids[0]).Status == 0
 	})
 	ownerHasAll()
-	seen := bobsView(ids[len(ids)-1])
+	seen := bobsView(ids...)
 	expectNone(seen, marked)
 	for _, public := range []string{`"name":"melt"`, `"pml":"ob1"`, `"path":"tcp"`, `"omitted":["private"]`} {
 		if !strings.Contains(seen, public) {
@@ -123,7 +123,7 @@ func TestPrivacy(t *testing.T) {
 	c := Start(t, Options{Hooks: true, Nodes: 2, Setup: spankSetup()})
 
 	t.Run("marked jobs", func(t *testing.T) {
-		ids := []string{submitMarked(t, c, "--jobwire", ""), submitMarked(t, c, "", "jobwire run -q --")}
+		ids := []string{submitMarked(t, c, "--jobwire", ""), submitMarked(t, c, "", "HOLD=3"), submitMarked(t, c, "", "jobwire run -q --")}
 		checkPrivacy(t, c, "n1", ids, func(value string) {
 			c.Run(t, "head", privateDataLine("slurm.conf", value)+"scontrol reconfigure")
 		})
@@ -141,7 +141,7 @@ func TestPrivacy(t *testing.T) {
 			t.Errorf("bob's look at job 1: %+v", r)
 		}
 		c.Run(t, "head", `echo 'admin_group = "bob"' >/etc/jobwire.toml; jobwire annotate --pending`)
-		c.Run(t, "bob@n1", "jobwire show --log 0 2 >/dev/null; jobwire list --format json | grep "+marked+"; jobwire show --json 1 | grep "+marked)
+		c.Run(t, "bob@n1", "jobwire show --log 0 3 >/dev/null; jobwire list --format json | grep "+marked+"; jobwire show --json 1 | grep "+marked)
 		c.Run(t, "head", "rm /etc/jobwire.toml; jobwire annotate --pending")
 		c.Run(t, "bob@n1", "! jobwire show 1")
 	})
@@ -178,8 +178,14 @@ func TestPrivacy(t *testing.T) {
 }
 
 var _ = inProduction("privacy", func(t *testing.T, c *Cluster) {
-	ids := []string{submitMarked(t, c, "", "")}
-	c.Wait(t, ids[0])
+	var ids []string
+	if everything { // The lab captures every job through SPANK, unless it is told otherwise.
+		ids = []string{submitMarked(t, c, "--jobwire=off", "HOLD=10"), submitMarked(t, c, "--jobwire=off", "jobwire run -q --")}
+	}
+	ids = append(ids, submitMarked(t, c, "", ""))
+	for _, id := range ids {
+		c.Wait(t, id)
+	}
 	checkPrivacy(t, c, "n1", ids, func(value string) {
 		c.Each(t, Guests, privateDataLine("slurm.conf", value))
 		c.Run(t, "head", "scontrol reconfigure")

@@ -27,9 +27,11 @@ type Retention struct {
 // Expire removes the records and logs that are past their retention, and the files of writers that died.
 func (s *Store) Expire(cluster string, r Retention) error {
 	days, err := s.Days(cluster)
-	if err != nil {
+	private, privateErr := s.daysIn(s.path("private", cluster))
+	if err := errors.Join(err, privateErr); err != nil {
 		return err
 	}
+	days = slices.CompactFunc(slices.SortedFunc(slices.Values(append(days, private...)), time.Time.Compare), time.Time.Equal)
 	var c *clock
 	errs := []error{r.Locked(func() (err error) {
 		if c, _, err = s.loadClock(cluster, s.Now()); err != nil {
@@ -82,7 +84,7 @@ func (s *Store) removeLogs(cluster string, day time.Time, r Retention) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(mark, nil, closed)
+	return unlessAbsent(os.WriteFile(mark, nil, closed))
 }
 
 const logsGone = "logs-expired"
