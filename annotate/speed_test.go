@@ -144,7 +144,7 @@ func speedCases() []ruleCase {
 		{"nodes-idle", w, "ran nothing on n2", rdma(unoccupied), rdma(unoccupied, state("RUNNING"))},
 		{"nodes-idle", note, "n2", rdma(unoccupied, lasting(5*time.Second)), rdma(unoccupied, day)},
 
-		{"straggler", w, "wait for rank 1 on n2.They spend 67% of their time in MPI, and it spends 1.7%", rdma(spending(0, 40), n2(spending(0, 1))), rdma(spending(0, 40), n2(spending(0, 30)))},
+		{"straggler", w, "wait for rank 1 on n2.They spend 67% of their time in MPI, and it spends 2%", rdma(spending(0, 40), n2(spending(0, 1))), rdma(spending(0, 40), n2(spending(0, 30)))},
 		{"straggler", w, "share its processors", rdma(spending(0, 33), n2(spending(30, 3))), rdma(spending(15, 20), n2(spending(30, 3)))},
 		{"straggler", w, "rank 1 on n2", rdma(spending(0, 40), n2(spending(0, 1))), rdma(spending(0, 1), n2(spending(0, 40)))},
 		{"straggler", record.Error, "rank 1 on n2, which is outside MPI", rdma(timeout, watching(20), spinning, n2(asleep)), rdma(timeout, spinning, n2(asleep))},

@@ -72,7 +72,7 @@ func aboutPorts(m advice.Message, severity record.Severity, ports []troubled, fo
 }
 
 func percent(share float64) string {
-	if share < 0.0995 {
+	if share < 0.0995 { // A tenth of a percent of loss matters.
 		return fmt.Sprintf("%.2g%%", 100*share)
 	}
 	return fmt.Sprintf("%.0f%%", 100*share)

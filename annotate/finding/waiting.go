@@ -21,6 +21,7 @@ type waiter struct {
 
 func (w waiter) share() float64   { return w.Share(w.InMPI + w.Unsampled) }
 func (w waiter) outside() float64 { return w.Own() - w.InMPI - w.Unsampled }
+func (w waiter) percent() string  { return fmt.Sprintf("%.0f%%", 100*w.share()) }
 func (w waiter) queued() float64  { return w.Queued / w.Wall }
 
 // waiters returns the ranks of a launch by their share of time in MPI, or nil unless each has one. A rank that hardly ran needs
@@ -73,7 +74,7 @@ func aboutRanks(m advice.Message, awaited []waiter) *diagnosis {
 		d.subject = fmt.Sprintf("rank %d on %s", *w.rank.Rank, w.host)
 	}
 	for _, w := range awaited {
-		d.where = append(d.where, observation{&evidence.Clue{Text: percent(w.share()) + " of the time in MPI"}, w.observer})
+		d.where = append(d.where, observation{&evidence.Clue{Text: w.percent() + " of the time in MPI"}, w.observer})
 	}
 	return d
 }
@@ -89,7 +90,7 @@ func fallsBehind(l *launch) *diagnosis {
 	}
 	slow, usual := awaited[len(awaited)/2], waiting[len(waiting)/2]
 	d := aboutRanks(advice.Straggler, awaited)
-	d.detail = fmt.Sprintf("They spend %s of their time in MPI, and it spends %s.", percent(usual.share()), percent(slow.share()))
+	d.detail = fmt.Sprintf("They spend %s of their time in MPI, and it spends %s.", usual.percent(), slow.percent())
 	switch {
 	case slow.outside() >= advice.StragglerWork*usual.outside():
 		return d

@@ -35,6 +35,8 @@ func cost(r *record.Record) string {
 	switch {
 	case r.Verdict.Path == record.PathLocal:
 		return text
+	case t.Basis != record.LowerBound && t.LeastShare < 0.01:
+		return text + " A faster network would save next to nothing."
 	case t.Basis == record.LowerBound:
 		return text + " They also slept, for files or for messages."
 	}
