@@ -45,7 +45,7 @@ func rises(name string, count uint64) func(*Input) { return rising(map[string]ui
 func eachProcess(change func(*evidence.Process)) func(*Input) {
 	return eachLaunch(0, func(l *evidence.Launch) {
 		if l.Ranks[0].Process == nil {
-			l.Ranks[0].Process = &evidence.Process{}
+			l.Ranks[0].Process = &evidence.Process{Looks: 60}
 		}
 		change(l.Ranks[0].Process)
 	})
@@ -125,6 +125,8 @@ func speedCases() []ruleCase {
 		{"link-congested", w, "on n2 for 20% of the time", rdma(n2(rises("rx_prio3_pause_duration", 12e6))), rdma(n2(rises("rx_prio3_pause_duration", 3e6)))},
 		{"link-congested", w, "--switches", rdma(rises("rx_global_pause_duration", 12e6)), rdma()},
 		{"link-congested", note, "port_xmit_wait rose by 900,000,000", rdma(rises("port_xmit_wait", 9e8)), rdma(day, rises("port_xmit_wait", 9e8))},
+		{"link-congested", w, "from n2 to n3 was held up for 90%", tcp(between(2, 3, evidence.Peer{Backlogged: 54})), tcp(between(2, 3, evidence.Peer{Backlogged: 20}))},
+		{"link-congested", w, "rate limit", tcp(between(2, 3, evidence.Peer{Backlogged: 54})), tcp(between(2, 3, evidence.Peer{Backlogged: 54}), interfaceRate(1e9))},
 
 		{"link-errors", w, "--exclude='n2'", rdma(n2(rises("symbol_error", 10))), rdma()},
 		{"link-errors", w, "link_error_recovery", rdma(n2(rises("link_error_recovery", 2))), rdma()},

@@ -114,7 +114,7 @@ func whyUnknown(r *record.Record, c *counted) string {
 		log = "the output shows no transport"
 	case r.Producer.Mode == record.ModeExplain:
 		log = "no line says which transport was chosen"
-	case len(r.Launches) > 0:
+	case len(r.Launches) > 0, r.Timeline != nil:
 		log = "no rank was seen to use MPI"
 	}
 	switch known := busy | c.all.quiet(); {

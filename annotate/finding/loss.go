@@ -22,11 +22,12 @@ type troubled struct {
 
 // busyPorts yields the RDMA ports that may have carried the job's messages.
 func (j *Job) busyPorts(yield func(*record.Node, *record.Device) bool) {
+	const least = advice.QuietBytes / 4 // Heavy loss lets little through.
 	if path := j.Verdict.Path; path == record.PathLocal || path == record.PathTCP {
 		return
 	}
 	for n, d := range j.devices {
-		if d.Class == record.ClassRDMA && d.Traffic.Fuller() >= advice.QuietBytes && !yield(n, d) {
+		if d.Class == record.ClassRDMA && d.Traffic.Fuller() >= least && !yield(n, d) {
 			return
 		}
 	}

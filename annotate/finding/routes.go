@@ -5,6 +5,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
@@ -51,10 +52,13 @@ func (j *Job) routes() (all []*route) {
 		}
 	}
 	for _, report := range j.reports {
-		byPeer := map[string]*route{}
+		byPeer, end := map[string]*route{}, record.Or(report.Watch, evidence.Watch{}).End
+		if j.Job != nil && j.Job.End != nil && j.Job.End.Before(end) { // Slurm takes its time to end a job that hangs.
+			end = *j.Job.End
+		}
 		for p := range processes(report) {
 			for _, peer := range p.Peers {
-				if len(owners[peer.Address]) != 1 || report.Watch == nil {
+				if len(owners[peer.Address]) != 1 {
 					continue
 				}
 				to := owners[peer.Address][0]
@@ -62,17 +66,20 @@ func (j *Job) routes() (all []*route) {
 					byPeer[to] = &route{from: report.Name, to: to}
 					all = append(all, byPeer[to])
 				}
-				byPeer[to].add(p, peer, report.Watch)
+				byPeer[to].add(p, peer, end)
 			}
 		}
 	}
 	return all
 }
 
-func (r *route) add(p *evidence.Process, peer evidence.Peer, watch *evidence.Watch) {
+func (r *route) add(p *evidence.Process, peer evidence.Peer, end time.Time) {
 	r.Sent, r.Retransmitted = r.Sent+peer.Segments.Sent, r.Retransmitted+peer.Segments.Retransmitted
+	if p.Looks >= advice.FewestLooks {
+		r.backlog = max(r.backlog, min(1, float64(peer.Backlogged)/float64(p.Looks)))
+	}
 	if !peer.StalledSince.IsZero() {
-		r.stalled = max(r.stalled, 1, watch.End.Sub(peer.StalledSince).Seconds())
+		r.stalled = max(r.stalled, 1, end.Sub(peer.StalledSince).Seconds())
 	}
 }
 

@@ -91,10 +91,11 @@ func fallsBehind(l *launch) *diagnosis {
 	slow, usual := awaited[len(awaited)/2], waiting[len(waiting)/2]
 	d := aboutRanks(advice.Straggler, awaited)
 	d.detail = fmt.Sprintf("They spend %s of their time in MPI, and it spends %s.", usual.percent(), slow.percent())
+	crowded := func(w waiter) bool { return w.queued() > advice.Unaccounted }
 	switch {
 	case slow.outside() >= advice.StragglerWork*usual.outside():
 		return d
-	case slow.queued() >= advice.StragglerQueued && usual.queued() <= advice.Unaccounted:
+	case slow.queued() >= advice.StragglerQueued && !slices.ContainsFunc(waiting, crowded):
 		d.amend(advice.LacksProcessors)
 		return d
 	}

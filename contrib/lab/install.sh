@@ -8,6 +8,7 @@
 #   rdma           QEMU, the RDMA libraries and a guest kernel
 #   production     QEMU, a guest kernel, systemd and NFS
 #   tests          the tools that the lab tests and benchmarks call
+#   lammps         LAMMPS, as a real application on a slow network
 #   rccl           RCCL from Debian 13, which runs on a stand-in for the GPU
 #   NAME-VERSION   from conda-forge, through micromamba: apptainer-1.4.5, pytorch-2.10.0, nccl-2.32.3, or a further MPI:
 #                  openmpi-3.1.4, openmpi-4.0.5, openmpi-5.0.11, mpich-5.0.2, mvapich-4.1 or impi_rt-2021.17
@@ -22,6 +23,7 @@ declare -A packages=(
 		mariadb-server openmpi-bin libopenmpi-dev gcc libc6-dev iproute2 socat hostname"
 	[rdma]="$guests rdma-core ibverbs-providers ibverbs-utils ucx-utils"
 	[production]="$guests systemd dbus nfs-common nfs-ganesha nfs-ganesha-vfs bpftool"
+	[lammps]=lammps
 	[tests]="acl bindfs e2fsprogs ethtool fuse3 gfortran git jq lmod man-db procps prometheus prometheus-node-exporter
 		python3-mpi4py rpm shellcheck strace ucx-utils valgrind"
 )
@@ -68,7 +70,7 @@ for part; do
 	nccl-*) [[ -e $lab/$part/lib/libnccl.so.2 ]] || conda+=("$part") ;;
 	rccl) [[ -e $lab/rccl/.complete ]] || rccl=$lab/rccl ;;
 	rdma | production) [[ -e $lab/kernel/.complete ]] || kernel=$lab/kernel ;;
-	slurm | tests) ;;
+	slurm | tests | lammps) ;;
 	*)
 		echo "$0: there is no part named $part" >&2
 		exit 2

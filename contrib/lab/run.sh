@@ -14,7 +14,7 @@ flags=("${@:2}")
 # These start first, in this order, so that none is left running alone at the end.
 longest=(TestProduction TestRDMA TestCaptureIsInvisible TestSiteIntegration TestStore TestAccounting TestNodeFaults
 	TestCheck TestDoctorPredictsRuns TestLibraries TestCaptureMatrix TestPipeline TestInstallFromPackage
-	TestCaptureRun)
+	TestSlowNetwork TestCaptureRun)
 
 # run TEST SUBTESTS FLAG...: prints a line and, if the test fails or there are flags, its output in one piece.
 run() {
