@@ -10,7 +10,8 @@ here=$(dirname "$(realpath "$0")") dir=$1
 uid=61000
 for user in alice bob; do
 	((++uid))
-	sed -i "/^$user:/d" /etc/passwd /etc/group
+	sed -i "/^$user:/d" /etc/passwd /etc/group /etc/shadow
+	echo "$user:*:::::::" >>/etc/shadow # without it, su refuses the user on Debian sid, and so does sbatch --export
 	echo "$user:x:$uid:$uid::$dir/home:/bin/bash" >>/etc/passwd
 	echo "$user:x:$uid:" >>/etc/group
 done

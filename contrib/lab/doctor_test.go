@@ -31,8 +31,9 @@ func TestDoctorPredictsRuns(t *testing.T) {
 		},
 		"5.0": {"", doctorAnyUCX, "OMPI_MCA_btl=self,vader,tcp", "OMPI_MCA_btl=self,tcp,openib", "OMPI_MCA_mtl_ofi_provider_include=tcp"},
 		"6.0": {
-			"", doctorAnyUCX, "OMPI_MCA_btl=self,vader,tcp", "OMPI_MCA_pml=ucx", "OMPI_MCA_mtl_ofi_provider_include=tcp",
-			"OMPI_MCA_btl_tcp_if_include=lo", "OMPI_MCA_pml=ob1 OMPI_MCA_btl_ofi_provider_include=tcp",
+			"", doctorUpstream, doctorUpstream + doctorAnyUCX, "OMPI_MCA_btl=self,vader,tcp", "OMPI_MCA_pml=ucx",
+			doctorUpstream + "OMPI_MCA_mtl_ofi_provider_include=tcp",
+			"OMPI_MCA_btl_tcp_if_include=lo", doctorUpstream + "OMPI_MCA_pml=ob1 OMPI_MCA_btl_ofi_provider_include=tcp",
 			"OMPI_MCA_pml=ucx UCX_NET_DEVICES=eth[0-1] " + doctorAnyUCX, "OMPI_MCA_pml=ucx UCX_NET_DEVICES=^eth0 " + doctorAnyUCX,
 		},
 	} {

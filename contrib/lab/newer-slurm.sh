@@ -31,7 +31,9 @@ make_sid_a_cluster() {
 	dpkg-deb --fsys-tarfile "$system"/tmp/libmariadb3_*.deb | tar -xO --wildcards '*/libmariadb.so.3' \
 		>"$system/usr/local/lib/libmariadb.so.3"
 	"${inside[@]}" ldconfig
-	sed -i /^btl_tcp_if_include/d "$system/etc/openmpi/openmpi-mca-params.conf" # it is "lo", which reaches no other node
+	# The tests start from Debian 12's parameters, which leave out RDMA. sid's own keep TCP on the loopback interface.
+	printf '%s\n' btl_base_warn_component_unused=0 'btl = ^uct,ofi' 'pml = ^ucx' 'mtl = ^ofi' 'osc = ^ucx' \
+		>"$system/etc/openmpi/openmpi-mca-params.conf"
 	# The nodes claim more processors than the machine has, and this mpirun refuses to bind two ranks to one.
 	echo 'bindto = none' >>"$system/etc/prrte/prte-mca-params.conf"
 }

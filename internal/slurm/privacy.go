@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 )
 
@@ -12,12 +11,13 @@ import (
 type Privacy struct {
 	Cluster     string
 	JobsPrivate bool // squeue or sacct hides other users' jobs
+	Unsure      bool // squeue does not, and whether sacct does cannot be learned on this host
 }
 
 // AskPrivacy reads PrivateData from slurmctld and from slurmdbd. Each has a setting of its own.
 func AskPrivacy(ctx context.Context, binDir string) (Privacy, error) {
 	controller, err := showConfig(ctx, binDir, "scontrol")
-	p := Privacy{controller["ClusterName"], hidesJobs(controller)}
+	p := Privacy{Cluster: controller["ClusterName"], JobsPrivate: hidesJobs(controller["PrivateData"])}
 	if err != nil || p.JobsPrivate || !strings.HasSuffix(controller["AccountingStorageType"], "slurmdbd") {
 		return p, err
 	}
@@ -25,7 +25,13 @@ func AskPrivacy(ctx context.Context, binDir string) (Privacy, error) {
 	if _, answered := database["DbdHost"]; err == nil && !answered { // sacctmgr prints its own half even so
 		err = errors.New("sacctmgr show config has nothing from slurmdbd")
 	}
-	p.JobsPrivate = hidesJobs(database)
+	p.JobsPrivate = hidesJobs(database["PrivateData"])
+	// From 26.05 sacctmgr prints slurm.conf's value as slurmdbd's too (slurmdb_config_get_keypairs), so only the file tells.
+	if database["SLURM_VERSION"] >= "26.05" && !p.JobsPrivate {
+		conf, unreadable := ReadConf(database["SLURMDBD_CONF"])
+		p.JobsPrivate = hidesJobs(conf.Last("PrivateData"))
+		p.Unsure = unreadable != nil || !strings.EqualFold(conf.Last("DbdHost"), database["DbdHost"])
+	}
 	return p, err
 }
 
@@ -35,8 +41,10 @@ func ClusterName(ctx context.Context, binDir string) string {
 	return config["ClusterName"]
 }
 
-func hidesJobs(config map[string]string) bool {
-	return slices.Contains(strings.Split(strings.ToLower(config["PrivateData"]), ","), "jobs")
+// hidesJobs reads a value of PrivateData as Slurm does, by the words that it contains.
+func hidesJobs(value string) bool {
+	value = strings.ToLower(value)
+	return strings.Contains(value, "job") || strings.Contains(value, "all")
 }
 
 func showConfig(ctx context.Context, binDir, program string) (map[string]string, error) {

@@ -72,7 +72,7 @@ func (a *Annotator) publish(ctx context.Context, s *store.Store, clusters []stri
 			return nil
 		}
 		// In a store that several share, this Slurm speaks only for its own cluster.
-		open = !site.JobsPrivate
+		open = !site.JobsPrivate && !site.Unsure
 		clusters = slices.DeleteFunc(clusters, func(name string) bool { return !strings.EqualFold(name, site.Cluster) })
 	}
 	for _, name := range clusters {

@@ -30,5 +30,8 @@ func (r *Report) privacy(ctx context.Context, cfg config.Config) {
 		r.add("privacy", OK, "Users see the verdicts of each other's jobs, but not their text.")
 	case site.JobsPrivate || cfg.Privacy == "owner":
 		r.add("privacy", OK, "Users see only their own jobs.")
+	case site.Unsure && cfg.Privacy == "slurm":
+		r.add("privacy", Warn, "Users see only their own jobs: this Slurm does not tell slurmdbd's PrivateData. "+
+			`If the controller cannot read slurmdbd.conf, and sacct shows everyone's jobs, set privacy = "open".`)
 	}
 }
