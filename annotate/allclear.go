@@ -41,7 +41,7 @@ var allClear = []condition{
 	{"Nothing failed: not the job, by Slurm's account, and no rank, by its output.", func(o outcome) bool {
 		return !record.Or(o.record.Verdict.Failed, false)
 	}},
-	{"If a rank sends without GPUDirect, as older GPUs do, another channel shows that GPUDirect works.", func(o outcome) bool {
+	{"If a library for GPUs is on RDMA, one of its channels shows that GPUDirect works.", func(o outcome) bool {
 		return !o.found.GPUDirectInDoubt()
 	}},
 	{"A pasted log has no warning that jobwire does not know, even if the run went on after it.", func(o outcome) bool {

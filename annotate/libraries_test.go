@@ -53,6 +53,10 @@ func libraryCases() []ruleCase {
 		{"component-excluded", w, "unset NCCL_IB_DISABLE", nccl(disabled, viaSocket), nccl(disabled, sockets, viaP2P)},
 		{"component-excluded", w, "unset I_MPI_OFI_PROVIDER", intel("n2", startup+"I_MPI_OFI_PROVIDER=tcp"), intel("n2")},
 		{"component-missing", e, "unset NCCL_NET", nccl("WARN Error: network IB not found."), nccl(viaGDR)},
+		{"gpudirect-not-shown", record.Info, "NCCL_DEBUG=INFO", withLane(record.NCCL, "roce", "mlx5_0:1"), withLane(record.NCCL, "socket", "eth0")},
+		{"tcp-fallback", w, "GLOO_SOCKET_IFNAME=ib0", withLane("gloo", "tcp", "eth0").with(withInterface("ib0", record.ClassIPoIB, 0)), withLane("gloo", "tcp", "ib0").with(withInterface("ib0", record.ClassIPoIB, 0))},
+		{"link-slow", w, "GLOO_SOCKET_IFNAME=eth9", withLane("gloo", "tcp", "eth0").with(interfaceRate(1e9), withInterface("eth9", record.ClassEthernet, 1e11)), withLane("gloo", "tcp", "eth0").with(interfaceRate(1e9), withInterface("eth9", record.ClassEthernet, 1e9))},
+		{"sockets-only", record.Info, "TCP over ib0", withLane("gloo", "tcp", "ib0").with(withInterface("ib0", record.ClassIPoIB, 0)), withLane("gloo", "tcp", "eth0").with(withInterface("ib0", record.ClassIPoIB, 0))},
 		{"gpu-failed", record.Error, "GPU memory", paste(" RuntimeError: CUDA out of memory."), paste(" caught: CUDA out of memory")},
 		{"rendezvous-failed", record.Error, "Not all ranks", paste(" Timed out after 9 seconds waiting for clients."), paste(" waiting for clients")},
 		{"gpudirect-off", w, "GPU Direct RDMA", nccl(viaIB), nccl(viaGDR, strings.Replace(viaIB, "receive", "send", 1))},
@@ -129,4 +133,21 @@ func shows(in Input, test func(evidence.Clue) bool) bool {
 		}
 	}
 	return false
+}
+
+// withLane is a job of two ranks without a log, each with one lane.
+func withLane(library, transport, device string) Input {
+	return pair(moved{}, nil).with(eachLaunch(0, func(l *evidence.Launch) {
+		l.Libraries = []record.Library{{Name: library}}
+		l.Ranks[0].Facts = evidence.Facts{
+			Lanes: []evidence.Lane{{Library: library, Transport: transport, Device: device, Use: evidence.Tag, Inferred: true}},
+		}
+	}))
+}
+
+func withInterface(name string, class record.Class, rate uint64) func(*Input) {
+	return each(func(r *evidence.Report) {
+		d := evidence.Device{Name: name, Class: class, State: record.Active, RateBits: rate}
+		r.Before.Devices, r.After.Devices = append(r.Before.Devices, d), append(r.After.Devices, d)
+	})
 }

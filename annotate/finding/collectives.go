@@ -30,7 +30,7 @@ func (l *launch) collectivesOnTCP() []observation {
 		if chosen == nil {
 			where = l.onSockets(x.Name)
 		}
-		if where != nil {
+		if where != nil && (!hasOnlySockets(x.Name) || l.Path == record.PathTCP || l.Path == record.PathMixed) {
 			return where
 		}
 	}
@@ -119,12 +119,31 @@ func netsDiffer(l *launch) *diagnosis {
 	return l.explain("ranks-disagree", cmp.Or(where[0].Reason, advice.Mixed), record.Error, where)
 }
 
-// GPUDirectInDoubt reports whether a library was seen to send without GPUDirect, and never to use it. Older GPUs send so in any
+// GPUDirectInDoubt reports whether a library is on RDMA and was never seen to use GPUDirect. Older GPUs send without it in any
 // case, and in a ring the rank that sends is not the one that receives.
 func (j *Job) GPUDirectInDoubt() bool {
 	return slices.ContainsFunc(j.launches, func(l *launch) bool {
-		return l.Path != record.PathLocal && l.has(evidence.SendsStaged) && !l.has(evidence.GPUDirect)
+		return l.Path != record.PathLocal && (l.has(evidence.SendsStaged) || l.mayUseGPUDirect() != nil) && !l.has(evidence.GPUDirect)
 	})
+}
+
+// mayUseGPUDirect returns the ranks of which a library for GPUs is on RDMA.
+func (l *launch) mayUseGPUDirect() []observation {
+	for _, x := range l.Libraries {
+		if guide := library.Named(x.Name).Advice; guide != nil && guide.NoGPUDirect != nil {
+			return ofLibrary(x.Name, l.ranksInRecord(func(r *record.Rank) bool {
+				return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool { return lane.Library == x.Name && lane.Path == record.PathRDMA })
+			}))
+		}
+	}
+	return nil
+}
+
+func gpuDirectNotShown(l *launch) *diagnosis {
+	if l.job.pasted() || l.has(evidence.GPUDirect, evidence.HostStaged, evidence.SendsStaged) || l.failed(evidence.AnyFailure) {
+		return nil
+	}
+	return diagnose(advice.GPUDirectNotShown, record.Info, l.mayUseGPUDirect())
 }
 
 // WarningInDoubt reports whether a paste has a warning that no rule knows. That more output follows it is all that speaks for the run.

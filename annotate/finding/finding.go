@@ -17,7 +17,7 @@ var (
 	launchRules = []func(*launch) *diagnosis{
 		failed(evidence.GPUFailed), pmiMissing, libraryTooOld, failed(evidence.ShmFailed), failed(evidence.AddressFailed), unlessMemlock(evidence.AdapterLimit),
 		unlessMemlock(evidence.RegistrationFailed), forkUnsafe, rendezvousFailed,
-		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff,
+		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff, gpuDirectNotShown, socketsOnly,
 		btlBypassed, ucxDeclined, ucxOverTCP, ucxDeviceMissing, ofiOverTCP, fabricUnavailable,
 		rdmacmFirstQP, rdmacmThreads, rdmacmNoIP, openibNoCPC, openibNotAllowed, openibDeviceFailed,
 		componentExcluded, componentMissing, memlockLow, portDown, tcpConnectFailed, sharedMemoryUnused, cmaDenied,

@@ -26,7 +26,7 @@ func isTCP(s observation) bool {
 }
 
 func tcpFallback(l *launch) *diagnosis {
-	if !l.usesTCP() || !l.job.hardware.Present() {
+	if !l.usesTCP() || !l.job.hardware.Present() || hasOnlySockets(l.slowLibrary()) {
 		return nil
 	}
 	d := &diagnosis{

@@ -93,6 +93,7 @@ var Catalogue = []Area{
 			"second node.", []ID{"component-excluded", "fabric-unavailable", "port-down"}},
 		{"gpu-failed", "A GPU ran out of memory, was given to two ranks, or failed in another way. It is not the network.", nil},
 		{"rendezvous-failed", "PyTorch's ranks did not all meet at the start, or the port of its store was taken.", nil},
+		{"sockets-only", "Gloo, which has no RDMA, uses the best interface that the nodes have.", nil},
 		{"gpudirect-off", "NCCL or RCCL uses RDMA, but copies GPU data through host memory.", nil},
 	}},
 	{"One-sided", []Entry{
@@ -144,6 +145,7 @@ var Catalogue = []Area{
 		{"capture-incomplete", "Some ranks' output was lost, cut short or never captured. A note when that cost only detail, " +
 			"or the counters make up for it.", nil},
 		{"input-passed-over", "A paste holds the output of a tool that `explain` does not read.", nil},
+		{"gpudirect-not-shown", "NCCL or RCCL uses RDMA, and the job's output has no log that shows whether with GPUDirect.", nil},
 		{"no-evidence", "What was given to `explain` does not show the path. The remedy lists the settings that would.", nil},
 	}},
 }

@@ -19,6 +19,27 @@ var (
 		ShowTransport).Likely()
 )
 
+// The messages about a library that has only TCP. {subject} is its interface, and {detail} a better one.
+var (
+	OffFabric = Says("tcp-fallback", "{library} sends over the management interface {subject}, although {detail} is on the fabric.",
+		"It has no RDMA, and unless told otherwise takes the interface of the host's name.")
+	SlowInterface = Says("link-slow", "{library} sends over the interface {subject}, although {detail} is faster.",
+		"Unless told otherwise it takes the interface of the host's name.")
+	SocketsOnly      = Says("sockets-only", "{library} has no RDMA, and uses TCP over {subject}, which is the best that it can do here.", "")
+	UnknownInterface = Amendment("{library} has no RDMA, and uses TCP over {subject}. Whether the nodes have a better one is not known.", "")
+)
+
+// OnInterface returns a message with the remedy that moves a library to an interface.
+func (m Message) OnInterface(name string) Message {
+	return m.Fix(func(s Setup) Remedy {
+		s.Interface = name
+		return s.Library.ToInterface(s)
+	})
+}
+
+// GPUDirectNotShown is about a job that was only watched.
+var GPUDirectNotShown = Says("gpudirect-not-shown", "Only {library}'s log can show whether it uses GPUDirect.", "", ShowTransport)
+
 const notTheNetwork = "That is not the network. "
 
 var listGPUs = Steps(Run("nvidia-smi || rocm-smi"), Comment("on that node, inside the job"))

@@ -23,6 +23,7 @@ type Guide struct {
 	Rails         []string // the variables that choose among a node's ports, or limit their number
 	ToRails       Step     // spreads it over Setup.Ports, which are a PlainList
 	ToTCP         Step
+	ToInterface   Step // is set if it has only TCP, and moves it to Setup.Interface
 	ShowTransport Step // makes it print its choice
 	MatchPMI      Step // launches it through a process management interface that it speaks
 

@@ -23,6 +23,7 @@ type Setup struct {
 	Drivers    []*fabric.Driver // of the working RDMA ports
 	Families   fabric.Family    // of the cabled ports, or else of the devices that a log names
 	Ports      []string         // of the fabric
+	Interface  string           // a better one for TCP, which is a PlainList
 	OtherPorts bool             // there are active ones beside them
 	CutOff     bool             // some node of the job has no working port, so no setting can move it to RDMA
 

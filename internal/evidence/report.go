@@ -70,9 +70,10 @@ type Launcher string
 
 // The launchers.
 const (
-	Mpirun Launcher = "mpirun"
-	Srun   Launcher = "srun"
-	Hydra  Launcher = "hydra"
+	Mpirun   Launcher = "mpirun"
+	Srun     Launcher = "srun"
+	Hydra    Launcher = "hydra"
+	Torchrun Launcher = "torchrun"
 )
 
 // Rank is one process and what its output showed.

@@ -1,8 +1,10 @@
 package fabric
 
 import (
+	"cmp"
 	"strings"
 
+	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 )
 
@@ -27,4 +29,20 @@ func Title(transport string) string { return titles[transport] }
 // nodes have.
 func PlainTCP(network string) bool {
 	return PathOf(network) == record.PathTCP && !strings.HasSuffix(network, "tcpx") && network != "fastrak"
+}
+
+// LaneOver returns the transport for verbs over a port's link layer.
+func LaneOver(linkLayer string) string {
+	return cmp.Or(map[string]string{evidence.InfiniBand: InfiniBandLane, evidence.Ethernet: RoCELane}[linkLayer], Verbs)
+}
+
+// OnlyProvider returns the libfabric provider through which alone a device file can be used, or "".
+func OnlyProvider(deviceFile, driverModule string) string {
+	switch {
+	case strings.HasPrefix(deviceFile, "/dev/cxi"):
+		return "cxi"
+	case driverModule == "efa":
+		return "efa"
+	}
+	return ""
 }

@@ -14,7 +14,9 @@ import (
 type connection struct {
 	owner    *Rank
 	remote   netip.Addr
-	accepted bool // by an MPI
+	accepted bool   // by an MPI
+	toRank   bool   // its other end looks like a rank
+	via      string // the interface
 	closed   bool
 	samples  int
 	seen     time.Time
@@ -42,6 +44,9 @@ func (c *connection) update(d diagMessage) {
 	}
 	more := evidence.Bytes{Tx: d.bytes.Tx - min(c.bytes.Tx, d.bytes.Tx), Rx: d.bytes.Rx - min(c.bytes.Rx, d.bytes.Rx)}
 	c.bytes, c.owner.node.sockets.moved = plus(c.bytes, more), plus(c.owner.node.sockets.moved, more)
+	if c.toRank {
+		c.owner.tcp.amongRanks[c.via] += more.Tx + more.Rx
+	}
 	if d.backlogged {
 		c.backlogged++
 	}
@@ -52,18 +57,20 @@ func (c *connection) update(d diagMessage) {
 
 // ownSockets is what a rank has of the node's sockets.
 type ownSockets struct {
-	inherited   map[uint32]bool // by inode
-	held        map[uint32]bool
-	listened    bool
-	looks       int // lists of the sockets while it had a connection
-	lookedAt    time.Time
-	interfaces  []string // that its connections left by; "" where unknown
-	connections map[uint64]*connection
-	retired     totals
+	inherited        map[uint32]bool // by inode
+	held             map[uint32]bool
+	listened         bool
+	listensOnAddress bool // and not on all of the node's, nor on loopback
+	amongRanks       amongRanks
+	looks            int // lists of the sockets while it had a connection
+	lookedAt         time.Time
+	interfaces       []string // that its connections left by; "" where unknown
+	connections      map[uint64]*connection
+	retired          totals
 }
 
 func newOwnSockets() ownSockets {
-	return ownSockets{inherited: map[uint32]bool{}, held: map[uint32]bool{}, connections: map[uint64]*connection{}}
+	return ownSockets{amongRanks: amongRanks{}, inherited: map[uint32]bool{}, held: map[uint32]bool{}, connections: map[uint64]*connection{}}
 }
 
 // retire keeps only the sums of a connection.

@@ -22,16 +22,16 @@ const (
 
 // diagMessage is what sock_diag says of a TCP socket.
 type diagMessage struct {
-	cookie        uint64 // names the socket for good
-	port          uint16
-	local, remote netip.Addr
-	listening     bool
-	inode         uint32 // 0 once it is closed
-	counted       bool   // it has the figures below, which takes Linux 4.1
-	bytes         evidence.Bytes
-	segments      evidence.Segments
-	backlogged    bool          // data waits for the network, and not for the peer to read
-	unanswered    time.Duration // for how long it has been sending the same again
+	cookie           uint64 // names the socket for good
+	port, remotePort uint16
+	local, remote    netip.Addr
+	listening        bool
+	inode            uint32 // 0 once it is closed
+	counted          bool   // it has the figures below, which takes Linux 4.1
+	bytes            evidence.Bytes
+	segments         evidence.Segments
+	backlogged       bool          // data waits for the network, and not for the peer to read
+	unanswered       time.Duration // for how long it has been sending the same again
 }
 
 func parseDiag(body []byte) (d diagMessage) {
@@ -46,7 +46,7 @@ func parseDiag(body []byte) (d diagMessage) {
 	}
 	d = diagMessage{
 		listening: body[1] == stateListen, port: binary.BigEndian.Uint16(body[4:]), local: address(8), remote: address(24),
-		cookie: native.Uint64(body[44:]), inode: native.Uint32(body[68:]),
+		remotePort: binary.BigEndian.Uint16(body[6:]), cookie: native.Uint64(body[44:]), inode: native.Uint32(body[68:]),
 	}
 	var info unix.TCPInfo // an older kernel fills only its start
 	size := copy(unsafe.Slice((*byte)(unsafe.Pointer(&info)), unsafe.Sizeof(info)), attribute(body[diagMessageSize:], diagInfo))

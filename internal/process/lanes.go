@@ -17,6 +17,12 @@ type kernel struct {
 	ports      []string // on which it connected a queue pair
 	// hidesQueuePairs says that it has opened a device whose queue pairs the kernel may not list, and that the ports have moved.
 	hidesQueuePairs bool
+
+	proxyPorts, mpiPorts []string // see Rank
+	portsMoved           bool
+	provider             string // the only one that can drive a device that it has opened, if the ports have moved
+	among                amongRanks
+	payload              bool // those bytes are more than set-up
 }
 
 // bootstrapBytes is more than a library moves over sockets to find its peers.
@@ -47,14 +53,11 @@ func (k kernel) lanes(m *mpi, segments bool, collectives []string) (lanes []evid
 	case m.library.Name != record.OpenMPI || m.netmod == record.UCX: // or else its BTLs or its MTL tell
 		lanes = append(lanes, k.under(cmp.Or(m.netmod, m.library.Name), len(collectives) == 0)...)
 	}
-	for _, library := range collectives {
-		lanes = append(lanes, k.under(library, m == nil && len(collectives) == 1)...)
-	}
-	return lanes
+	return append(lanes, k.collectiveLanes(m, collectives)...)
 }
 
-// under returns the lanes of a library that names no transport. With an RDMA device open they follow by elimination, and only if
-// no other library could own the queue pairs and the sockets.
+// under returns the lanes of a library that names no transport. With an RDMA device open they follow by elimination, and beside
+// another library only from its own queue pairs.
 func (k kernel) under(library string, alone bool) []evidence.Lane {
 	carried := k.tcp.all.Tx+k.tcp.all.Rx >= bootstrapBytes
 	// Connections that it opened itself may be the program's own, to some server, while the messages go unseen.
@@ -63,6 +66,7 @@ func (k kernel) under(library string, alone bool) []evidence.Lane {
 	case k.onlyTCP:
 		return lanesOver(library, fabric.KernelTCP, k.interfaces)
 	case !alone:
+		return lanesOver(library, fabric.KernelVerbs, k.mpiPorts)
 	case len(k.ports) > 0:
 		return lanesOver(library, fabric.KernelVerbs, k.ports)
 	case fromPeers, carried && !k.hidesQueuePairs:

@@ -31,7 +31,13 @@ func identify(o object, root, path string, static bool) *record.Library {
 		}
 		marked := func(mark string) bool { return bytes.Contains(o.constants(), []byte(mark)) }
 		if p.Objects.Marks == nil || slices.ContainsFunc(p.Objects.Marks, marked) {
-			return &record.Library{Name: p.Name, Version: record.Known(version(o, p.Objects, root, path)), Prefix: new(prefix(path))}
+			found := &record.Library{Name: p.Name, Version: record.Known(version(o, p.Objects, root, path)), Prefix: new(prefix(path))}
+			for start, title := range p.Objects.Variants {
+				if strings.HasPrefix(filepath.Base(path), start) {
+					found.Variant = &title
+				}
+			}
+			return found
 		}
 	}
 	return nil

@@ -79,17 +79,22 @@ func (m *member) weight() int {
 
 // collectives returns the libraries in use that carry a program's data beside an MPI, or without one.
 func (m *member) collectives() []string {
-	return slices.DeleteFunc(slices.Clone(m.inUse), func(name string) bool { return library.Named(name).Role != profile.Collectives })
+	names := slices.DeleteFunc(slices.Clone(m.inUse), func(name string) bool { return library.Named(name).Role != profile.Collectives })
+	slices.SortFunc(names, func(a, b string) int { return library.Order(a) - library.Order(b) })
+	return names
 }
 
-// awaitsUse reports whether it has loaded such a library, which has yet to start. That loads no further file.
-func (m *member) awaitsUse() bool {
+// awaitsSegment reports whether it has loaded such a library, which has yet to map its shared memory. That loads no further file.
+func (m *member) awaitsSegment() bool { return m.idle(false) != "" }
+
+// idle returns a library of collectives, with only sockets or with more, that it has loaded and not been seen to use, or "".
+func (m *member) idle(socketsOnly bool) string {
 	for name := range m.libraries {
-		if library.Named(name).Role == profile.Collectives && !slices.Contains(m.inUse, name) {
-			return true
+		if p := library.Named(name); p.Role == profile.Collectives && p.Objects.SocketsOnly == socketsOnly && !slices.Contains(m.inUse, name) {
+			return name
 		}
 	}
-	return false
+	return ""
 }
 
 // root is the folder under which the process's paths hold, in a container too.
@@ -101,7 +106,7 @@ func (m *member) exists(path string) bool {
 }
 
 // sample reads the process's libraries, and reports whether its MPI has appeared or got further.
-func (m *member) sample(code int) (changed bool) {
+func (m *member) sample(r *Rank, code int) (changed bool) {
 	now := time.Now()
 	if m.since.IsZero() {
 		m.since = now
@@ -113,7 +118,8 @@ func (m *member) sample(code int) (changed bool) {
 	// Maps are long, and Python and Open MPI load hundreds of files.
 	age, rested := now.Sub(m.since), now.Sub(m.mapsAt)
 	loading := code != m.code && (m.mpi == nil && rested > age/64 || rested > age/2)
-	mayHaveStarted := m.awaitsUse() && rested > age/4
+	onSockets := func() bool { return m.idle(true) != "" && m.usesSocketsOnly(r) }
+	mayHaveStarted := m.awaitsSegment() && (rested > age/4 || r.tcp.listensOnAddress && rested > age/32) || onSockets()
 	advanced := changed && m.phase != finalized
 	if !loading && !mayHaveStarted && !advanced {
 		return changed
@@ -123,6 +129,9 @@ func (m *member) sample(code int) (changed bool) {
 		m.mappings, m.mappedWhileRunning = found, m.phase == running
 		changed = m.findMPI() || changed
 		m.findLibraries()
+		if onSockets() { // only now is it known that no other library has started
+			m.inUse = append(m.inUse, m.idle(true))
+		}
 	}
 	return changed
 }

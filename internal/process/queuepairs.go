@@ -40,7 +40,7 @@ func (q *queuePairs) update(ranks []*Rank, buffer []byte) {
 	before, unchanged := CPUTime(), time.Hour
 	owners := map[int]*Rank{}
 	for _, r := range ranks {
-		if r.main != nil && len(r.deviceFiles) > 0 && (len(r.ports) == 0 || time.Since(r.changed) < time.Minute) {
+		if r.main != nil && len(r.deviceFiles) > 0 && (r.awaitsQueuePair() || time.Since(r.changed) < time.Minute) {
 			for _, thread := range r.main.proc.threads(buffer) {
 				owners[thread] = r
 			}
@@ -51,6 +51,16 @@ func (q *queuePairs) update(ranks []*Rank, buffer []byte) {
 		listQueuePairs(owners, buffer)
 		q.due = time.Now().Add(samplePause(unchanged, CPUTime()-before))
 	}
+}
+
+func (r *Rank) awaitsQueuePair() bool {
+	return len(r.ports) == 0 || len(r.proxyPorts) == 0 && len(r.main.collectives()) > 0
+}
+
+// queuePair is one of a rank's.
+type queuePair struct {
+	thread, kind, state int
+	port                string
 }
 
 func listQueuePairs(owners map[int]*Rank, buffer []byte) {
@@ -65,12 +75,41 @@ func listQueuePairs(owners map[int]*Rank, buffer []byte) {
 		header := native.AppendUint16(native.AppendUint16(nil, unix.NLA_HDRLEN+4), rdmaDeviceIndex)
 		requests = append(requests, append(header, attribute(body, rdmaDeviceIndex)...))
 	})
+	found := map[queuePair]bool{}
 	for _, request := range requests {
-		_ = ask(fd, rdmaQueuePairs, unix.NLM_F_DUMP, request, buffer, func(body []byte) { addQueuePairs(body, owners) })
+		_ = ask(fd, rdmaQueuePairs, unix.NLM_F_DUMP, request, buffer, func(body []byte) { readQueuePairs(body, owners, found) })
+	}
+	addPorts(found, owners)
+}
+
+// addPorts tells a proxy thread's queue pairs from an MPI's, which are made by the main thread, or by one that has datagram
+// queue pairs too.
+func addPorts(found map[queuePair]bool, owners map[int]*Rank) {
+	ofMPI := map[int]bool{}
+	for q := range found {
+		ofMPI[q.thread] = ofMPI[q.thread] || q.kind != reliableConnected || q.thread == owners[q.thread].main.pid
+	}
+	for q := range found {
+		r := owners[q.thread]
+		add := func(ports *[]string) {
+			if i, listed := slices.BinarySearch(*ports, q.port); !listed {
+				*ports = slices.Insert(slices.Clone(*ports), i, q.port)
+				r.Version++
+			}
+		}
+		connected := q.kind == reliableConnected && q.state == readyToSend
+		if connected {
+			add(&r.ports)
+		}
+		if connected && ofMPI[q.thread] {
+			add(&r.mpiPorts)
+		} else if connected {
+			add(&r.proxyPorts)
+		}
 	}
 }
 
-func addQueuePairs(body []byte, owners map[int]*Rank) {
+func readQueuePairs(body []byte, owners map[int]*Rank, found map[queuePair]bool) {
 	for _, entry := range attributes(attribute(body, rdmaTable)) {
 		number := func(kind uint16) int {
 			switch value := attribute(entry, kind); len(value) {
@@ -81,17 +120,13 @@ func addQueuePairs(body []byte, owners map[int]*Rank) {
 			}
 			return -1
 		}
-		r := owners[number(rdmaPID)]
-		if r == nil || number(rdmaType) != reliableConnected || number(rdmaState) != readyToSend {
+		if owners[number(rdmaPID)] == nil {
 			continue
 		}
 		port := string(cString(attribute(body, rdmaDeviceName)))
 		if n := number(rdmaPort); n > 0 {
 			port += ":" + strconv.Itoa(n)
 		}
-		if !slices.Contains(r.ports, port) {
-			r.ports = append(r.ports, port)
-			r.Version++
-		}
+		found[queuePair{number(rdmaPID), number(rdmaType), number(rdmaState), port}] = true
 	}
 }

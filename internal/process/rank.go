@@ -32,7 +32,9 @@ type Rank struct {
 	partial     bool // and some has not
 	deviceFiles []string
 	ports       []string // on which it has connected a reliable queue pair, such as "mlx5_0:1"
-	portsMoved  bool
+	// Of those ports, these have a queue pair that a proxy thread made, and these one that an MPI could have made.
+	proxyPorts, mpiPorts []string
+	portsMoved           bool
 }
 
 const (
@@ -161,7 +163,7 @@ func (r *Rank) sampleMember(m *member, held map[uint32]bool) bool {
 		m.threads, _ = strconv.Atoi(string(statusField(status, "Threads:")))
 		m.cpus = string(statusField(status, "Cpus_allowed_list:"))
 	}
-	if m.sample(code) {
+	if m.sample(r, code) {
 		r.noteChange()
 	}
 	if m.weight() > r.main.weight() {

@@ -3,8 +3,6 @@ package process
 import (
 	"cmp"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -137,9 +135,19 @@ func (r *Rank) Result() Result {
 			result.unused = append(result.unused, m.libraries[name].Library)
 		}
 	}
+	for _, name := range m.collectives() {
+		if _, loaded := m.libraries[name]; !loaded { // it is linked into another object
+			result.Libraries = append(result.Libraries, record.Library{Name: name})
+		}
+	}
 	k := kernel{
 		onlyTCP: complete && len(r.deviceFiles) == 0, interfaces: r.tcp.interfaces, ports: r.ports, tcp: totals,
 		hidesQueuePairs: complete && r.portsMoved && slices.ContainsFunc(r.deviceFiles, hidesQueuePairs),
+		proxyPorts:      r.proxyPorts, mpiPorts: r.mpiPorts, portsMoved: r.portsMoved,
+		among: r.tcp.amongRanks, payload: r.tcp.amongRanks.isPayload(cmp.Or(r.Ended, time.Now()).Sub(r.started)),
+	}
+	if r.portsMoved {
+		k.provider = providerOf(r.deviceFiles)
 	}
 	result.Facts.Lanes = k.lanes(mpi, mpi != nil && slices.Contains(m.inUse, mpi.library.Name), m.collectives())
 	return result
@@ -157,10 +165,7 @@ func (r *Result) addMPI(m *mpi) {
 }
 
 // hidesQueuePairs reports whether the kernel may not list the queue pairs that are made through a device file.
-func hidesQueuePairs(deviceFile string) bool {
-	driver, _ := os.Readlink("/sys/class/infiniband_verbs/" + filepath.Base(deviceFile) + "/device/driver") // software has none
-	return fabric.HidesQueuePairs(filepath.Base(driver))
-}
+func hidesQueuePairs(deviceFile string) bool { return fabric.HidesQueuePairs(driverOf(deviceFile)) }
 
 // TCP returns the payload that the ranks' connections to other nodes have moved so far.
 func (n *Node) TCP() evidence.Bytes {

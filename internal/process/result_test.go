@@ -32,30 +32,26 @@ func TestLanes(t *testing.T) {
 	for name, tc := range map[string]struct {
 		kernel kernel
 		mpi    *mpi
-		nccl   bool
 		want   string
 	}{
-		"no device":                     {sockets, mpich(mpi{netmod: record.UCX}), false, "ucx tcp eth0"},
-		"an open device proves nothing": {opened, mpich(mpi{netmod: record.UCX}), false, ""},
-		"a queue pair":                  {connected, mpich(mpi{netmod: record.UCX}), false, "ucx verbs mlx5_0:1"},
-		"a stripped library":            {sockets, mpich(mpi{}), false, "mpich tcp eth0"},
-		"before MPI_Init":               {sockets, mpich(mpi{idle: true}), false, ""},
-		"one node":                      {sockets, mpich(mpi{nodes: 1, nodeSize: 2}), false, "mpich shm"},
-		"TCP beside an open device":     {connected, mpich(mpi{provider: "tcp", domain: "ib0"}), false, "libfabric tcp ib0"},
-		"a provider without a domain":   {connected, mpich(mpi{provider: "mlx"}), false, "libfabric mlx mlx5_0:1"},
-		"PSM3 without a device":         {sockets, mpich(mpi{provider: "psm3"}), false, "libfabric tcp;psm3 eth0"},
-		"ob1 is left to its BTLs":       {sockets, &mpi{library: record.Library{Name: record.OpenMPI}}, false, ""},
-		"NCCL over sockets":             {sockets, nil, true, "nccl tcp eth0"},
-		"NCCL over verbs":               {connected, nil, true, "nccl verbs mlx5_0:1"},
-		"queue pairs of either library": {connected, mpich(mpi{netmod: record.UCX}), true, ""},
-		"pml ucx without a device":      {sockets, pmlUCX, false, "ucx tcp eth0"},
-		"pml ucx on its sockets":        {onSockets, pmlUCX, false, "ucx tcp eth0"},
-		"pml ucx through DEVX":          {hidden, pmlUCX, false, "ucx verbs"},
-		"DEVX, or sockets of its own":   {downloading, pmlUCX, false, ""},
-		"sockets to peers, ports busy":  {amongPeers, pmlUCX, false, "ucx tcp eth0"},
-		"a program without either":      {sockets, nil, false, ""},
+		"no device":                     {sockets, mpich(mpi{netmod: record.UCX}), "ucx tcp eth0"},
+		"an open device proves nothing": {opened, mpich(mpi{netmod: record.UCX}), ""},
+		"a queue pair":                  {connected, mpich(mpi{netmod: record.UCX}), "ucx verbs mlx5_0:1"},
+		"a stripped library":            {sockets, mpich(mpi{}), "mpich tcp eth0"},
+		"before MPI_Init":               {sockets, mpich(mpi{idle: true}), ""},
+		"one node":                      {sockets, mpich(mpi{nodes: 1, nodeSize: 2}), "mpich shm"},
+		"TCP beside an open device":     {connected, mpich(mpi{provider: "tcp", domain: "ib0"}), "libfabric tcp ib0"},
+		"a provider without a domain":   {connected, mpich(mpi{provider: "mlx"}), "libfabric mlx mlx5_0:1"},
+		"PSM3 without a device":         {sockets, mpich(mpi{provider: "psm3"}), "libfabric tcp;psm3 eth0"},
+		"ob1 is left to its BTLs":       {sockets, &mpi{library: record.Library{Name: record.OpenMPI}}, ""},
+		"pml ucx without a device":      {sockets, pmlUCX, "ucx tcp eth0"},
+		"pml ucx on its sockets":        {onSockets, pmlUCX, "ucx tcp eth0"},
+		"pml ucx through DEVX":          {hidden, pmlUCX, "ucx verbs"},
+		"DEVX, or sockets of its own":   {downloading, pmlUCX, ""},
+		"sockets to peers, ports busy":  {amongPeers, pmlUCX, "ucx tcp eth0"},
+		"a program without either":      {sockets, nil, ""},
 	} {
-		if got := listed(tc.kernel.lanes(tc.mpi, true, map[bool][]string{true: {record.NCCL}}[tc.nccl])); got != tc.want {
+		if got := listed(tc.kernel.lanes(tc.mpi, true, nil)); got != tc.want {
 			t.Errorf("%s: the lanes are %q, want %q", name, got, tc.want)
 		}
 	}

@@ -174,6 +174,10 @@ func (s *sockets) take(d diagMessage) bool {
 	h.unlisted = false
 	if d.listening {
 		h.owner.tcp.listened = true
+		if !d.local.IsUnspecified() && !d.local.IsLoopback() && !h.owner.tcp.listensOnAddress {
+			h.owner.tcp.listensOnAddress = true
+			h.owner.noteChange()
+		}
 		s.listeners[d.port] = &listener{held: *h, address: d.local, cookie: d.cookie}
 	} else {
 		s.claim(h.owner, d)
@@ -253,7 +257,7 @@ func (s *sockets) claim(r *Rank, d diagMessage) *connection {
 		return nil
 	}
 	l := s.listenerOf(d)
-	c := &connection{owner: r, remote: d.remote, accepted: l != nil && l.byMPI}
+	c := &connection{owner: r, remote: d.remote, accepted: l != nil && l.byMPI, toRank: isAmongRanks(d), via: s.addresses[d.local]}
 	c.update(d)
 	s.connections[d.cookie], r.tcp.connections[d.cookie] = c, c
 	if name := s.addresses[d.local]; !slices.Contains(r.tcp.interfaces, name) {

@@ -8,6 +8,7 @@ func (f *Finding) AboutEvidence() bool {
 		"counter-unreliable",
 		"capture-incomplete",
 		"no-evidence",
+		"gpudirect-not-shown",
 		"input-passed-over",
 		"osc-not-shown",
 		"traffic-unexplained":

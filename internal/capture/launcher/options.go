@@ -23,6 +23,7 @@ const (
 	PRRTE  Via = "prte"  // mpirun from 5.0
 	Hydra  Via = "hydra" // mpiexec of MPICH and its descendants
 	Srun   Via = "srun"
+	Worker Via = "worker" // torchrun, or a launcher like it
 	Direct Via = "direct" // nothing did: a singleton
 	Task   Via = "task"   // slurmstepd did, and the SPANK plugin tells of it. It may be a rank, a script or a daemon
 	Run    Via = "run"    // it is `jobwire run` itself

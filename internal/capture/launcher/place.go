@@ -44,6 +44,8 @@ func Locate(via Via, env environ.Env, pid int) Place {
 		return int(n)
 	}
 	switch step := Step(env); {
+	case via == Worker:
+		return locateWorker(env, number)
 	case via == Hydra:
 		step = Step(DaemonEnv(via, env, pid))
 		return Place{

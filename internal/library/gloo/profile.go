@@ -14,11 +14,19 @@ const name = "gloo"
 // Profile is Gloo over TCP, which is how PyTorch builds it.
 var Profile = profile.Profile{
 	Name: name, Title: "Gloo", Role: profile.Collectives,
+	Objects: profile.Objects{
+		Names: []string{"libgloo.", "libtorch_cpu."}, SocketsOnly: true, // PyTorch has it linked in
+		Version: func(string) string { return "" }, // it has no releases
+	},
 	Settings: profile.Settings{
 		Prefixes: []string{"GLOO_"}, Harmless: []profile.Names{{Prefix: "GLOO_", Rests: "SOCKET_IFNAME DEVICE_TRANSPORT"}},
 	},
 	Lines:  [][]scan.Entry{lines},
-	Advice: &advice.Guide{Wording: wording, ShowTransport: advice.Comment("Gloo does not print its interface; `jobwire run` sees it")},
+	Advice: &advice.Guide{Title: "Gloo", Wording: wording, ToInterface: toInterface, ToRDMA: chooseInterface},
+}
+
+func toInterface(s advice.Setup) advice.Remedy {
+	return s.Remedy(advice.Export("GLOO_SOCKET_IFNAME="+s.Interface), advice.Comment("that interface needs an IP address on every node"))
 }
 
 var chooseInterface = advice.Steps(advice.Run("ip -br addr"),

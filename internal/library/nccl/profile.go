@@ -18,7 +18,8 @@ var Profile = profile.Profile{
 	Name: record.NCCL, Title: "NCCL", Role: profile.Collectives,
 	Objects: profile.Objects{
 		Names: []string{"libnccl.", "librccl."}, VersionAfter: []string{"CCL version : ", "CCL version "},
-		VersionInPath: "/libnccl.so.",    // RCCL's file has other numbers
+		VersionInPath: "/libnccl.so.", // RCCL's file has other numbers
+		Variants:      map[string]string{"librccl.": rccl},
 		Segments:      []string{"nccl-"}, // the queue of its proxy thread, among others
 	},
 	Settings: profile.Settings{Prefixes: []string{"NCCL_", "RCCL_", "OFI_NCCL_"}, Read: readFiles, Harmless: []profile.Names{

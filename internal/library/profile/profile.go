@@ -42,6 +42,10 @@ type Objects struct {
 	Marks []string
 	// Segments are the starts of the names of the shared memory that it maps once it is in use.
 	Segments []string
+	// SocketsOnly says that it has no network but TCP, and that only its sockets show it to be in use.
+	SocketsOnly bool
+	// Variants are the titles of other makers' builds, by the start of the file's name.
+	Variants map[string]string
 
 	// Its version is the first that is found: after one of VersionAfter in its constants, in one of VersionSymbols, which are
 	// strings, or after VersionInPath. Where all are empty, it is the only constant that looks like a version.
