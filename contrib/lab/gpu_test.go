@@ -69,15 +69,14 @@ func (c gpuLab) bare(t *testing.T, script string) string {
 	return c.Output(t, c.Batch(t, "-N2 -n2 -c2 --export=ALL,JOBWIRE=0", script))
 }
 
-// varying are the times and pids in PyTorch's warnings. How often it fails to look up a name depends on who connects first.
-var varying = regexp.MustCompile(`(?m)^.*The hostname of the client socket cannot be retrieved.*\n`)
+// varying is a warning of PyTorch's that has the time, and whose count depends on who connects first.
+var varying = regexp.MustCompile(`\[W[\d :.]+socket.cpp:\d+\] \[c10d\] The hostname of the client socket cannot be retrieved.*\n`)
 
+// checkOutput compares the bytes and not their order, since ranks write into each other's lines.
 func (j gpuJob) checkOutput(t *testing.T, bare string) {
 	t.Helper()
-	lines := func(text string) []string {
-		return slices.Sorted(strings.Lines(varying.ReplaceAllString(text, "")))
-	}
-	if !slices.Equal(lines(j.output), lines(bare)) {
+	sorted := func(text string) []byte { return slices.Sorted(slices.Values(varying.ReplaceAll([]byte(text), nil))) }
+	if !slices.Equal(sorted(j.output), sorted(bare)) {
 		t.Errorf("the job printed\n%s\nand without jobwire\n%s", j.output, bare)
 	}
 }
@@ -163,19 +162,18 @@ func (j gpuJob) fix(t *testing.T, cause string) string {
 const (
 	ringMiB    = 16
 	trainSteps = 4
-	torchrun   = "srun torchrun --nnodes 2 --nproc-per-node %d --node-rank $SLURM_NODEID --master-addr n1 $TRAIN %d 3"
 )
 
 func train(perNode int) string {
-	command, _ := strings.CutPrefix(fmt.Sprintf(torchrun, perNode, trainSteps), "srun ")
-	return "srun bash -c " + Quote("exec "+command)
+	const torchrun = "torchrun --nnodes 2 --nproc-per-node %d --node-rank $SLURM_NODEID --master-addr n1 $TRAIN %d 3"
+	return "srun bash -c " + Quote(fmt.Sprintf(torchrun, perNode, trainSteps))
 }
 
 func TestGPULibrariesOverSockets(t *testing.T) {
 	c := startGPULab(t, Options{})
 	ways := []string{""}
 	if everything {
-		ways = append(ways, "jobwire run -- ")
+		ways = append(ways, "jobwire run --quiet -- ")
 	}
 
 	t.Run("RCCL", func(t *testing.T) {
@@ -189,9 +187,7 @@ func TestGPULibrariesOverSockets(t *testing.T) {
 			if !strings.Contains(j.report, "RCCL 2.13.4") || strings.Contains(j.report, "NCCL ") {
 				t.Error("the report does not call it RCCL 2.13.4 throughout")
 			}
-			if front == "" {
-				j.checkOutput(t, bare)
-			}
+			j.checkOutput(t, bare)
 		}
 	})
 
@@ -203,9 +199,7 @@ func TestGPULibrariesOverSockets(t *testing.T) {
 			j.checkRanks(t, 4, "gloo", way{"tcp", "eth0"})
 			j.checkPath(t, record.PathTCP)
 			j.checkTCP(t, j.sent.management, 2*trainSteps*4*mebibyte)
-			if front == "" {
-				j.checkOutput(t, bare)
-			}
+			j.checkOutput(t, bare)
 		}
 	})
 	c.CheckHealthy(t)

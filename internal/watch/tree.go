@@ -217,6 +217,12 @@ func (t *tree) place(m *member, command []string) {
 	m.batch = m.batch && (parent == nil || !parent.launcher)
 	var via launcher.Via
 	switch {
+	case parent != nil && !parent.launcher && launcher.IsWorker(env, parent.PID):
+		via, m.batch = launcher.Worker, false
+		if parent.rank != nil && !parent.rank.Communicates() { // what was taken for a rank is its launcher
+			parent.rank.superseded = true
+			parent.rank.Remove(parent.PID)
+		}
 	case m.batch:
 	case parent == nil:
 		via = launcher.StartedBySlurm(m.PID, m.Parent, env)

@@ -22,6 +22,7 @@ var launcherLines = []scan.Entry{
 			p.Add(m.Clue(evidence.Aftermath, ""))
 		}
 	}},
+	{Pattern: "PMIX ERROR: ERROR in file gds_ds12_lock_pthread.c"}, // the client goes on with the next store, as in most containers
 	{Pattern: "PMIX ERROR: *in file % at line %", Fold: func(_ *scan.Process, m scan.Message) {
 		c := fromDaemon(m)
 		c.Library = pmixName

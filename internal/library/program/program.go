@@ -28,6 +28,12 @@ var lines = []scan.Entry{
 	{Pattern: "error while loading shared libraries: %: cannot open", Fold: notFound},
 	{Pattern: "ImportError: %: cannot open", Fold: notFound},
 
+	// Python prints these tracebacks and goes on.
+	{Pattern: "Exception ignored *Traceback (most recent call last):"},
+	{Pattern: "Logging error --- Traceback (most recent call last):"},
+	{Pattern: "failed with: Traceback (most recent call last):"}, // an optional import
+	{Pattern: "Traceback (most recent call last): File % line %, in _run_finalizers"},
+
 	// A program's own end.
 	{Pattern: "Program received signal SIG%:", Fold: crashed}, // gfortran
 	{Pattern: "forrtl: severe (", Fold: crashed},
