@@ -1,6 +1,7 @@
 package annotate
 
 import (
+	"io"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -42,6 +43,25 @@ func TestForgedFactsAreHarmless(t *testing.T) {
 			if strings.Contains(record.Or(f.Remedy, ""), forged) {
 				t.Fatalf("%s: %s", f.ID, *f.Remedy)
 			}
+		}
+	}
+}
+
+func TestForgedNumbersStillGiveARecord(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	number := func() float64 { return []float64{0, 1e-320, 1, 30, 60, 1e8, 1e308, -1, -1e308}[random.IntN(9)] }
+	count := func() uint64 { return []uint64{0, 50, 1 << 40, 1<<64 - 1}[random.IntN(4)] }
+	for range 600 {
+		r := Record(quartet(onTCP, state("TIMEOUT"), eachProcess(func(p *evidence.Process) {
+			p.Time = &evidence.Time{Wall: number(), Running: number(), Queued: number() / 2, InMPI: number(), Samples: 99}
+			p.Recent, p.Segments = p.Time, evidence.Segments{Sent: count(), Retransmitted: count()}
+			p.Peers = []evidence.Peer{{Address: "address of n1", Segments: p.Segments, Backlogged: int(count())}}
+		}), each(func(r *evidence.Report) {
+			series := evidence.Series{Tx: []uint64{count(), count()}, Rx: []uint64{count(), count()}[:random.IntN(3)], Peak: number()}
+			r.Watch.Timeline = &evidence.Timeline{Seconds: []float64{number(), number()}, RDMA: series, Ethernet: series, OwnTCP: series}
+		})))
+		if text := printed(t, r); record.Encode(io.Discard, &r) != nil || strings.Contains(text, "NaN") || strings.Contains(text, "Inf") {
+			t.Fatalf("%v: %s", record.Encode(io.Discard, &r), text)
 		}
 	}
 }

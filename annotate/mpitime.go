@@ -14,7 +14,7 @@ var shareBases = struct{ measured, upper, lower record.ShareBasis }{record.Share
 
 // mpiShare returns the part of its time that a rank spent in MPI, or nil where the samples would mislead.
 func mpiShare(t *evidence.Time) (*float64, *record.ShareBasis) {
-	if t == nil || t.Samples < advice.FewestSamples || t.Own() <= 0 {
+	if !t.Possible() || t.Samples < advice.FewestSamples {
 		return nil, nil
 	}
 	share := func(seconds float64) *float64 { return new(math.Round(1000*t.Share(seconds)) / 1000) }

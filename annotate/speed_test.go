@@ -109,7 +109,8 @@ func speedCases() []ruleCase {
 			addDevice(evidence.Device{Name: "eth1", Class: record.ClassEthernet, State: state, Bond: "bond0"}, 0, 0)(in)
 		}
 	}
-	unoccupied := n2(each(func(r *evidence.Report) { r.Watch.Occupied, r.Launches = 0, nil }))
+	unoccupied := n2(each(func(r *evidence.Report) { r.Watch.Occupied, r.Launches = 0, nil; r.After.Devices = r.Before.Devices }))
+	overSSH := n2(each(func(r *evidence.Report) { r.Watch.Occupied, r.Launches = 0, nil }))
 	return []ruleCase{
 		{"packets-lost", w, "mlx5_0:1 on n2 lost 3% of", rdma(n2(rises("packet_seq_err", 30_720))), rdma(n2(rises("packet_seq_err", 900)))},
 		{"packets-lost", w, "on n2 lost", rdma(rises("packet_seq_err", 10_000), n2(rises("packet_seq_err", 30_000))), rdma(day, rises("roce_adp_retrans", 41))},
@@ -144,6 +145,7 @@ func speedCases() []ruleCase {
 		{"rails-unused", w, "export UCX_NET_DEVICES=mlx5_0:1,mlx5_1:1", rdma(portRate(1e9), secondRail, set("UCX_NET_DEVICES", "mlx5_0:1")), rdma(portRate(1e9), secondRail, sharing)},
 		{"rails-unused", w, "56% busy", rdma(portRate(1e9), attached(1, 2.5), secondRail), rdma(portRate(1e9), attached(1, 1.5), secondRail)},
 		{"nodes-idle", w, "ran nothing on n2", rdma(unoccupied), rdma(unoccupied, state("RUNNING"))},
+		{"nodes-idle", w, "srun", rdma(unoccupied), rdma(overSSH)},
 		{"nodes-idle", note, "n2", rdma(unoccupied, lasting(5*time.Second)), rdma(unoccupied, day)},
 
 		{"straggler", w, "wait for rank 1 on n2.They spend 67% of their time in MPI, and it spends 2%", rdma(spending(0, 40), n2(spending(0, 1))), rdma(spending(0, 40), n2(spending(0, 30)))},

@@ -70,7 +70,7 @@ func newHistory(reports []*evidence.Report, nodes int) *history {
 		switch {
 		case slices.Contains(report.Gaps, evidence.GapSameHost):
 			nodes--
-		case w != nil && w.Timeline != nil && len(w.Timeline.Seconds) > 1 && slices.IsSorted(w.Timeline.Seconds):
+		case w != nil && w.Timeline.Possible():
 			watches = append(watches, w)
 		}
 	}
@@ -149,7 +149,7 @@ func (h *history) recent() *record.Rates {
 		for _, c := range tx {
 			end := c.moments[len(c.moments)-1]
 			i, _ := slices.BinarySearch(c.moments, end-advice.RecentSeconds)
-			if span := end - c.moments[max(0, i-1)]; span > 0 {
+			if span := end - c.moments[max(0, i-1)]; span >= 0.1 {
 				sum, rates.Seconds = new(record.Or(sum, 0)+curves{c}.between(end-span, end)/span), max(rates.Seconds, span)
 			}
 		}
@@ -203,7 +203,7 @@ func addPeaks(n *record.Node, watch *evidence.Watch) {
 	for i := range n.Devices {
 		d := &n.Devices[i]
 		if peak, all := seriesOf(watch.Timeline, d.Class).Peak, flows[d.Class].Fuller(); peak > 0 && all > 0 && d.RateBits != nil {
-			d.PeakShare = new(min(1, 8*peak*d.Traffic.Fuller()/all/float64(*d.RateBits)))
+			d.PeakShare = new(min(1, peak/float64(*d.RateBits)*(d.Traffic.Fuller()/all)*8))
 		}
 	}
 }

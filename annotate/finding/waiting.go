@@ -32,7 +32,7 @@ func (l *launch) waiters(span func(*evidence.Process) *evidence.Time) (all []wai
 	}
 	for i := range l.all {
 		p := l.all[i].rank.Process
-		if p == nil || span(p) == nil {
+		if p == nil || !span(p).Possible() {
 			return nil
 		}
 		t := span(p)
@@ -196,9 +196,15 @@ func nodesIdle(j *Job) *diagnosis {
 		return nil
 	}
 	var where []observation
+	moved := map[string]bool{} // A launch through ssh can leave the job, and shows only in its node's bytes.
+	for _, n := range j.Nodes {
+		bytes := max(n.Traffic.RDMA.Fuller(), n.Traffic.Ethernet.Fuller(), n.Traffic.IPoIB.Fuller())
+		moved[record.Or(n.Name, "")] = record.Or(n.SharedJobs, 0) == 0 && bytes >= advice.LargeBytes+advice.HousekeepingRate*length
+	}
 	for _, report := range j.reports {
 		w := report.Watch
-		if w != nil && w.Occupied == 0 && report.Launches == nil && w.End.Sub(w.Start).Seconds() >= advice.Balance*length {
+		watched := w != nil && w.End.Sub(w.Start).Seconds() >= advice.Balance*length
+		if watched && w.Occupied == 0 && report.Launches == nil && !moved[report.Name] {
 			where = append(where, observed(report.Name, "no process in "+seconds(length)))
 		}
 	}

@@ -1,16 +1,29 @@
 package evidence
 
+import "slices"
+
+// longest is more seconds than any job runs.
+const longest = 1e9
+
+// Possible reports whether a span is known and could have been measured. A user can forge one under `jobwire run`.
+func (t *Time) Possible() bool {
+	return t != nil && t.Own() > 0 && !slices.ContainsFunc([]float64{t.Wall, t.Running, t.Queued, t.InMPI, t.Unsampled},
+		func(seconds float64) bool { return seconds < 0 || seconds > longest })
+}
+
+// Possible reports whether a timeline has moments in order that could have been measured.
+func (t *Timeline) Possible() bool {
+	return t != nil && len(t.Seconds) > 1 && slices.IsSorted(t.Seconds) && t.Seconds[0] > -longest && slices.Max(t.Seconds) < longest
+}
+
 // Own returns the seconds in which the thread did not have to wait for a processor.
 func (t *Time) Own() float64 { return t.Wall - t.Queued }
 
 // Asleep returns the seconds in which the thread neither ran nor wanted to.
 func (t *Time) Asleep() float64 { return max(0, t.Own()-t.Running) }
 
-// Share returns some seconds as a part of the thread's own time, from 0 to 1.
+// Share returns some seconds as a part of the thread's own time, from 0 to 1. The span must be Possible.
 func (t *Time) Share(seconds float64) float64 {
-	if t.Own() <= 0 {
-		return 0
-	}
 	return max(0, min(1, seconds/t.Own()))
 }
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
 	"jobwire/internal/record"
@@ -37,7 +38,9 @@ func hedge(text string, confidence record.Confidence) string {
 func where(f *record.Finding, nodes int) string {
 	list := record.Or(f.Hosts, "")
 	names, _ := hostlist.Expand(list)
-	if len(names) == 0 || len(names) >= nodes || strings.Contains(explanation(f), list) {
+	words := strings.Fields(strings.TrimSuffix(f.Summary, "."))
+	eachNamed := !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(words, name) })
+	if eachNamed || len(names) >= nodes || strings.Contains(explanation(f), list) {
 		return ""
 	}
 	return "Seen on " + brief(names, 40) + "."

@@ -80,6 +80,7 @@ func first[T any](s []T, n int) []T { return s[:min(len(s), n)] }
 
 // duration is a time to two places: "0.4 s", "35 s", "4 min 5 s", "2 h 10 min" or "3 d 4 h".
 func duration(seconds float64) string {
+	seconds = max(0, min(seconds, 1e12)) // A record may come from anywhere.
 	whole := int(math.Round(seconds))
 	if seconds < 9.95 {
 		return humanize.FtoaWithDigits(math.Round(10*seconds)/10, 1) + " s"
