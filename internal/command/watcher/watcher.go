@@ -27,6 +27,7 @@ func Keep(listens bool) {
 	log := supervise.NewLog("watcher")
 	files := hook.InheritedWatcherFiles(listens)
 	closeInherited()
+	go stayLean()
 	cfg, err := config.Load()
 	if err == nil {
 		err = keeper.Run(supervise.Call{Config: cfg, Getenv: os.Getenv, Log: log}, files, os.Stdout)
@@ -37,13 +38,17 @@ func Keep(listens bool) {
 }
 
 // Read is the part that does the watching. The keeper starts it.
-func Read() error { return keeper.Read(new(guard).judge) }
+func Read() error {
+	go stayLean()
+	return keeper.Read(new(guard).judge)
+}
 
 // Serve is the watcher of `jobwire run` on a node that has none for the job. Its socket is descriptor 3.
 func Serve(node string, source counters.Source) error {
 	signal.Notify(make(chan os.Signal, 1)) // Slurm sends a step's signals to all of its processes, and the ranks may go on
 	syscall.CloseOnExec(3)
 	closeInherited()
+	go stayLean()
 	o := watch.Options{Node: node, Counters: source, Open: process.Open, Listener: os.NewFile(3, "listener")}
 	if private, err := capture.NewPrivate("/dev/shm"); err == nil { // without it, UCX's log stays off
 		defer private.Remove()
