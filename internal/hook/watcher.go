@@ -58,7 +58,8 @@ func (h *Hook) StartWatcher(f WatcherFiles, wait bool) error {
 	defer null.Close()
 	defer ready.Close()
 	program := Beside(self, "jobwire")
-	_, err = os.StartProcess(program, []string{program, "watch", fmt.Sprint("--listen=", f.Listener != nil), "--keep", fmt.Sprint(h.Window.Job.RawID)},
+	args := []string{program, "watch", fmt.Sprint("--listen=", f.Listener != nil), "--keep", fmt.Sprint(h.Window.Job.RawID)}
+	_, err = os.StartProcess(program, args,
 		&os.ProcAttr{
 			Dir: "/", Env: append(append(os.Environ(), launcher.WatcherEnv...), "PATH=/usr/local/bin:/usr/bin:/bin"),
 			Files: []*os.File{null, readyEnd, null, f.Folder, f.Epilog, f.Listener}, Sys: &syscall.SysProcAttr{Setsid: true},

@@ -3,7 +3,7 @@ package process
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
+	"slices"
 	"testing"
 
 	"jobwire/internal/record"
@@ -64,7 +64,7 @@ func TestHostileMemory(t *testing.T) {
 		r.mem, r.windows.mem = m.memory(), m.memory()
 		r.read()
 		for _, route := range r.components.routes {
-			if !strings.Contains("self tcp eager", route.BTL) {
+			if !slices.Contains([]string{"self", "tcp", "eager"}, route.BTL) {
 				t.Fatalf("the BTL %q was never there", route.BTL)
 			}
 		}

@@ -51,10 +51,3 @@ func (m memory) name(address uint64) string {
 	}
 	return string(text)
 }
-
-// holds reports whether a mapping is of an object, and not of a file that has since been replaced. The first page has the
-// layout and the build id.
-func (m memory) holds(file mapping, o object) bool {
-	head := o[:min(len(o), 1024)]
-	return bytes.Equal(m.bytes(file.start, make([]byte, len(head))), head)
-}

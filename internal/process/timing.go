@@ -201,7 +201,7 @@ func (c code) inMPI(addresses []uint64) bool {
 
 // times returns the whole run and its last seconds, or nil. p may be nil.
 func (p *timing) times() (whole, recent *evidence.Time) {
-	if p == nil || p.first.at.IsZero() || p.latest.at == p.first.at {
+	if p == nil || p.first.at.IsZero() || p.latest.at.Equal(p.first.at) {
 		return nil, nil
 	}
 	return p.since(p.first), p.since(p.older)

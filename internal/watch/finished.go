@@ -65,17 +65,17 @@ func kindOf(l evidence.Launch) uint64 {
 	var kinds []string
 	var bytes uint64
 	for _, r := range l.Ranks {
-		kind := fmt.Sprint(r.Facts.PML, r.Facts.MTL, r.Facts.Lanes)
+		kind := fmt.Append(nil, r.Facts.PML, r.Facts.MTL, r.Facts.Lanes)
 		for _, route := range r.Facts.Routes {
-			kind += fmt.Sprint(route.BTL, route.Remote)
+			kind = fmt.Append(kind, route.BTL, route.Remote)
 		}
 		for _, window := range r.Facts.Windows {
-			kind += window.OSC
+			kind = append(kind, window.OSC...)
 		}
 		for _, clue := range r.Facts.Clues {
-			kind += string(clue.Kind)
+			kind = append(kind, clue.Kind...)
 		}
-		if kinds = append(kinds, kind); r.Process != nil && r.Process.TCP != nil {
+		if kinds = append(kinds, string(kind)); r.Process != nil && r.Process.TCP != nil {
 			bytes += r.Process.TCP.Tx + r.Process.TCP.Rx
 		}
 	}

@@ -49,8 +49,8 @@ type rank struct {
 	description description
 }
 
-// longLived is the age from which a task is a rank even if it shows no library. Shorter ones are left out alike, so that no launch
-// has those few of its ranks that happened to be seen.
+// longLived is the age from which a task is a rank even if it shows no library. Shorter ones are left out alike, so that no
+// launch has those few of its ranks that happened to be seen.
 const longLived = 10 * time.Second
 
 // listed reports whether the rank belongs in a report.
@@ -181,7 +181,8 @@ func (r *rank) report() (l evidence.Launch, raw string) {
 		self.Facts.Absent = d.absent
 	}
 	// Why a log is missing matters only where the process could not stand in for it.
-	unknown := self.Facts.PML == "" && self.Facts.Lanes == nil && (r.plan.Install.Library != "" || d.objects[openmpi.Profile.Name] != "")
+	isOpenMPI := r.plan.Install.Library != "" || d.objects[openmpi.Profile.Name] != ""
+	unknown := isOpenMPI && self.Facts.PML == "" && self.Facts.Lanes == nil
 	if unknown && r.plan.Gap != "" {
 		self.Gaps = append(self.Gaps, r.plan.Gap)
 	}

@@ -74,7 +74,8 @@ func (w *Watcher) endRun(run announcement, saved chan<- struct{}) {
 		w.readLogs()
 		w.node.Finish()
 		w.closeLaunches(false)
-		if time.Now().After(end) || !slices.ContainsFunc(w.running, func(l *launch) bool { return l.dir == run.dir && l.stage > working }) {
+		ending := func(l *launch) bool { return l.dir == run.dir && l.stage > working }
+		if time.Now().After(end) || !slices.ContainsFunc(w.running, ending) {
 			break
 		}
 	}
@@ -158,7 +159,8 @@ func (f *runFiles) drain() {
 	}
 }
 
-// replace writes a file whole, or not at all: there is nobody to tell. It does not sync, since the file need not outlive the node.
+// replace writes a file whole, or not at all: there is nobody to tell. It does not sync, since the file need not outlive the
+// node.
 func replace(path string, data []byte) {
 	temp := path + ".tmp"
 	file, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -171,8 +173,8 @@ func replace(path string, data []byte) {
 	}
 }
 
-// ReadRuns returns a report for each node from the folders of some runs, and the logs if they are wanted. It calls progress for each
-// file. A node that had a watcher for each step has several files.
+// ReadRuns returns a report for each node from the folders of some runs, and the logs if they are wanted. It calls progress for
+// each file. A node that had a watcher for each step has several files.
 func ReadRuns(folders []string, withLogs bool, progress func()) (reports []evidence.Report, logs []evidence.Log) {
 	var parts []evidence.Report
 	room := 1 << 30
@@ -197,7 +199,9 @@ func ReadRuns(folders []string, withLogs bool, progress func()) (reports []evide
 			}
 		}
 	}
-	slices.SortStableFunc(parts, func(a, b evidence.Report) int { return cmp.Or(cmp.Compare(a.Name, b.Name), a.Opened.Compare(b.Opened)) })
+	slices.SortStableFunc(parts, func(a, b evidence.Report) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), a.Opened.Compare(b.Opened))
+	})
 	for _, part := range parts {
 		if last := len(reports) - 1; last >= 0 && reports[last].Name == part.Name {
 			join(&reports[last], part)

@@ -15,7 +15,8 @@ const (
 	srunShortOptional = "IkK"
 	srunShortFlag     = "EHlOQsuvXZ"
 	srunValue         = ` accel-bind account acctg-freq bb bbf bcast-exclude begin chdir cluster cluster-constraint clusters
-		comment constraint container container-id container-type context core-spec cores-per-socket cpu-bind cpu-freq cpu_bind cpus-per-gpu
+		comment constraint container container-id container-type context core-spec cores-per-socket cpu-bind cpu-freq cpu_bind
+		cpus-per-gpu
 		cpus-per-task deadline delay-boot dependency distribution epilog error exclude export extra extra-node-info gid gpu-bind
 		gpu-freq gpus gpus-per-node gpus-per-socket gpus-per-task gres gres-flags het-group hint ignore-signals input job-name
 		jobid licenses mail-type mail-user mcs-label mem mem-bind mem-per-cpu mem-per-gpu mem-update mincpus mpi msg-timeout
@@ -95,7 +96,8 @@ func (s Shim) srunComponent(options, program []string, env environ.Env) []string
 // namesImage reports whether an option has the task run inside an image, which may have neither the shim nor a shell.
 func namesImage(option string) bool {
 	name, _, _ := strings.Cut(option, "=")
-	return strings.HasPrefix(name, "--") && (strings.Contains(name, "container") || strings.Contains(name, "image")) || name == "--environment"
+	namesImage := strings.Contains(name, "container") || strings.Contains(name, "image")
+	return strings.HasPrefix(name, "--") && namesImage || name == "--environment"
 }
 
 // IsContainerRuntime reports whether a program runs its command inside an image.

@@ -1,5 +1,5 @@
-// Package verbose is the verbose log of Open MPI and UCX. The libraries send their errors the same way, so the log is asked for only
-// where it is certain that each of those can be passed on to where it would have gone. Elsewhere capture stands back.
+// Package verbose is the verbose log of Open MPI and UCX. The libraries send their errors the same way, so the log is asked for
+// only where it is certain that each of those can be passed on to where it would have gone. Elsewhere capture stands back.
 package verbose
 
 import (

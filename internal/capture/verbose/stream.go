@@ -35,7 +35,7 @@ func (s *stream) read(buffer []byte) bool {
 	kept := copy(buffer, s.rest)
 	n, err := unix.Read(s.from, buffer[kept:])
 	if n <= 0 {
-		s.closed = err != unix.EAGAIN && err != unix.EINTR //nolint:errorlint // it comes straight from the kernel
+		s.closed = err != unix.EAGAIN && err != unix.EINTR
 		return false
 	}
 	// A pipe is full when all its pages are in use, and a line that does not fit a page's rest starts the next one.
@@ -81,7 +81,7 @@ func (s *stream) flush() {
 	s.out = nil
 	for len(out) > 0 {
 		written, err := unix.Write(s.to, out)
-		switch err { //nolint:errorlint // it comes straight from the kernel
+		switch err {
 		case nil:
 			out = out[written:]
 		case unix.EAGAIN, unix.EINTR: // the launcher may have made the descriptor non-blocking
@@ -94,7 +94,10 @@ func (s *stream) flush() {
 
 // drain forwards what has been written, but does not follow a process that goes on writing.
 func (s *stream) drain(buffer []byte) {
-	for i := 0; s != nil && i < 256 && s.read(buffer); i++ {
+	for range 256 {
+		if s == nil || !s.read(buffer) {
+			return
+		}
 	}
 }
 

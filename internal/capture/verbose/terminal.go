@@ -10,8 +10,8 @@ import (
 	"jobwire/internal/library/openmpi"
 )
 
-// OpenTerminal makes a pseudo-terminal for a user, and a ucx.conf in dir that names it. A terminal is the one kind of file that UCX
-// does not buffer until exit. UCX aborts if it cannot open it, so ranks must know dir by a name that ends with this process.
+// OpenTerminal makes a pseudo-terminal for a user, and a ucx.conf in dir that names it. A terminal is the one kind of file that
+// UCX does not buffer until exit. UCX aborts if it cannot open it, so ranks must know dir by a name that ends with this process.
 func OpenTerminal(dir string, uid int) (master *os.File, err error) {
 	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
 	fd, err := unix.Open("/dev/ptmx", flags, 0)

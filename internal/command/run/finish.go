@@ -27,7 +27,8 @@ func (s *session) finish(status int) {
 	reports, logs := s.emptyFolder()
 	// This node's watcher reports whether or not a rank ran here.
 	var idle evidence.Report
-	if i := slices.IndexFunc(reports, func(r evidence.Report) bool { return r.Name == launcher.Node(s.env) }); i >= 0 && reports[i].Launches == nil {
+	isLocal := func(r evidence.Report) bool { return r.Name == launcher.Node(s.env) }
+	if i := slices.IndexFunc(reports, isLocal); i >= 0 && reports[i].Launches == nil {
 		idle, reports = reports[i], slices.Delete(reports, i, i+1)
 	}
 	nodes := allocated(reports, s.direct, s.env)
@@ -53,7 +54,9 @@ func (s *session) finish(status int) {
 }
 
 // withLocal adds this node's own counters, which cover the whole command. A login node that ran no rank is left out.
-func (s *session) withLocal(reports []evidence.Report, idle evidence.Report, nodes []string, after *evidence.Snapshot) []evidence.Report {
+func (s *session) withLocal(
+	reports []evidence.Report, idle evidence.Report, nodes []string, after *evidence.Snapshot,
+) []evidence.Report {
 	name := launcher.Node(s.env)
 	i := slices.IndexFunc(reports, func(r evidence.Report) bool { return r.Name == name })
 	if i < 0 && (slices.Contains(nodes, name) || nodes == nil && len(reports) == 0) {

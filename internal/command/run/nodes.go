@@ -24,7 +24,8 @@ func collect(folder string, isLauncher bool, progress func()) (reports []evidenc
 	}
 	for end := time.Now().Add(settle); ; time.Sleep(20 * time.Millisecond) {
 		reports, logs = watch.ReadRuns([]string{folder}, true, progress)
-		if !slices.ContainsFunc(reports, running) && (complete(reports) || !isLauncher && !hasLaunches(reports)) || time.Now().After(end) {
+		whole := complete(reports) || !isLauncher && !hasLaunches(reports)
+		if whole && !slices.ContainsFunc(reports, running) || time.Now().After(end) {
 			return reports, logs
 		}
 	}

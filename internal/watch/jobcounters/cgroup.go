@@ -60,7 +60,8 @@ func attachFlags(path string) (flags uint32, err error) {
 			target, attachType, _, flags uint32
 			_                            [16]uint64 // the kernel writes its further answers whatever size it is told
 		}{target: uint32(cgroup.Fd()), attachType: attachType}
-		if _, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_PROG_QUERY, uintptr(unsafe.Pointer(&query)), unsafe.Sizeof(query)); errno != 0 {
+		_, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_PROG_QUERY, uintptr(unsafe.Pointer(&query)), unsafe.Sizeof(query))
+		if errno != 0 {
 			return 0, fmt.Errorf("the kernel refused to list eBPF programs: %w", errno)
 		}
 		flags |= query.flags

@@ -54,7 +54,8 @@ func (c *counter) attach(cgroup *os.File) error {
 	earlier := c.links
 	c.links = nil
 	for i, direction := range directions {
-		l, err := link.AttachRawLink(link.RawLinkOptions{Target: int(cgroup.Fd()), Program: c.programs[i], Attach: direction.attachType})
+		options := link.RawLinkOptions{Target: int(cgroup.Fd()), Program: c.programs[i], Attach: direction.attachType}
+		l, err := link.AttachRawLink(options)
 		if err != nil {
 			return fmt.Errorf("the kernel refused to attach the eBPF counter: %w", err)
 		}

@@ -33,7 +33,8 @@ func Start(sysfs, node string, names ...string) (*Counter, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Counter{scope: scope, names: slices.DeleteFunc(names, func(name string) bool { return name == "" }), ended: make(chan error, 1)}
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	c := &Counter{scope: scope, names: names, ended: make(chan error, 1)}
 	if c.counter, err = newCounter(); err != nil {
 		return nil, err
 	}

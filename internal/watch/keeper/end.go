@@ -18,8 +18,8 @@ import (
 // epilogWait is how long an epilog gets to come after a sign that the job is over.
 const epilogWait = 3 * time.Second
 
-// awaitEnd returns when the job is over although no epilog has said so: its window has gone, or its batch or extern step has ended,
-// or Slurm says so. A node knows nothing else of a job that has no step on it, so only then is the controller asked.
+// awaitEnd returns when the job is over although no epilog has said so: its window has gone, or its batch or extern step has
+// ended, or Slurm says so. A node knows nothing else of a job that has no step on it, so only then is the controller asked.
 func (k *keeper) awaitEnd() {
 	id, daemons := fmt.Sprint(k.spec.Job.RawID), process.NewTable(0)
 	steps := map[int]string{} // by the pid of their slurmstepd
@@ -27,7 +27,7 @@ func (k *keeper) awaitEnd() {
 	idleSince, asked := began, began
 	for {
 		for _, pid := range daemons.Update(func(pid int) {
-			over = over || steps[pid] == "batch" || steps[pid] == "extern"
+			over = over || spansJob(steps[pid])
 			delete(steps, pid)
 		}) {
 			k.noteStep(daemons, pid, id, steps)
@@ -45,12 +45,14 @@ func (k *keeper) awaitEnd() {
 			return
 		}
 		pause := min(50*time.Millisecond+time.Since(began)/8, 2*time.Second)
-		if slices.ContainsFunc(slices.Collect(maps.Values(steps)), func(step string) bool { return step == "batch" || step == "extern" }) {
+		if slices.ContainsFunc(slices.Collect(maps.Values(steps)), spansJob) {
 			pause = 2 * time.Second
 		}
 		time.Sleep(pause)
 	}
 }
+
+func spansJob(step string) bool { return step == "batch" || step == "extern" }
 
 func (k *keeper) noteStep(daemons *process.Table, pid int, id string, steps map[int]string) {
 	if !daemons.BornSinceStart(pid) {
@@ -78,8 +80,8 @@ func askPause(idle time.Duration, nodes int) time.Duration {
 func (k *keeper) stillRuns(id string) bool {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	squeue := exec.CommandContext(ctx, filepath.Join(k.Config.SlurmBinDir, "squeue"), "--noheader", "--all", "--states=all", "--jobs="+id,
-		"--format=%A %t")
+	squeue := exec.CommandContext(ctx, filepath.Join(k.Config.SlurmBinDir, "squeue"), "--noheader", "--all", "--states=all",
+		"--jobs="+id, "--format=%A %t")
 	out, err := squeue.CombinedOutput()
 	if err != nil {
 		return !strings.Contains(string(out), "Invalid job id")

@@ -1,5 +1,5 @@
-// Package keeper is the part of a job's watcher that runs as root. It starts the reader, which does the watching without privilege,
-// opens for it what only root may, and puts its reports into the spool and the store. It parses nothing of the job's.
+// Package keeper is the part of a job's watcher that runs as root. It starts the reader, which does the watching without
+// privilege, opens for it what only root may, and puts its reports into the spool and the store. It parses nothing of the job's.
 package keeper
 
 import (

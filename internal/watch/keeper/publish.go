@@ -20,8 +20,8 @@ func (k *keeper) offer(s saved) {
 	k.published <- s
 }
 
-// publishPause returns the least time between two reports of a node in the store. News goes out at no more than 64 reports a second
-// for a whole job, and mere numbers ever more rarely, in the end at 16 a second or once a minute for each node.
+// publishPause returns the least time between two reports of a node in the store. News goes out at no more than 64 reports a
+// second for a whole job, and mere numbers ever more rarely, in the end at 16 a second or once a minute for each node.
 func publishPause(news bool, nodes int, age time.Duration) time.Duration {
 	forNews := max(time.Second, time.Duration(nodes)*time.Second/64, min(age/64, 15*time.Second))
 	if news {
@@ -30,8 +30,8 @@ func publishPause(news bool, nodes int, age time.Duration) time.Duration {
 	return max(forNews, min(age/8, max(time.Minute, time.Duration(nodes)*time.Second/16)))
 }
 
-// publish keeps the latest report in the store, where `show --live` reads it, and where it outlasts a crash of the node. The store
-// may hang, and then holds up only this goroutine.
+// publish keeps the latest report in the store, where `show --live` reads it, and where it outlasts a crash of the node. The
+// store may hang, and then holds up only this goroutine.
 func (k *keeper) publish() {
 	began, job := time.Now(), k.spec.Job
 	admit := sync.OnceValue(func() error { return store.Admit(k.Config, job.Cluster, job.UID) })

@@ -36,13 +36,13 @@ func Read(judge func(Spec, watch.Saved)) error {
 	if err := errors.Join(err, becomeUser(spec)); err != nil {
 		return err
 	}
-	cfg := spec.Config
+	cfg, ofJob := spec.Config, launcher.Options{Job: fmt.Sprint(spec.Job.RawID)}
 	o := watch.Options{
 		Node: spec.Node, Open: Open, UCXDir: spec.UCXDir,
 		Counters: counters.Source{Sysfs: cfg.Sysfs, Exclude: cfg.ExcludeDevices},
 		Job: &watch.Job{
 			Report: report, SLUID: spec.SLUID, OneNode: spec.OneNode, OnRequest: spec.OnRequest,
-			Agent:    launcher.Shim{Path: hook.Beside(os.Args[0], launcher.ShimName), Options: launcher.Options{Job: fmt.Sprint(spec.Job.RawID)}},
+			Agent:    launcher.Shim{Path: hook.Beside(os.Args[0], launcher.ShimName), Options: ofJob},
 			Disabled: func() bool { return spool.Disabled(cfg.SpoolDir) },
 			Save: func(s watch.Saved) {
 				send(s)
@@ -150,7 +150,8 @@ func startWatchdog() error {
 		_      [52]byte
 	}{signal: int32(unix.SIGKILL)}
 	var timer int32
-	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&timer)))
+	_, _, errno := unix.Syscall(unix.SYS_TIMER_CREATE, unix.CLOCK_MONOTONIC,
+		uintptr(unsafe.Pointer(&event)), uintptr(unsafe.Pointer(&timer)))
 	if errno != 0 {
 		return errno
 	}
