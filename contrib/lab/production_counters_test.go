@@ -68,7 +68,7 @@ func countOwnBytes(t *testing.T, c *Cluster) {
 
 	r = c.Record(t, crashed)
 	text := c.Run(t, c.Login, "jobwire show --json "+crashed)
-	if r.OwnTraffic.TCP.TxBytes != nil || r.Traffic.Ethernet.TxBytes == nil || !strings.Contains(text, advice.Gap(evidence.GapNoJobCounters)) {
+	if r.OwnTraffic.TCP.TxBytes != nil || r.Traffic.Ethernet.TxBytes == nil || !strings.Contains(text, advice.Gap(evidence.GapWatcherLost)) {
 		t.Errorf("the loss of the counter must cost its count alone, and be told:\n%s", text)
 	}
 	c.Each(t, nodes, `while { bpftool prog show; bpftool map show; } | grep jobwire || pgrep -f '^/usr/bin/jobwire watch'; do

@@ -153,8 +153,9 @@ func (r *Rank) sampleMember(m *member, held map[uint32]bool) bool {
 	}
 	status := m.proc.read("status", r.node.buffer)
 	code, err := strconv.Atoi(string(bytes.TrimSuffix(statusField(status, "VmLib:"), []byte(" kB"))))
-	if err != nil { // a process that has ended has no VmLib
-		return false
+	if err != nil { // its first thread has ended, which it also does while another thread execs
+		r.noteChange()
+		return len(status) > 0 && string(statusField(status, "Threads:")) != "1"
 	}
 	if string(statusField(status, "Name:")) == "slurmstepd" { // a task is a copy of that until it execs
 		return true

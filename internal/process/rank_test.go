@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,8 @@ import (
 
 	"jobwire/internal/evidence"
 )
+
+func init() { runtime.LockOSThread() } // TestMain is to have the first thread
 
 // TestMain lets this program play a rank, which maps the files in $RANK_MAPS and waits for the end of its input.
 func TestMain(m *testing.M) {
@@ -30,7 +33,42 @@ func TestMain(m *testing.M) {
 		}
 	}
 	fmt.Println(os.Getpid())
+	if os.Getenv("RANK_ENDS_FIRST_THREAD") != "" {
+		go func() {
+			_, _ = io.Copy(io.Discard, os.Stdin)
+			os.Exit(0)
+		}()
+		_, _, _ = unix.Syscall(unix.SYS_EXIT, 0, 0, 0)
+	}
 	_, _ = io.Copy(io.Discard, os.Stdin)
+}
+
+// A program in Go, such as Apptainer, execs from any thread, and looks like a zombie meanwhile.
+func TestRankOutlivesItsFirstThread(t *testing.T) {
+	self, err := os.Executable()
+	must(t, err)
+	cmd := exec.Command(self)
+	cmd.Env = append(os.Environ(), "RANK_MAPS="+self, "RANK_ENDS_FIRST_THREAD=1")
+	input, err := cmd.StdinPipe()
+	must(t, err)
+	must(t, cmd.Start())
+	pid := cmd.Process.Pid
+	for stat := []byte{}; !strings.Contains(string(stat), ") Z "); time.Sleep(time.Millisecond) {
+		stat, err = os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+		must(t, err)
+	}
+	rank := NewNode(Open).NewRank(pid, os.Getpid())
+	rank.sample()
+	if _, alive := ReadStat(pid); !alive || !rank.Ended.IsZero() {
+		t.Error("it is taken to have ended")
+	}
+	must(t, input.Close())
+	must(t, unix.Waitid(unix.P_PID, pid, nil, unix.WEXITED|unix.WNOWAIT, nil))
+	rank.sample()
+	if _, alive := ReadStat(pid); alive || rank.Ended.IsZero() {
+		t.Error("its end is not seen")
+	}
+	must(t, cmd.Wait())
 }
 
 func TestRankBehindWrapper(t *testing.T) {

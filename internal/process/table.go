@@ -127,18 +127,18 @@ type Stat struct {
 	Execed      bool // it is no longer a copy of its parent
 }
 
-// ReadStat reports false for a process that has ended.
+// ReadStat reports false for a process that has ended. One that still has threads may be in an exec.
 func ReadStat(pid int) (_ Stat, alive bool) {
-	const state, parent, flags, forkedWithoutExec = 0, 1, 6, 0x40 // after the name; PF_FORKNOEXEC
-	text := proc(unix.AT_FDCWD).read("/proc/"+strconv.Itoa(pid)+"/stat", make([]byte, 256))
+	const state, parent, flags, threads, forkedWithoutExec = 0, 1, 6, 17, 0x40 // after the name; PF_FORKNOEXEC
+	text := proc(unix.AT_FDCWD).read("/proc/"+strconv.Itoa(pid)+"/stat", make([]byte, 512))
 	from, to := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
 	fields := bytes.Fields(text[to+1:])
-	if from < 0 || to < from || len(fields) <= flags {
+	if from < 0 || to < from || len(fields) <= threads {
 		return Stat{}, false
 	}
 	s := Stat{PID: pid, Name: string(text[from+1 : to])}
 	s.Parent, _ = strconv.Atoi(string(fields[parent]))
 	bits, _ := strconv.ParseUint(string(fields[flags]), 10, 64)
 	s.Execed = bits&forkedWithoutExec == 0
-	return s, fields[state][0] != 'Z'
+	return s, fields[state][0] != 'Z' || string(fields[threads]) != "1"
 }
