@@ -42,7 +42,11 @@ func everyCommand(id string) string {
 // submitMarked runs a job with marks in its arguments, paths, environment, output and errors.
 func submitMarked(t *testing.T, c *Cluster, flags, wrapper string) string {
 	t.Helper()
-	return c.Submit(t, "alice", "-J melt -N2 -n2 "+flags, strings.ReplaceAll(`
+	prefix := ""
+	if onSid { // Open MPI 6 is only watched, and so has no log.
+		prefix = c.UseMPI(t, "5.0")
+	}
+	return c.Submit(t, "alice", "-J melt -N2 -n2 "+flags, prefix+strings.ReplaceAll(`
 		mkdir -p MARK-dir; cd MARK-dir; cp -n $(which probe) MARK-program
 		echo 'btl_tcp_if_exclude = lo,MARK-file' >MARK.conf
 		export OMPI_MCA_mca_base_param_files=$PWD/MARK.conf:/etc/openmpi/openmpi-mca-params.conf
@@ -132,7 +136,10 @@ func TestPrivacy(t *testing.T) {
 	t.Run("slurmdbd's own PrivateData, and admin_group", func(t *testing.T) {
 		annotatorIdle(t, c)
 		c.Run(t, "head", privateDataLine("slurmdbd.conf", "jobs")+"sacctmgr -i reconfigure")
-		Eventually(t, "slurmdbd", func() bool { return c.Try(t, "head", "sacctmgr show config | grep '^PrivateData.*jobs'").Status == 0 })
+		Eventually(t, "slurmdbd to hide the jobs", func() bool {
+			r := c.Try(t, "bob@head", "sacct -a -X -n")
+			return r.Status == 0 && strings.TrimSpace(r.Stdout) == ""
+		})
 		if r := c.Try(t, "head", "jobwire doctor --site"); r.Status == 0 || !strings.Contains(r.Stdout, "PrivateData") {
 			t.Errorf("before the annotator has run, doctor says %+v", r)
 		}
