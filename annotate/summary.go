@@ -38,7 +38,8 @@ func summary(r *record.Record, c *counted, job *finding.Job) string {
 	}
 }
 
-// fabricTitle names the fabric where all RDMA lanes are of a library of collectives and agree on it. Nodes for GPUs often have two.
+// fabricTitle names the fabric where all RDMA lanes are of a library of collectives and agree on it. Nodes for GPUs often have
+// two.
 func fabricTitle(r *record.Record) (title string) {
 	for _, l := range r.Launches {
 		for i := range l.Ranks {

@@ -19,7 +19,8 @@ func mpiOverTCP(r record.Rank) bool {
 		slices.ContainsFunc(r.BTL, func(b record.BTL) bool { return fabric.PathOf(b.Name) == record.PathTCP })
 }
 
-// collectivesOnTCP returns the ranks whose library of collectives has plain TCP between nodes, by its log or else by their sockets.
+// collectivesOnTCP returns the ranks whose library of collectives has plain TCP between nodes, by its log or else by their
+// sockets.
 func (l *launch) collectivesOnTCP() []observation {
 	for _, x := range l.Libraries {
 		if l.Path == record.PathLocal || !isCollectives(x.Name) {
@@ -62,7 +63,8 @@ func (l *launch) slowLibrary() string {
 	return ""
 }
 
-// leavesNode reports whether anything shows a second node. These libraries choose a network on a single one too, and never use it.
+// leavesNode reports whether anything shows a second node. These libraries choose a network on a single one too, and never use
+// it.
 func (l *launch) leavesNode(where []observation) bool {
 	return l.spansNodes() || slices.ContainsFunc(where, func(o observation) bool { return o.Reason == evidence.BetweenNodes })
 }
@@ -132,7 +134,9 @@ func (l *launch) mayUseGPUDirect() []observation {
 	for _, x := range l.Libraries {
 		if guide := library.Named(x.Name).Advice; guide != nil && guide.NoGPUDirect != nil {
 			return ofLibrary(x.Name, l.ranksInRecord(func(r *record.Rank) bool {
-				return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool { return lane.Library == x.Name && lane.Path == record.PathRDMA })
+				return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool {
+					return lane.Library == x.Name && lane.Path == record.PathRDMA
+				})
 			}))
 		}
 	}
@@ -146,7 +150,8 @@ func gpuDirectNotShown(l *launch) *diagnosis {
 	return diagnose(advice.GPUDirectNotShown, record.Info, l.mayUseGPUDirect())
 }
 
-// WarningInDoubt reports whether a paste has a warning that no rule knows. That more output follows it is all that speaks for the run.
+// WarningInDoubt reports whether a paste has a warning that no rule knows. That more output follows it is all that speaks for
+// the run.
 func (j *Job) WarningInDoubt() bool {
 	return j.pasted() && slices.ContainsFunc(j.launches, func(l *launch) bool {
 		return slices.ContainsFunc(l.find(evidence.Noise), func(o observation) bool { return o.Reason == evidence.Outlived })

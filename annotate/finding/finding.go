@@ -15,9 +15,11 @@ import (
 // A rule returns nil when it has nothing to say. Among findings of equal weight, that of the earlier rule leads the report.
 var (
 	launchRules = []func(*launch) *diagnosis{
-		failed(evidence.GPUFailed), pmiMissing, libraryTooOld, failed(evidence.ShmFailed), failed(evidence.AddressFailed), unlessMemlock(evidence.AdapterLimit),
+		failed(evidence.GPUFailed), pmiMissing, libraryTooOld, failed(evidence.ShmFailed), failed(evidence.AddressFailed),
+		unlessMemlock(evidence.AdapterLimit),
 		unlessMemlock(evidence.RegistrationFailed), forkUnsafe, rendezvousFailed,
-		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff, gpuDirectNotShown, socketsOnly,
+		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff, gpuDirectNotShown,
+		socketsOnly,
 		btlBypassed, ucxDeclined, ucxOverTCP, ucxDeviceMissing, ofiOverTCP, fabricUnavailable,
 		rdmacmFirstQP, rdmacmThreads, rdmacmNoIP, openibNoCPC, openibNotAllowed, openibDeviceFailed,
 		componentExcluded, componentMissing, memlockLow, portDown, tcpConnectFailed, sharedMemoryUnused, cmaDenied,

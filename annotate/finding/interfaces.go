@@ -30,7 +30,8 @@ func (l *launch) netdevs() map[string]netdev {
 				continue
 			}
 			isItsPort := func(port evidence.Device) bool {
-				return slices.Contains(port.Netdevs, d.Name) && l.job.Ports.Of(&port) != nil && l.job.Ports.Of(&port).Role == record.RoleFabric
+				p := l.job.Ports.Of(&port)
+				return p != nil && p.Role == record.RoleFabric && slices.Contains(port.Netdevs, d.Name)
 			}
 			name := cmp.Or(d.Bond, d.Name)
 			fabric := onNode[name].onFabric || d.Class == record.ClassIPoIB || slices.ContainsFunc(devices, isItsPort)

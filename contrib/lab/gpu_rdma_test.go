@@ -15,10 +15,10 @@ var (
 )
 
 // checkRoCE expects the payload on the fabric by nftables' count, and the same bytes in the record.
-func (j gpuJob) checkRoCE(t *testing.T, payload uint64) {
+func (j gpuJob) checkRoCE(t *testing.T) {
 	t.Helper()
-	if j.sent.roce < payload || j.sent.management > payload/4 {
-		t.Errorf("nftables counted %+v for a payload of %d", j.sent, payload)
+	if j.sent.roce < gpuPayload || j.sent.management > gpuPayload/4 {
+		t.Errorf("nftables counted %+v for a payload of %d", j.sent, gpuPayload)
 	}
 	checkBytes(t, "RDMA sent", j.Traffic.RDMA.TxBytes, j.sent.roce, 0.001)
 }
@@ -30,8 +30,7 @@ func TestGPULibrariesOverRDMA(t *testing.T) {
 	}
 	const (
 		patient = "export NCCL_IB_TIMEOUT=22\n" // Soft-RoCE is slow
-		payload = 2 * ringMiB * mebibyte
-		stay    = 10 // seconds
+		stay    = 10                            // seconds
 	)
 	c := startGPULab(t, Options{RDMA: true, Settings: `deadline = "60s"`})
 	rccl, ring := patient+c.UseGPULibrary(t, RCCL), fmt.Sprintf("srun ring %d %d", ringMiB, stay)
@@ -40,7 +39,7 @@ func TestGPULibrariesOverRDMA(t *testing.T) {
 		j := c.run(t, rccl+ring)
 		j.checkRanks(t, 2, record.NCCL, c.logged(t, rccl+ring))
 		j.checkPath(t, record.PathRDMA)
-		j.checkRoCE(t, payload)
+		j.checkRoCE(t)
 		j.checkOutput(t, c.bare(t, rccl+ring))
 		if j.Verdict.AllClear || !slices.Contains(Findings(j.Record), "gpudirect-not-shown") {
 			t.Error("GPUDirect was cleared without evidence")
@@ -67,12 +66,12 @@ func TestGPULibrariesOverRDMA(t *testing.T) {
 			j := c.run(t, wrong+ring)
 			j.checkRanks(t, 2, record.NCCL, c.logged(t, wrong+ring))
 			j.checkPath(t, record.PathTCP, "component-excluded", "nccl-over-sockets", "tcp-fallback")
-			j.checkTCP(t, j.sent.management, payload)
+			j.checkTCP(t, j.sent.management)
 			j.checkOutput(t, c.bare(t, wrong+ring))
 
 			j = c.run(t, wrong+j.fix(t, variable)+ring)
 			j.checkPath(t, record.PathRDMA)
-			j.checkRoCE(t, payload)
+			j.checkRoCE(t)
 		})
 	}
 
@@ -81,7 +80,7 @@ func TestGPULibrariesOverRDMA(t *testing.T) {
 		j := c.run(t, script)
 		j.checkRanks(t, 2, record.NCCL, c.logged(t, script))
 		j.checkPath(t, record.PathRDMA)
-		j.checkRoCE(t, payload)
+		j.checkRoCE(t)
 		j.checkOutput(t, c.bare(t, script))
 	})
 
@@ -91,27 +90,26 @@ func TestGPULibrariesOverRDMA(t *testing.T) {
 		j := c.run(t, wrong+launch)
 		j.checkRanks(t, 2, record.NCCL, c.logged(t, wrong+launch))
 		j.checkPath(t, record.PathTCP, "component-excluded", "nccl-over-sockets", "tcp-fallback")
-		j.checkTCP(t, j.sent.management, payload)
+		j.checkTCP(t, j.sent.management)
 		j.checkOutput(t, c.bare(t, wrong+launch))
 
 		j = c.run(t, wrong+j.fix(t, "NCCL_IB_DISABLE")+launch)
 		j.checkRanks(t, 2, record.NCCL, overRoCE)
 		j.checkPath(t, record.PathRDMA)
-		j.checkRoCE(t, payload)
+		j.checkRoCE(t)
 	})
 
 	t.Run("Gloo", func(t *testing.T) {
-		const gradients = 2 * trainSteps * 4 * mebibyte
 		use := c.UsePyTorch(t)
 		j := c.run(t, use+train(1))
 		j.checkRanks(t, 2, "gloo", way{"tcp", "eth0"})
 		j.checkPath(t, record.PathTCP, "tcp-fallback")
-		j.checkTCP(t, j.sent.management, gradients)
+		j.checkTCP(t, j.sent.management)
 
 		j = c.run(t, use+j.fix(t, "management interface eth0")+train(1))
 		j.checkRanks(t, 2, "gloo", way{"tcp", "eth1"})
 		j.checkPath(t, record.PathTCP)
-		j.checkTCP(t, j.sent.fabric, gradients)
+		j.checkTCP(t, j.sent.fabric)
 	})
 	c.CheckHealthy(t)
 }

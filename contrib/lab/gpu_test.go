@@ -140,10 +140,10 @@ func (j gpuJob) checkPath(t *testing.T, want record.Path, warnings ...string) {
 }
 
 // checkTCP holds the ranks' own sockets against nftables, which also counts headers and Slurm's messages.
-func (j gpuJob) checkTCP(t *testing.T, witness, payload uint64) {
+func (j gpuJob) checkTCP(t *testing.T, witness uint64) {
 	t.Helper()
-	if witness < payload {
-		t.Errorf("nftables saw %d bytes, less than the payload of %d", witness, payload)
+	if witness < gpuPayload {
+		t.Errorf("nftables saw %d bytes, less than the payload of %d", witness, gpuPayload)
 	}
 	checkBytes(t, "the ranks' own TCP", j.Launches[0].OwnTraffic.TCP.TxBytes, witness, 0.1)
 }
@@ -158,10 +158,11 @@ func (j gpuJob) fix(t *testing.T, cause string) string {
 	return j.report[at[2]:at[3]] + "\n"
 }
 
-// Each rank of ring sends ringMiB, and each of train.py's steps sends at least its gradients from each node.
+// Each node sends ringMiB under ring, and at least as much in train.py's steps.
 const (
 	ringMiB    = 16
-	trainSteps = 4
+	trainSteps = ringMiB / 4
+	gpuPayload = 2 * ringMiB * mebibyte
 )
 
 func train(perNode int) string {
@@ -183,7 +184,7 @@ func TestGPULibrariesOverSockets(t *testing.T) {
 			j := c.run(t, use+front+ring+"3")
 			j.checkRanks(t, 2, record.NCCL, want)
 			j.checkPath(t, record.PathTCP)
-			j.checkTCP(t, j.sent.management, 2*ringMiB*mebibyte)
+			j.checkTCP(t, j.sent.management)
 			if !strings.Contains(j.report, "RCCL 2.13.4") || strings.Contains(j.report, "NCCL ") {
 				t.Error("the report does not call it RCCL 2.13.4 throughout")
 			}
@@ -198,7 +199,7 @@ func TestGPULibrariesOverSockets(t *testing.T) {
 			j := c.run(t, use+front+train(2))
 			j.checkRanks(t, 4, "gloo", way{"tcp", "eth0"})
 			j.checkPath(t, record.PathTCP)
-			j.checkTCP(t, j.sent.management, 2*trainSteps*4*mebibyte)
+			j.checkTCP(t, j.sent.management)
 			j.checkOutput(t, bare)
 		}
 	})

@@ -65,7 +65,8 @@ var Catalogue = []Area{
 		{"cma-denied", "Ranks on one node may not read each other's memory, as in many containers.", nil},
 	}},
 	{"Failures", []Entry{
-		{"peer-timeout", "A transport gave up on a peer: retries exceeded, or an endpoint timed out.", append([]ID{"port-down"}, deaths...)},
+		{"peer-timeout", "A transport gave up on a peer: retries exceeded, or an endpoint timed out.",
+			append([]ID{"port-down"}, deaths...)},
 		{"peer-failed", "A peer's adapter refused an operation, or connections were reset, most often because another rank " +
 			"died first.", append([]ID{"unrecognised-error"}, deaths...)},
 		{"address-failed", "An address handle, GID, partition key or route could not be resolved.", nil},
@@ -130,7 +131,8 @@ var Catalogue = []Area{
 			[]ID{"link-errors", "connection-stalled"}},
 		{"link-congested", "A port was paused, or TCP was held up on links that had room, for a telling share of the time. A note " +
 			"where only `port_xmit_wait` shows it.", []ID{"packets-lost", "pcie-slow", "link-slow"}},
-		{"bandwidth-measured", "A pasted table of OSU's or IMB's gives a rate. At that of gigabit Ethernet, it is `tcp-fallback`.", nil},
+		{"bandwidth-measured", "A pasted table of OSU's, IMB's or nccl-tests' gives a rate. At that of gigabit Ethernet, " +
+			"the first two are `tcp-fallback`.", nil},
 		{"connection-stalled", "Data has waited for a peer without progress.", nil},
 		{"no-progress", "All ranks of a job that still runs, or ran out of time, wait in MPI while no message arrives.", nil},
 		{"straggler", "The other ranks wait for those of one node, or for one rank.", nil},

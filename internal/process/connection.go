@@ -70,7 +70,9 @@ type ownSockets struct {
 }
 
 func newOwnSockets() ownSockets {
-	return ownSockets{amongRanks: amongRanks{}, inherited: map[uint32]bool{}, held: map[uint32]bool{}, connections: map[uint64]*connection{}}
+	return ownSockets{
+		amongRanks: amongRanks{}, inherited: map[uint32]bool{}, held: map[uint32]bool{}, connections: map[uint64]*connection{},
+	}
 }
 
 // retire keeps only the sums of a connection.

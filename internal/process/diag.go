@@ -75,7 +75,7 @@ func parseDiag(body []byte) (d diagMessage) {
 func listSockets(fd int, family byte, buffer []byte, visit func(diagMessage)) error {
 	request := [56]byte{family, unix.IPPROTO_TCP, 1 << (diagInfo - 1)} // struct inet_diag_req_v2
 	native.PutUint32(request[4:], listedStates)
-	return ask(fd, unix.SOCK_DIAG_BY_FAMILY, unix.NLM_F_DUMP, request[:], buffer, func(body []byte) { visit(parseDiag(body)) })
+	return ask(fd, unix.SOCK_DIAG_BY_FAMILY, request[:], buffer, func(body []byte) { visit(parseDiag(body)) })
 }
 
 // subscribe returns a socket on which the kernel gives the last figures of every TCP socket that it destroys, or -1.
@@ -101,7 +101,7 @@ func LocalAddresses() map[netip.Addr]string {
 	}
 	defer unix.Close(fd)
 	// Without them, a socket is still known to be local when its two addresses are equal.
-	_ = ask(fd, unix.RTM_GETADDR, unix.NLM_F_DUMP, make([]byte, unix.SizeofIfAddrmsg), make([]byte, bufferSize), func(body []byte) {
+	_ = ask(fd, unix.RTM_GETADDR, make([]byte, unix.SizeofIfAddrmsg), make([]byte, bufferSize), func(body []byte) {
 		list := body[unix.SizeofIfAddrmsg:]
 		own := attribute(list, unix.IFA_LOCAL) // on a point-to-point link, IFA_ADDRESS is the peer's
 		if own == nil {

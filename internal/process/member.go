@@ -79,7 +79,8 @@ func (m *member) weight() int {
 
 // collectives returns the libraries in use that carry a program's data beside an MPI, or without one.
 func (m *member) collectives() []string {
-	names := slices.DeleteFunc(slices.Clone(m.inUse), func(name string) bool { return library.Named(name).Role != profile.Collectives })
+	isOther := func(name string) bool { return library.Named(name).Role != profile.Collectives }
+	names := slices.DeleteFunc(slices.Clone(m.inUse), isOther)
 	slices.SortFunc(names, func(a, b string) int { return library.Order(a) - library.Order(b) })
 	return names
 }
@@ -90,7 +91,8 @@ func (m *member) awaitsSegment() bool { return m.idle(false) != "" }
 // idle returns a library of collectives, with only sockets or with more, that it has loaded and not been seen to use, or "".
 func (m *member) idle(socketsOnly bool) string {
 	for name := range m.libraries {
-		if p := library.Named(name); p.Role == profile.Collectives && p.Objects.SocketsOnly == socketsOnly && !slices.Contains(m.inUse, name) {
+		p := library.Named(name)
+		if p.Role == profile.Collectives && p.Objects.SocketsOnly == socketsOnly && !slices.Contains(m.inUse, name) {
 			return name
 		}
 	}
@@ -119,7 +121,8 @@ func (m *member) sample(r *Rank, code int) (changed bool) {
 	age, rested := now.Sub(m.since), now.Sub(m.mapsAt)
 	loading := code != m.code && (m.mpi == nil && rested > age/64 || rested > age/2)
 	onSockets := func() bool { return m.idle(true) != "" && m.usesSocketsOnly(r) }
-	mayHaveStarted := m.awaitsSegment() && (rested > age/4 || r.tcp.listensOnAddress && rested > age/32) || onSockets()
+	startingUp := r.tcp.listensOnAddress && len(m.inUse) == 0 && rested > age/32
+	mayHaveStarted := m.awaitsSegment() && (rested > age/4 || startingUp) || onSockets()
 	advanced := changed && m.phase != finalized
 	if !loading && !mayHaveStarted && !advanced {
 		return changed

@@ -39,11 +39,11 @@ func receive(fd int, buffer []byte, visit func(body []byte)) (done bool, err err
 }
 
 // ask sends a request and reads its answer, which the kernel has ready as soon as it is asked.
-func ask(fd int, kind, flags uint16, body, buffer []byte, visit func(body []byte)) error {
+func ask(fd int, kind uint16, body, buffer []byte, visit func(body []byte)) error {
 	request := append(append(buffer[:0], make([]byte, unix.NLMSG_HDRLEN)...), body...)
 	native.PutUint32(request, uint32(len(request)))
 	native.PutUint16(request[4:], kind)
-	native.PutUint16(request[6:], unix.NLM_F_REQUEST|flags)
+	native.PutUint16(request[6:], unix.NLM_F_REQUEST|unix.NLM_F_DUMP)
 	_, err := unix.Write(fd, request)
 	for done := false; !done && err == nil; {
 		done, err = receive(fd, buffer, visit)

@@ -71,13 +71,13 @@ func listQueuePairs(owners map[int]*Rank, buffer []byte) {
 	defer unix.Close(fd)
 	var requests [][]byte
 	// What the kernel does not tell stays unknown.
-	_ = ask(fd, rdmaDevices, unix.NLM_F_DUMP, nil, buffer, func(body []byte) {
+	_ = ask(fd, rdmaDevices, nil, buffer, func(body []byte) {
 		header := native.AppendUint16(native.AppendUint16(nil, unix.NLA_HDRLEN+4), rdmaDeviceIndex)
 		requests = append(requests, append(header, attribute(body, rdmaDeviceIndex)...))
 	})
 	found := map[queuePair]bool{}
 	for _, request := range requests {
-		_ = ask(fd, rdmaQueuePairs, unix.NLM_F_DUMP, request, buffer, func(body []byte) { readQueuePairs(body, owners, found) })
+		_ = ask(fd, rdmaQueuePairs, request, buffer, func(body []byte) { readQueuePairs(body, owners, found) })
 	}
 	addPorts(found, owners)
 }

@@ -109,8 +109,8 @@ func (r *Rank) Result() Result {
 	result := Result{PID: m.pid, Process: evidence.Process{Threads: m.threads, CPUs: m.cpus}}
 	p := &result.Process
 	if complete && !r.node.sockets.failed {
-		p.TCP, p.Accepted, p.Brief, p.Segments, p.Peers = &totals.all, totals.accepted, totals.brief, totals.segments, totals.worstPeers()
-		p.Looks = r.tcp.looks
+		p.TCP, p.Accepted, p.Brief, p.Segments = &totals.all, totals.accepted, totals.brief, totals.segments
+		p.Peers, p.Looks = totals.worstPeers(), r.tcp.looks
 	}
 	if opened := len(r.deviceFiles) > 0; complete || opened {
 		p.OpenedRDMA = new(opened)

@@ -55,7 +55,9 @@ const maxMembers = 8192
 
 func newTree(w *Watcher) *tree {
 	now := time.Now()
-	return &tree{w: w, table: process.NewTable(os.Geteuid()), members: map[int]*member{}, others: map[int]bool{}, changed: now, looked: now}
+	return &tree{
+		w: w, table: process.NewTable(os.Geteuid()), members: map[int]*member{}, others: map[int]bool{}, changed: now, looked: now,
+	}
 }
 
 // update finds new processes and follows the others through their execs. It returns the time until it should again.

@@ -78,15 +78,7 @@ func (c *cluster) place(processes []library.Process, run library.Run, number int
 		name += "-" + strconv.Itoa(number+1)
 	}
 	processes = unsplice(reunite(processes))
-	worlds, fallback := map[string]bool{}, name
-	for _, p := range processes {
-		if p.Facts.World != "" {
-			worlds[p.Facts.World], fallback = true, p.Facts.World
-		}
-	}
-	if len(worlds) > 1 {
-		fallback = name
-	}
+	worlds, fallback := worldsOf(processes, name)
 
 	settings, first := map[string]map[string]record.Setting{}, "" // by launch
 	for _, p := range processes {
@@ -130,6 +122,20 @@ func (c *cluster) place(processes []library.Process, run library.Run, number int
 	}
 }
 
+// worldsOf returns the worlds that some processes name, and the launch of those that name none: the only world, or else name.
+func worldsOf(processes []library.Process, name string) (worlds map[string]bool, fallback string) {
+	worlds, fallback = map[string]bool{}, name
+	for _, p := range processes {
+		if p.Facts.World != "" {
+			worlds[p.Facts.World], fallback = true, p.Facts.World
+		}
+	}
+	if len(worlds) > 1 {
+		fallback = name
+	}
+	return worlds, fallback
+}
+
 // placeUnsigned gives each help message to those of some launches that are on its host.
 func (c *cluster) placeUnsigned(processes []library.Process, launches map[string]map[string]record.Setting, otherwise string) {
 	ours := func(part evidence.Launch) bool { _, found := launches[part.ID]; return found }
@@ -143,7 +149,7 @@ func (c *cluster) placeUnsigned(processes []library.Process, launches map[string
 		}
 		for i, part := range report.Launches {
 			if ours(part) {
-				report.Launches[i].Clues = append(part.Clues, p.Facts.Clues...)
+				report.Launches[i].Clues = append(report.Launches[i].Clues, p.Facts.Clues...)
 			}
 		}
 	}

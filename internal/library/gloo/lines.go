@@ -33,6 +33,7 @@ var failures = []scan.Entry{
 	{Pattern: "connect [%]", Fold: connectFailed},
 	{Pattern: "Connect timeout", Fold: connectFailed},
 	{Pattern: "timed out connecting", Fold: connectFailed},
+	{Pattern: "ss1.ss_family == ss2.ss_family", Fold: connectFailed}, // one rank has IPv4 and another IPv6
 	{Pattern: "SO_ERROR:", Fold: connectFailed},
 	{Pattern: "Connection closed by peer", Fold: report(evidence.Echo, "")},
 	{Pattern: "Read error", Fold: socketFailed},

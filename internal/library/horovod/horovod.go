@@ -4,6 +4,7 @@ package horovod
 import (
 	"regexp"
 	"strconv"
+	"strings"
 
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
@@ -12,13 +13,18 @@ import (
 	"jobwire/internal/ranges"
 )
 
-// Profile is Horovod 0.16 and later.
-var Profile = profile.Profile{Name: "horovod", Title: "Horovod", Lines: [][]scan.Entry{lines}, Advice: &advice.Guide{Wording: wording}}
+// Profile is Horovod.
+var Profile = profile.Profile{
+	Name: "horovod", Title: "Horovod", Lines: [][]scan.Entry{lines}, Advice: &advice.Guide{Wording: wording},
+}
 
 // lines are from horovod/common/stall_inspector.cc and common.h.
 var lines = []scan.Entry{
 	{Pattern: "will cause deadlock. Stalled ranks:", Fold: stalled},
 	{Pattern: "will cause deadlock. Missing ranks:", Fold: stalled},
+	{Pattern: "[missing ranks: *]", Fold: func(_ *scan.Process, m scan.Message) { // up to 0.16
+		m.Report(evidence.Clue{Kind: evidence.Awaited, Ranks: strings.ReplaceAll(m.Word(0), " ", ""), Text: m.Quote()})
+	}},
 	{Pattern: "Horovod has been shut down. This was caused by", Fold: func(_ *scan.Process, m scan.Message) {
 		m.Report(m.Clue(evidence.RunFailed, ""))
 	}},

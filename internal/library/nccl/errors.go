@@ -83,6 +83,8 @@ var warnings = []scan.Entry{
 	{Pattern: "Failed to find reverse path", Kind: evidence.Warned, Reason: topology},
 	{Pattern: "Failed to bind NVLink SHARP", Kind: evidence.GPUFailed, Reason: multicast},
 
+	{Pattern: "is available but not working on this system. Check the IMEX", Kind: evidence.FabricFailed, Reason: noIMEX},
+
 	// misc/shmutils.cc
 	{Pattern: "Error: failed to extend", Kind: evidence.ShmFailed, Reason: evidence.NoSpace},
 	{Pattern: "Call to posix_fallocate failed", Kind: evidence.ShmFailed, Reason: evidence.NoSpace},

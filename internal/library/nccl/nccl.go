@@ -79,7 +79,8 @@ var relayedLines = []scan.Entry{
 
 // hasFailed reports whether NCCL has passed on an error. Any program may print the words that then follow.
 func hasFailed(p *scan.Process) bool {
-	return slices.ContainsFunc(p.Facts.Clues, func(c evidence.Clue) bool { return c.Library == record.NCCL && c.Kind.Is(evidence.AnyFailure) })
+	return slices.ContainsFunc(p.Facts.Clues,
+		func(c evidence.Clue) bool { return c.Library == record.NCCL && c.Kind.Is(evidence.AnyFailure) })
 }
 
 // lastError quotes a warning that no entry explains.

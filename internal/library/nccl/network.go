@@ -39,6 +39,7 @@ var networkLines = []scan.Entry{
 	{Pattern: "] via direct shared memory", Fold: func(p *scan.Process, _ scan.Message) { local(p, "shm") }},
 
 	{Pattern: "use ring PXN % GDR 0", Fold: func(p *scan.Process, m scan.Message) { quoteOnce(&networkOf(p).staged, m) }},
+	{Pattern: "for HMEM, disabling GDR", Fold: func(p *scan.Process, m scan.Message) { quoteOnce(&networkOf(p).staged, m) }},
 	{Pattern: "GPU Direct RDMA Enabled for", Fold: func(p *scan.Process, _ scan.Message) { networkOf(p).capable = true }},
 	{Pattern: "GPU Direct RDMA Disabled for HCA % '%'", Fold: func(p *scan.Process, m scan.Message) {
 		quoteOnce(&networkOf(p).incapable, m)

@@ -52,6 +52,7 @@ const (
 	noInterface  evidence.Reason = "no-interface"
 	noNetwork    evidence.Reason = "no-network"
 	gpuMemory    evidence.Reason = "gpu-memory"
+	noIMEX       evidence.Reason = "no-imex"
 	withoutMPI   evidence.Reason = "without-mpi"
 	wrongResults evidence.Reason = "wrong-results"
 	multicast    evidence.Reason = "multicast" // NVLink's

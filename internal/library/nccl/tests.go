@@ -14,8 +14,8 @@ import (
 
 // testLines are those of nccl-tests and rccl-tests. Rank 0 prints a row for each GPU of the run, then the table.
 var testLines = []scan.Entry{
-	{Pattern: "Rank % Group % Pid % on % device", Fold: func(_ *scan.Process, m scan.Message) { listed(m, m.Int(0), m.Int(2), m.Fields[3]) }},
-	{Pattern: "Rank % Pid % on % device", Fold: func(_ *scan.Process, m scan.Message) { listed(m, m.Int(0), m.Int(1), m.Fields[2]) }},
+	{Pattern: "Rank % Group % Pid % on % device", Fold: listed(2)},
+	{Pattern: "Rank % Pid % on % device", Fold: listed(1)},
 	{Pattern: "size count type *time algbw busbw", Fold: table},
 	{Pattern: "Avg bus bandwidth :", Fold: tableEnded},
 	{Pattern: "Test failure %.cu", Fold: tableEnded},
@@ -29,8 +29,13 @@ var testLines = []scan.Entry{
 // test is the run of nccl-tests whose table has not ended yet.
 type test struct{ first *scan.Process }
 
-// listed reads the row of one GPU. A second rank 0 before the first has finished is a process that knows of no other.
-func listed(m scan.Message, rank, pid int, host []byte) {
+// listed returns the fold for the row of a GPU, whose pid is in some field and host in the next.
+func listed(pid int) func(*scan.Process, scan.Message) {
+	return func(_ *scan.Process, m scan.Message) { addRank(m, m.Int(0), m.Int(pid), m.Fields[pid+1]) }
+}
+
+// addRank takes a row. A second rank 0 before the first has finished is a process that knows of no other.
+func addRank(m scan.Message, rank, pid int, host []byte) {
 	p := m.From(scan.Origin{Host: bytes.Clone(host), PID: pid})
 	p.Uses(record.NCCL, "")
 	if p.Rank == nil {

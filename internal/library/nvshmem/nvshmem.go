@@ -10,7 +10,9 @@ import (
 )
 
 // Profile is NVSHMEM 2 and 3.
-var Profile = profile.Profile{Name: "nvshmem", Title: "NVSHMEM", Lines: [][]scan.Entry{lines}, Advice: &advice.Guide{Wording: wording}}
+var Profile = profile.Profile{
+	Name: "nvshmem", Title: "NVSHMEM", Lines: [][]scan.Entry{lines}, Advice: &advice.Guide{Wording: wording},
+}
 
 const (
 	noPeerMemory evidence.Reason = "no-peer-memory"
@@ -22,6 +24,7 @@ var lines = []scan.Entry{
 	{Pattern: "neither nv_peer_mem, or nvidia_peermem detected", Fold: report(evidence.FabricFailed, noPeerMemory)},
 	{Pattern: "Unable to dlopen libibverbs. Skipping", Fold: report(evidence.FabricFailed, evidence.NoLibrary)},
 	{Pattern: "init failed for transport: IBGDA", Fold: report(evidence.FabricFailed, noIBGDA)},
+	{Pattern: "non-zero status: % ibv_modify_qp failed", Fold: report(evidence.AddressFailed, "")},
 	{Pattern: "Peer GPU % is not accessible, exiting", Fold: report(evidence.Unreachable, "")},
 	{Pattern: "building transport map failed", Fold: report(evidence.Aftermath, "")},
 	{Pattern: "nvshmem setup connections failed", Fold: report(evidence.Aftermath, "")},
@@ -42,6 +45,9 @@ var wording = []advice.Message{
 		"IBGDA needs an mlx5 adapter, and either an option of the GPU's driver or GDRCopy.",
 		advice.Run("grep PeerMappingOverride /proc/driver/nvidia/params"),
 		advice.Comment("a program that can do without runs with NVSHMEM_IB_ENABLE_IBGDA=0")),
+	advice.Says("address-failed", "NVSHMEM could not connect a queue pair to its peer.",
+		"It took ports that do not reach each other, or on RoCE the wrong GID.", advice.ShowGIDs,
+		advice.Comment("name the fabric's ports in NVSHMEM_HCA_LIST, and a RoCE v2 GID in NVSHMEM_IB_GID_INDEX")),
 	advice.Says("peer-unreachable", "NVSHMEM has no way from one GPU to another.",
 		"Between nodes it needs RDMA with GPUDirect, and does not fall back to TCP.",
 		advice.Export("NVSHMEM_DEBUG=INFO"), advice.Comment("that shows why each transport is skipped")),

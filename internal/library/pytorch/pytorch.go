@@ -46,6 +46,13 @@ var storeLines = []scan.Entry{
 	{Pattern: "The client socket has failed to connect to any network address of (%,", Fold: func(_ *scan.Process, m scan.Message) {
 		unreached(m, m.Word(0), store)
 	}},
+	{Pattern: "The client socket has failed to connect to [%]:% (errno: %", Fold: func(_ *scan.Process, m scan.Message) {
+		const timedOut, noRoute = 110, 113
+		if errno := m.Int(2); errno == timedOut || errno == noRoute {
+			unreached(m, m.Word(0), store)
+		}
+	}},
+	{Pattern: "RuntimeError: connect() timed out", Fold: report(evidence.ConnectFailed, store)}, // up to 1.10
 	{Pattern: "The IPv6 network addresses of (%, %) cannot be retrieved", Fold: func(_ *scan.Process, m scan.Message) {
 		scan.State[lookUp](m.Unsigned()).failed = m.Word(0) // older versions go on with IPv4
 	}},
@@ -56,6 +63,8 @@ var storeLines = []scan.Entry{
 	{Pattern: "Timed out after % seconds waiting for clients.", Fold: report(evidence.RendezvousFailed, "")},
 	{Pattern: "Timed out initializing process group in store based barrier", Fold: report(evidence.RendezvousFailed, "")},
 	{Pattern: "api.RendezvousTimeoutError", Fold: report(evidence.RendezvousFailed, "")},
+	{Pattern: "DistStoreError: Socket Timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
+	{Pattern: "DistStoreError: wait timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
 	{Pattern: "key-value store by key *got error: wait timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
 	{Pattern: "key-value store by key *got error: Socket Timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
 
@@ -64,7 +73,11 @@ var storeLines = []scan.Entry{
 	{Pattern: "DistNetworkError: Broken pipe", Fold: report(evidence.Echo, store)},
 	{Pattern: "DistNetworkError: %ailed to recv, got 0 bytes", Fold: report(evidence.Echo, store)},
 	{Pattern: "got error: %ailed to recv, got 0 bytes", Fold: report(evidence.Echo, store)},
-	{Pattern: "api.RendezvousConnectionError", Fold: report(evidence.Aftermath, "")},
+	{Pattern: "api.RendezvousConnectionError", Fold: func(_ *scan.Process, m scan.Message) {
+		if !m.Unsigned().Facts.Has(evidence.ConnectFailed) { // or else it never had one
+			m.Report(m.Clue(evidence.Echo, store))
+		}
+	}},
 	{Pattern: "api.RendezvousClosedError", Fold: report(evidence.RunFailed, "")},
 }
 
@@ -101,22 +114,25 @@ func unreached(m scan.Message, host string, reason evidence.Reason) {
 
 // torchrunLines tell how workers ended. The summary's root cause is the first that the agent of one node noticed.
 var torchrunLines = []scan.Entry{
-	{Pattern: "(first observed failure): *host : % rank : % (local_rank: %) exitcode : %", Fold: func(_ *scan.Process, m scan.Message) {
-		host, _, _ := strings.Cut(m.Word(1), ".")
-		c := ended(m.Word(4))
-		unnamed := &m.Unsigned().Facts.Clues // The agent has just logged the same end, without its host and rank.
-		*unnamed = slices.DeleteFunc(*unnamed, func(o evidence.Clue) bool {
-			return o.Library == name && o.Reason == c.Reason && o.Signal == c.Signal && o.ExitCode == c.ExitCode
-		})
-		c.Host, c.Ranks, c.Text = host, strconv.Itoa(m.Int(2)), m.Quote()
-		m.Report(c)
-	}},
+	{Pattern: "(first observed failure): *host : % rank : % (local_rank: %) exitcode : %", Fold: rootCause},
 	{Pattern: "failed (exitcode: %) local_rank:", Fold: func(_ *scan.Process, m scan.Message) {
 		c := ended(m.Word(0))
 		c.Text = m.Rest()
 		m.Report(c)
 	}},
+	{Pattern: "SignalException: Process % got signal:", Fold: report(evidence.RunFailed, evidence.Cancelled)},
 	{Pattern: "death signal, shutting down workers", Fold: report(evidence.RunFailed, evidence.Cancelled)},
+}
+
+func rootCause(_ *scan.Process, m scan.Message) {
+	host, _, _ := strings.Cut(m.Word(1), ".")
+	c := ended(m.Word(4))
+	unnamed := &m.Unsigned().Facts.Clues // The agent has just logged the same end, without its host and rank.
+	*unnamed = slices.DeleteFunc(*unnamed, func(o evidence.Clue) bool {
+		return o.Library == name && o.Reason == c.Reason && o.Signal == c.Signal && o.ExitCode == c.ExitCode
+	})
+	c.Host, c.Ranks, c.Text = host, strconv.Itoa(m.Int(2)), m.Quote()
+	m.Report(c)
 }
 
 // ended reads Python's return code of a process, which is negative for a signal.
@@ -162,12 +178,15 @@ var wording = []advice.Message{
 		advice.Comment("read the first error on the first node of the job")),
 
 	advice.Says("rendezvous-failed", "Not all ranks arrived at PyTorch's start, and the others gave up.",
-		"In this order: WORLD_SIZE or --nnodes is larger than what was started; a rank died first; a node looks for the store elsewhere.",
+		"In this order: WORLD_SIZE or --nnodes is larger than what was started; a rank died first; "+
+			"a node looks for the store elsewhere.",
 		advice.Comment("start one torchrun on each node, with the same --rdzv-endpoint and --rdzv-id:\n"+
 			"srun --ntasks-per-node=1 torchrun --nnodes=$SLURM_NNODES ...")),
-	advice.Case("rendezvous-failed", evidence.Watchdog, "The ranks gave up waiting for the first rank of a group to set it up.",
-		"That rank had died, or was still busy, as with loading data. It does not show a network fault.",
-		advice.Comment("read what rank 0 printed last; if it is only slow, raise the timeout of init_process_group")).Blaming(advice.Nothing),
+	advice.Case("rendezvous-failed", evidence.Watchdog, "The ranks gave up waiting for a rank to enter itself in PyTorch's store.",
+		"That rank, most often the first of a group, had died, or was still busy, as with loading data. "+
+			"It does not show a network fault.",
+		advice.Comment("read what rank 0 printed last; if it is only slow, raise the timeout of init_process_group")).
+		Blaming(advice.Nothing),
 	advice.Case("rendezvous-failed", portTaken, "PyTorch could not open its store, because the port is taken.",
 		"Another job on the node has the same port, or several processes of this one each take themselves for the first.",
 		advice.Export("MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))"),
