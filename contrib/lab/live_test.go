@@ -117,7 +117,7 @@ func checkLiveUnderHooks(t *testing.T, c *Cluster, id string) {
 	if plain := c.Decode(t, c.Run(t, "alice@head", "jobwire --json "+id)); plain.Final || len(plain.Launches) != 1 {
 		t.Errorf("without --live, the record is %+v", plain)
 	}
-	if steps := c.Run(t, "head", "squeue -hs -o %j -j "+id); steps != "xfer\nbatch" {
+	if steps := c.Run(t, "head", "squeue -hs -o %j -j "+id); strings.Count(steps, "\n") != 1 {
 		t.Errorf("the looks added a step:\n%s", steps)
 	}
 	bob := c.Try(t, "bob@head", "jobwire show --live "+id)

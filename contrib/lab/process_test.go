@@ -76,8 +76,11 @@ func checkMPICHOverRDMA(t *testing.T, c *Cluster) {
 		t.Run(run.name, func(t *testing.T) {
 			dir := c.TempDir(t)
 			roce(t)
-			c.Batch(t, "-N2 -n2", c.UseLibrary(t, record.MPICH)+rdmaQuirk+"export "+run.settings+"\ncd "+dir+"\n"+
-				captureRun+"srun --mpi=pmi2 xfer send 4 single 1")
+			// The ranks never reach MPI_Finalize. There one may wait for ever for a peer that has left, without jobwire too.
+			c.Batch(t, "-N2 -n2", c.UseLibrary(t, record.MPICH)+rdmaQuirk+"export "+run.settings+"\ncd "+dir+"\n: >out\n"+
+				captureRun+`srun --mpi=pmi2 xfer send 4 single 300 >out &
+				until [[ $(grep -c 'xfer rank' out) == 2 ]]; do kill -0 $!; sleep 1; done
+				sleep 5; scancel $SLURM_JOB_ID.0; wait $! || true`)
 			r, sent, path := c.Record(t, dir+"/r.json"), roce(t), record.PathRDMA
 			if run.transport == "tcp" {
 				path = record.PathTCP

@@ -66,7 +66,7 @@ func TestSiteIntegration(t *testing.T) {
 		variable := spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankSrun)
 		bare := spankSubmit(t, c, "--jobwire=on --export=NONE",
 			"export SLURM_EXPORT_ENV=ALL PATH=/usr/local/bin:/usr/bin OMPI_MCA_mpi_yield_when_idle=1\n"+spankMpirun)
-		step := spankSubmit(t, c, "", "HOLD=2 "+spankSrun+"srun --jobwire --mpi=pmix probe all")
+		step := spankSubmit(t, c, "", "HOLD=2 "+spankSrun+strings.Replace(spankSrun, "srun", "srun --jobwire", 1))
 		newer := spankSubmit(t, c, "--jobwire", c.UseMPI(t, "5.0")+"mpirun --bind-to none probe all\n"+spankSrun)
 		twice := spankSubmit(t, c, "--jobwire", "jobwire run -q --out twice.json -- "+spankMpirun+"jobwire run -q -- "+spankSrun)
 		asked.check(t, c, 2)
@@ -76,6 +76,9 @@ func TestSiteIntegration(t *testing.T) {
 			t.Errorf("the record of `jobwire run` has %d of 4 ranks", len(ranks))
 		}
 		variable.check(t, c, 1)
+		if onSid { // the others need srun, or the log of the system's Open MPI
+			return
+		}
 		bare.check(t, c, 1)
 		step.check(t, c, 1)
 		interactive := spankJob{truth: c.TempDir(t)}
@@ -107,6 +110,7 @@ func TestSiteIntegration(t *testing.T) {
 		}
 	})
 	t.Run("slow home", func(t *testing.T) {
+		needsOpenMPI4(t) // later ones link UCX, which reads ~/ucx.conf before main
 		c.Run(t, "n3", "mkdir /var/tmp/home")
 		thaw := hang(t, c, "n3", "/var/tmp/home")
 		// Without arguments xfer only prints its usage, so the watcher alone looks for the user's parameter file.
@@ -124,6 +128,7 @@ func TestSiteIntegration(t *testing.T) {
 	t.Run("TaskProlog", func(t *testing.T) {
 		c.Run(t, "head", `: >/etc/slurm/plugstack.conf; echo TaskProlog=/etc/slurm/task-prolog >>/etc/slurm/slurm.conf; scontrol reconfigure`)
 		spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankMpirun).check(t, c, 1)
+		needsPMIx(t)
 		spankSubmit(t, c, "--export=ALL,JOBWIRE=1", spankSrun).check(t, c, 0) // a task of srun is only watched
 		child := variedJobs[slices.IndexFunc(variedJobs, func(job variedJob) bool { return job.name == "child job" })]
 		script := "cd " + c.TempDir(t) + "\n" + strings.Replace(child.script, "srun -N1 -n1 -w n1", "mpirun -n 1", 1)
