@@ -22,11 +22,12 @@ func explainCommand() *cli.Command {
 		Name:      "explain",
 		Usage:     "make a report from saved or pasted output",
 		ArgsUsage: "[FILE...]",
-		Description: "FILE holds the output of MPI, UCX or NCCL in any state, counters under headings\n" +
-			"that say before and after, or both; - is standard input. Counters are the\n" +
-			"output of `jobwire snapshot`, `ethtool -S`, `ifconfig` or `ip -s link`, or\n" +
-			"path:value lines from sysfs. For several nodes, repeat --before HOST=FILE\n" +
-			"--after HOST=FILE.",
+		Description: "FILE holds the output of MPI, UCX or NCCL in any state, or a whole terminal\n" +
+			"with its commands and the output of ibstat, ucx_info and the like; - is\n" +
+			"standard input. It may hold counters, under headings that say before and\n" +
+			"after: the output of `jobwire snapshot`, `ethtool -S`, `ifconfig` or\n" +
+			"`ip -s link`, or path:value lines from sysfs. For several nodes, repeat\n" +
+			"--before HOST=FILE --after HOST=FILE.",
 		Flags: []cli.Flag{
 			&cli.StringSliceFlag{Name: "before", Usage: "the counters before the run, in `FILE` or HOST=FILE", TakesFile: true},
 			&cli.StringSliceFlag{Name: "after", Usage: "the counters after the run, in `FILE` or HOST=FILE", TakesFile: true},

@@ -97,5 +97,6 @@ func linkDownCase(t *testing.T, c rdmaLab) {
 		if r.Verdict.Path != record.PathRDMA {
 			t.Errorf("path %s", r.Verdict.Path)
 		}
+		checkHead(t, c.Cluster, id, record.BlameNetwork, "n2")
 	})
 }
