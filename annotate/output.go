@@ -1,6 +1,7 @@
 package annotate
 
 import (
+	"cmp"
 	"slices"
 
 	"jobwire/internal/evidence"
@@ -135,7 +136,10 @@ func newMerger(reports []evidence.Report) *merger {
 func absorb(part *evidence.Launch, writers []evidence.Writer) {
 	part.Clues = slices.Clip(part.Clues)
 	for _, w := range writers {
-		part.Clues = append(part.Clues, w.Facts.Clues...)
+		for _, c := range w.Facts.Clues {
+			c.Host, c.FromOutput = cmp.Or(c.Host, w.Host), true
+			part.Clues = append(part.Clues, c)
+		}
 	}
 }
 

@@ -72,3 +72,15 @@ func TestTheRecordKnowsWhatTheOutputKnows(t *testing.T) {
 		t.Errorf("an error that the program caught: %+v", r.Verdict)
 	}
 }
+
+func TestTheOutputIsNotThatOfTheNodeThatReadIt(t *testing.T) {
+	const exited = "mpirun detected that one or more processes exited with non-zero status, thus causing the job to be terminated. " +
+		"The first process to do so was: Process name: [[6240,1],%d] Exit code: 3"
+	for rank, want := range []string{"Rank 0 on n1 exited", "Rank 1 on n2 exited", "Rank 2 exited"} {
+		in := pair(moved{rdmaTx: 64 * mib}, []string{"selected ucx best priority 51"})
+		r := Record(in.with(wrote(t, "FAILED", "3:0", fmt.Sprintf(exited, rank))))
+		if got := r.Findings[0].Summary; !strings.HasPrefix(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"slices"
+	"strconv"
 
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
@@ -143,7 +144,11 @@ func (j *Job) index(from Launch, last bool) *launch {
 	l.all = make([]observer, 0, len(l.Ranks))
 	for _, part := range l.Parts {
 		for i := range part.Clues {
-			l.observe(&part.Clues[i], &observer{part.Node.Name, nobody})
+			host := part.Node.Name
+			if part.Clues[i].FromOutput {
+				host = l.hostOf(&part.Clues[i])
+			}
+			l.observe(&part.Clues[i], &observer{host, nobody})
 		}
 		for i := range part.Ranks {
 			facts := &part.Ranks[i].Facts
@@ -158,6 +163,20 @@ func (j *Job) index(from Launch, last bool) *launch {
 		}
 	}
 	return l
+}
+
+// hostOf returns the node that a clue names, or that of the rank that it names, or "".
+func (l *launch) hostOf(c *evidence.Clue) string {
+	number, err := strconv.Atoi(c.Ranks)
+	if c.Host != "" || err != nil {
+		return c.Host
+	}
+	for _, part := range l.Parts {
+		if slices.ContainsFunc(part.Ranks, func(r evidence.Rank) bool { return record.Or(r.Rank, -1) == number }) {
+			return part.Node.Name
+		}
+	}
+	return ""
 }
 
 // observeProcess adds the windows that only the rank's memory showed.

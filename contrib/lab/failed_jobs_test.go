@@ -41,10 +41,10 @@ func TestFailedJobsUnderTheHooks(t *testing.T) {
 		says         string
 	}{
 		{"a killed rank", overTCP + "srun --mpi=pmix --wait=2 dies", record.BlameLimit, "rank 1 on n2 was killed (signal 9)"},
-		{"unreachable peers", "mpirun --mca pml ob1 --mca btl self,vader xfer send 1", record.BlameSetup, "reach"},
+		{"unreachable peers", "mpirun --mca pml ob1 --mca btl self,vader xfer send 1", record.BlameSetup, "excludes btl tcp"},
 		{"no provider", c.UseLibrary(t, record.IntelMPI) + "FI_PROVIDER=efa mpiexec xfer send 1", record.BlameSetup, "provider"},
 		{"a wrong PMI", "srun --mpi=none xfer send 1", record.BlameSetup, "no PMI"},
-		{"a program's own error", overTCP + "mpirun sh -c 'xfer send 1; exit 3'", record.BlameProgram, "exited with status 3"},
+		{"a program's own error", overTCP + "mpirun sh -c 'xfer send 1 single 2; exit $((3*OMPI_COMM_WORLD_RANK))'", record.BlameProgram, "rank 1 on n2 exited with status 3"},
 	} {
 		t.Run(job.name, func(t *testing.T) { checkHead(t, c, c.Submit(t, "alice", "-N2 -n2", job.script), job.blame, job.says) })
 	}

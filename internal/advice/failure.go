@@ -152,3 +152,8 @@ func Echoes(n int) Message {
 	}
 	return Amendment("", fmt.Sprintf("{cause} The errors of %d other processes are echoes of this one.", n))
 }
+
+// UsePMI has srun offer a process management interface. Its own option would overrule the variable.
+func UsePMI(name string) Step {
+	return Steps(Export("SLURM_MPI_TYPE="+name), Comment("and remove any other --mpi= from the srun line"))
+}

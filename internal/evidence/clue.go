@@ -27,6 +27,9 @@ type Clue struct {
 	Signal   uint8 `json:"signal,omitempty"` // that ended a process
 	ExitCode uint8 `json:"exit_code,omitempty"`
 
+	// FromOutput marks a clue of the job's output. Any node may have printed it, whichever report holds it.
+	FromOutput bool `json:"-"`
+
 	Megabytes uint32 `json:"megabytes,omitempty"` // that a benchmark moved in a second
 
 	// Order places a failure among others: it is its number in a log, or the microsecond at which it was captured.

@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"bytes"
 	"path"
 	"regexp"
 	"slices"
@@ -18,9 +19,14 @@ var unreadTools = strings.Fields(`lspci lsmod modinfo dmesg iblinkinfo ibhosts i
 
 // toolsPassedOver returns such tools in a paste. Someone who pasted their output would else take silence for approval.
 func toolsPassedOver(text []byte) (tools []string) {
-	for _, match := range prompted.FindAllSubmatch(text, -1) {
-		if tool := path.Base(string(match[1])); slices.Contains(unreadTools, tool) && !slices.Contains(tools, tool) {
-			tools = append(tools, tool)
+	for line := range bytes.Lines(text) {
+		if !bytes.ContainsAny(line, "$#") { // which is far quicker than the expression
+			continue
+		}
+		for _, match := range prompted.FindAllSubmatch(line, -1) {
+			if tool := path.Base(string(match[1])); slices.Contains(unreadTools, tool) && !slices.Contains(tools, tool) {
+				tools = append(tools, tool)
+			}
 		}
 	}
 	return tools

@@ -155,7 +155,7 @@ var Intel = profile.Profile{
 	Advice: &advice.Guide{
 		Like: &family, Wording: intelWording, Restrictions: intelRestrictions, ToRDMA: intelToRDMA, ToTCP: intelToTCP,
 		ShowTransport: advice.Steps(advice.Export("I_MPI_DEBUG=5"), advice.Since("2019", ucx.ShowLanes)),
-		MatchPMI: advice.Steps(advice.Export("SLURM_MPI_TYPE=pmi2"), advice.Unset("I_MPI_PMI_LIBRARY"),
+		MatchPMI: advice.Steps(advice.UsePMI("pmi2"), advice.Unset("I_MPI_PMI_LIBRARY"),
 			advice.Comment("if srun still fails, as with older versions, name Slurm's libpmi2.so in\nI_MPI_PMI_LIBRARY; or launch "+
 				"with Intel's mpiexec")),
 	},

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	withPMI2 = advice.Steps(advice.Export("SLURM_MPI_TYPE=pmi2"),
+	withPMI2 = advice.Steps(advice.UsePMI("pmi2"),
 		advice.Comment("or launch with this MPI's own mpiexec, not that of another"))
 	withoutCMABelow = advice.Export("UCX_TLS=^cma", "FI_SHM_DISABLE_CMA=1")
 )

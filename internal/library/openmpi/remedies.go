@@ -20,7 +20,7 @@ var (
 	showTransport = advice.Steps(advice.Export("OMPI_MCA_pml_base_verbose=10", "OMPI_MCA_btl_base_verbose=10"),
 		advice.Export("OMPI_MCA_mtl_base_verbose=10", "OMPI_MCA_osc_base_verbose=40"),
 		advice.Since(withUCX, advice.Export("OMPI_MCA_pml_ucx_verbose=2", "OMPI_MCA_opal_common_ofi_verbose=1"), ucx.ShowLanes))
-	matchPMI = advice.Steps(advice.Since("2.0", advice.Export("SLURM_MPI_TYPE=pmix")),
+	matchPMI = advice.Steps(advice.Since("2.0", advice.UsePMI("pmix")),
 		advice.Comment("if `srun --mpi=list` lacks pmix, launch with mpirun"))
 )
 

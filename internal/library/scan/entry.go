@@ -150,7 +150,7 @@ const longestLine = 1024
 
 func (m Message) line(most int) []byte {
 	end := min(len(m.Text), m.N+most)
-	if n := bytes.IndexByte(m.Text[m.N:end], '\n'); n >= 0 {
+	if n := bytes.IndexAny(m.Text[m.N:end], "\r\n"); n >= 0 {
 		end = m.N + n
 	}
 	for i := m.N; i < end; i++ {
