@@ -17,7 +17,7 @@ type rdmaLab struct{ *Cluster }
 
 const (
 	rdmaPayload = 8 * mebibyte
-	// UCX takes Soft-RoCE's packets for another port's unless this check is off.
+	// UCX takes Soft-RoCE's packets for another port's unless this check is off. A printed fix must hold this line itself.
 	rdmaQuirk = "export UCX_UD_VERBS_ETH_DGID_CHECK=n\n"
 )
 
@@ -38,7 +38,7 @@ func startRDMA(t *testing.T) rdmaLab {
 // transfer runs a script that ends in `jobwire run -- mpirun OPTIONS`. It returns the job, and the RoCE bytes that were sent.
 func (c rdmaLab) transfer(t *testing.T, prepare, options string) (id string, roce uint64) {
 	t.Helper()
-	id = c.Batch(t, "-N2 -n2", rdmaQuirk+prepare+"\njobwire run -- mpirun "+options+" xfer send "+strconv.Itoa(rdmaPayload/mebibyte))
+	id = c.Batch(t, "-N2 -n2", prepare+"\njobwire run -- mpirun "+options+" xfer send "+strconv.Itoa(rdmaPayload/mebibyte))
 	return id, c.sentRoCE(t)
 }
 
@@ -107,7 +107,7 @@ func TestRDMA(t *testing.T) {
 	const anyUCX = "export OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any\n"
 	if everything {
 		t.Run("openib fails and the bytes go over RDMA anyway", func(t *testing.T) {
-			id, roce := c.transfer(t, "", "--mca pml ucx --mca btl ^tcp")
+			id, roce := c.transfer(t, rdmaQuirk, "--mca pml ucx --mca btl ^tcp")
 			r := c.Record(t, id)
 			checkRDMA(t, r, roce)
 			checkFindings(t, r, "btl-bypassed")
