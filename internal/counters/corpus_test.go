@@ -4,6 +4,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -107,6 +108,26 @@ func TestPublicEthtoolOutput(t *testing.T) {
 		got := counters.Diff(s, s).Traffic
 		if show(got.Ethernet) != "0/0 measured" || (got.RDMA.Basis == record.Measured) != strings.Contains(file, "mlx5") {
 			t.Errorf("%s: Ethernet %s, RDMA %s", file, show(got.Ethernet), show(got.RDMA))
+		}
+	}
+}
+
+func TestEthtoolOutputOfMoreDrivers(t *testing.T) {
+	// The figures are those of each file's own totals, or the sums of its queues.
+	for driver, want := range map[string]string{
+		"be2net":        "13009664998/24734008611",
+		"bnx2x":         "438566581554/1703594885772",
+		"fsl_dpaa2_eth": "383050568929/48809586696",
+		"sfc":           "795279/410901",
+		"tg3":           "33589308727/60386827026",
+		"vmxnet3":       "18698146/174328387",
+	} {
+		after := contents(t, corpus(t, "sysfs/ethtool-more/"+driver+".txt")...)
+		before := regexp.MustCompile(`(?m)([^#]:) \d+$`).ReplaceAllString(after, "$1 0")
+		for name, change := range manglings {
+			if got := pasted(change("before:\n" + before + "\nafter:\n" + after)); !strings.Contains(got, "ethernet "+want+" measured") {
+				t.Errorf("%s, %s: got %s, want %s", driver, name, got, want)
+			}
 		}
 	}
 }

@@ -322,3 +322,19 @@ func BenchmarkPasteLine(b *testing.B) {
 		})
 	}
 }
+
+func TestTheQueuesInEthtoolsOutputCountOnce(t *testing.T) {
+	for name, output := range map[string]string{
+		"queues and a total": "[0]: rx_bytes: @\n[0]: tx_bytes: @\n[1]: rx_bytes: @\n[1]: tx_bytes: @\nrx_bytes: $\ntx_bytes: $\n",
+		"queues alone":       "rxq0: rx_bytes: @\nrxq1: rx_bytes: @\ntxq0: tx_bytes: @\ntxq1: tx_bytes: @\n",
+		"octets":             "rx_octets: $\ntx_octets: $\n",
+		"names with blanks":  "[hw] rx bytes: $\n[hw] rx mcast bytes: @\n[hw] tx bytes: $\n[drv] tx conf bytes: $\n",
+		"headed queues": "Tx Queue#: 0\nTSO bytes tx: @\nucast bytes tx: @\nTx Queue#: 1\nucast bytes tx: @\n" +
+			"Rx Queue#: 0\nucast bytes rx: @\nmcast bytes rx: @\n",
+	} {
+		reading := func(queue, total string) string { return strings.NewReplacer("@", queue, "$", total).Replace(output) }
+		if got := pasted(reading("10", "20") + reading("60", "120")); !strings.Contains(got, "ethernet 100/100 measured") {
+			t.Errorf("%s: got %s", name, got)
+		}
+	}
+}

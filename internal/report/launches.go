@@ -211,6 +211,9 @@ func viaHeading(groups []group) string {
 
 // rankList is "0-3,8", or a count where that is too wide or the ranks' numbers are not known.
 func (g group) rankList(width int) string {
+	if g.abridged && g.first == nil {
+		return "many"
+	}
 	if g.abridged {
 		return "like " + number(g.first)
 	}

@@ -35,6 +35,8 @@ type Paste struct {
 	previous  []byte // the word before this one
 	kept      []byte // holds it between lines, since the caller reuses a line's memory
 	direction string // "rx" or "tx" while ifconfig's words for it go on
+	phrase    string // the start of a name of ethtool's that has blanks
+	queue     string // the number in the last heading of a queue
 	row       *row   // under one of ip's column headings
 	awaited   []entry
 	awaitedAt int
@@ -145,7 +147,7 @@ func nextWord(text []byte) (word, rest []byte) {
 
 // word hands a word to the first reader that knows it, and returns what is left of the line.
 func (p *Paste) word(word, rest []byte) []byte {
-	if isDigit(word[0]) && p.figure(word) || p.interfaceWord(word) {
+	if p.phraseWord(word) || isDigit(word[0]) && p.figure(word) || p.interfaceWord(word) {
 		return rest
 	}
 	if isDigit(word[0]) && isDigit(word[len(word)-1]) && bytes.IndexByte(word, '/') < 0 { // most of a program's own output

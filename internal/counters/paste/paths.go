@@ -12,7 +12,7 @@ import (
 )
 
 // valueMarks are what a counter's name or path has one of.
-var valueMarks = []string{"_bytes", "port", "class/", "counters/", "statistics/", "infiniband/"}
+var valueMarks = []string{"_bytes", "_octets", "port", "class/", "counters/", "statistics/", "infiniband/"}
 
 // namedValue reads "name: value" of `ethtool -S`, "path:value" of grep, and the path of a `cat` whose output follows.
 // It returns what is left of the line.
@@ -21,8 +21,8 @@ func (p *Paste) namedValue(word, rest []byte) ([]byte, bool) {
 		return rest, false
 	}
 	name, value, assigned := cutValue(string(word))
-	if isEthtoolName(name) {
-		p.count(entry{path: "ethtool/" + cmp.Or(p.label, counters.Unnamed) + "/" + name, tool: fromEthtool}, value)
+	if statistic := p.ethtoolName(name); statistic != "" {
+		p.countEthtool(statistic, value)
 		return rest, true
 	}
 	file := p.sysfsPath(name)
@@ -55,30 +55,6 @@ func cutValue(word string) (name, value string, assigned bool) {
 		return word[:start+i], word[start+i+1:], true
 	}
 	return word, "", false
-}
-
-// isEthtoolName picks what is used out of the thousands of names that a driver may print.
-func isEthtoolName(name string) bool {
-	return slices.ContainsFunc([]fabric.Source{fabric.NetBytes, fabric.VportBytes}, func(s fabric.Source) bool {
-		return slices.Contains(s.Names[0], name) || slices.Contains(s.Names[1], name)
-	}) || queueTotal(name) != ""
-}
-
-// queueTotal returns the total that a queue's counter is part of, for the drivers that print no totals: ena's
-// queue_0_tx_bytes and virtio's tx_queue_0_bytes.
-func queueTotal(name string) string {
-	switch strings.Map(func(r rune) rune {
-		if '0' <= r && r <= '9' {
-			return -1
-		}
-		return r
-	}, name) {
-	case "queue__tx_bytes", "tx_queue__bytes":
-		return "tx_bytes"
-	case "queue__rx_bytes", "rx_queue__bytes":
-		return "rx_bytes"
-	}
-	return ""
 }
 
 // sysfsPath returns the path from "class/" on, or "" for no file of ours. What a relative path leaves out is filled in.

@@ -7,7 +7,7 @@ import "bytes"
 func (p *Paste) Lines(block []byte) {
 	const headings = 64 << 10
 	follows := p.inCounters || p.json.open()
-	p.inCounters = mayHoldCounters(block)
+	p.inCounters = len(block) < headings || mayHoldCounters(block) // a short paste is read whole
 	if !p.inCounters && !follows {
 		p.skipped = append(p.skipped[:0], block[max(0, len(block)-headings):]...)
 		return

@@ -1,7 +1,6 @@
 package paste
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strconv"
@@ -86,13 +85,7 @@ func (t pastedTree) addEthtoolInterfaces() {
 		if others && strings.HasPrefix(netdev, counters.Unnamed) {
 			continue
 		}
-		stats, totals := t.Ethtool(netdev), map[string]uint64{}
-		for name, n := range stats {
-			if total := queueTotal(name); total != "" {
-				totals[total] += n
-			}
-		}
-		maps.Copy(totals, stats)
+		totals := withTotals(t.Ethtool(netdev))
 		for _, name := range slices.Concat(fabric.NetBytes.Names[:]...) {
 			if n, ok := totals[name]; ok {
 				t.add("class/net/"+netdev+"/statistics/"+name, strconv.FormatUint(n, 10))
