@@ -109,7 +109,9 @@ func (in Input) failedUnwatched() bool {
 }
 
 func newMerger(reports []evidence.Report) *merger {
-	m := &merger{reports: slices.Clone(reports), byName: map[rankName]*evidence.Rank{}, partOf: map[*evidence.Rank]*evidence.Launch{}}
+	m := &merger{
+		reports: slices.Clone(reports), byName: map[rankName]*evidence.Rank{}, partOf: map[*evidence.Rank]*evidence.Launch{},
+	}
 	for i := range m.reports {
 		report := &m.reports[i]
 		report.Launches = slices.Clone(report.Launches)

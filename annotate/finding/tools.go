@@ -73,7 +73,8 @@ func typedRestriction(l *launch) *diagnosis {
 		return nil
 	}
 	forOneNode := func(name string) bool {
-		return !slices.ContainsFunc(fabric.Split(l.setup.Value(name)), func(transport string) bool { return !fabric.StaysOnNode(transport) })
+		leaves := func(transport string) bool { return !fabric.StaysOnNode(transport) }
+		return !slices.ContainsFunc(fabric.Split(l.setup.Value(name)), leaves)
 	}
 	for _, p := range library.Profiles {
 		names := slices.DeleteFunc(l.restricting(p.Name), forOneNode)

@@ -18,7 +18,8 @@ var catalogued = map[string]string{
 
 // Catalogued reports whether every verbose line of a version is known. Each of these was run.
 func Catalogued(version string) bool {
-	return slices.ContainsFunc([]string{"3.1", "4.0", "4.1", "5.0"}, func(series string) bool { return strings.HasPrefix(version, series) })
+	return slices.ContainsFunc([]string{"3.1", "4.0", "4.1", "5.0"},
+		func(series string) bool { return strings.HasPrefix(version, series) })
 }
 
 // components returns the installation's PMLs, BTLs, MTLs and OSCs, such as "pml ob1": its plugins and those built in.
@@ -26,7 +27,8 @@ func (i Install) components() (all []string) {
 	add := func(name, suffix string) {
 		name, isMCA := strings.CutPrefix(name, "mca_")
 		name, fits := strings.CutSuffix(name, suffix)
-		if framework, component, _ := strings.Cut(name, "_"); isMCA && fits && catalogued[framework] != "" && !strings.Contains(component, "_") {
+		if framework, component, _ := strings.Cut(name, "_"); isMCA && fits && catalogued[framework] != "" &&
+			!strings.Contains(component, "_") {
 			all = append(all, framework+" "+component)
 		}
 	}

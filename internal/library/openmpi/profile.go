@@ -20,7 +20,8 @@ var Profile = profile.Profile{
 		selectionLines, btlLines, oscLines, ucxLines, settingLines, helpLines, failureLines, failureHelp, launcherLines, summaryLines,
 	},
 	Advice: &advice.Guide{
-		Wording: wording, Option: "-x", ToRDMA: toRDMA, ToPorts: toPorts, ToTCP: toTCP, ShowTransport: showTransport, MatchPMI: matchPMI,
+		Wording: wording, Option: "-x", ToRDMA: toRDMA, ToPorts: toPorts, ToTCP: toTCP, ShowTransport: showTransport,
+		MatchPMI: matchPMI,
 	},
 }
 

@@ -40,8 +40,8 @@ func alwaysUsed(name string) bool {
 		!fabric.HasPrefix(name, []string{"UCX_IB_", "UCX_RC_", "UCX_DC_", "UCX_UD_"})
 }
 
-// OwnUCXLog reports whether the user or the site has set UCX's log or its folder of settings. env is WithoutCapture. UCX also reads
-// the etc of its own installation, which is beside one of the folders that the program's libraries come from.
+// OwnUCXLog reports whether the user or the site has set UCX's log or its folder of settings. env is WithoutCapture. UCX also
+// reads the etc of its own installation, which is beside one of the folders that the program's libraries come from.
 func OwnUCXLog(env environ.Env, cwd string, p Program, install Install) bool {
 	dirs := []string{"/etc/ucx", env.Get("HOME"), cwd}
 	for _, lib := range slices.Concat(p.runpath, env.Dirs("LD_LIBRARY_PATH"), []string{filepath.Dir(install.Library)}) {
