@@ -58,7 +58,8 @@ func checkDoctor(t *testing.T, c *Cluster, setup string) {
 	}
 	run := func(args string) (string, Result) {
 		dir := c.TempDir(t)
-		return dir, c.Try(t, "alice@n1", setup+"timeout 60 $(command -v mpirun) -H n1,n2 -x TRUTH_DIR="+dir+" probe ${LEVEL:+mt} "+args)
+		// After its ranks have failed, mpirun now and then hangs, deaf to SIGTERM.
+		return dir, c.Try(t, "alice@n1", setup+"timeout -k 5 60 $(command -v mpirun) -H n1,n2 -x TRUTH_DIR="+dir+" probe ${LEVEL:+mt} "+args)
 	}
 	dir, result := run("all win=create")
 	if (result.Status == 0) != (p.OSCPath != "none") {

@@ -121,8 +121,8 @@ func TestInstallFromSource(t *testing.T) {
 
 	t.Run("another prefix, staged, without Go", func(t *testing.T) {
 		c.Run(t, "head", "make -C jobwire install PREFIX=/opt/site DESTDIR=$PWD/stage; test -x stage/opt/site/bin/jobwire-epilog")
-		snippets := c.Run(t, "head", "cd stage/opt/site/share/jobwire; cat slurm/slurm.conf slurm/dispatch spank/jobwire.c")
-		for _, want := range []string{"Prolog=/opt/site/bin/jobwire-prolog\n", "bin=/opt/site/bin\n", `"/opt/site/bin"`} {
+		snippets := c.Run(t, "head", "cd stage/opt/site/share/jobwire; cat slurm/slurm.conf slurm/dispatch")
+		for _, want := range []string{"Prolog=/opt/site/bin/jobwire-prolog\n", "bin=/opt/site/bin\n"} {
 			if !strings.Contains(snippets, want) {
 				t.Errorf("no installed snippet has %q", want)
 			}

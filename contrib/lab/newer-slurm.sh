@@ -69,6 +69,7 @@ if [[ ! -e $system/.complete ]]; then
 	if [[ $suite == sid ]]; then make_sid_a_cluster; else take_slurm_from_trixie; fi
 	touch "$system/.complete"
 fi
+"${inside[@]}" contrib/lab/install.sh slurm rdma production tests # what the tests have come to need since
 
 # Under chroot the kernel makes no user namespace, which Apptainer needs.
 cd "$system"
