@@ -39,7 +39,9 @@ func (l *launch) ownTraffic(alone bool, wire volume) record.OwnTraffic {
 			neverOpened = neverOpened && !record.Or(rank.Process.OpenedRDMA, true)
 		}
 	}
-	if total := process.TotalTCP(processes); total != nil && !wire.contradicts(*total) {
+	// Ranks that were on TCP and show no byte had ended before their sockets were seen.
+	total := process.TotalTCP(processes)
+	if total != nil && !wire.contradicts(*total) && (total.Tx+total.Rx > 0 || !l.logged.has(tcp)) {
 		own.TCP = record.NewFlow(total.Tx, total.Rx, record.Measured).With(record.Sampled)
 	}
 	if neverOpened && l.logged&rdma == 0 {

@@ -47,6 +47,7 @@ type rank struct {
 	logVersion  int
 	logEnded    bool
 	description description
+	describedAt int // the Version
 }
 
 // longLived is the age from which a task is a rank even if it shows no library. Shorter ones are left out alike, so that no
@@ -99,6 +100,10 @@ func predict(r attach.Request, pid int, plan verbose.Plan) description {
 
 // describe reads the description if the rank has a library that it did not have before.
 func (r *rank) describe(installs *installations) {
+	if r.describedAt == r.Version {
+		return
+	}
+	r.describedAt = r.Version
 	pid, objects := r.Objects()
 	if pid == 0 || pid == r.description.pid && maps.Equal(objects, r.description.objects) {
 		return
