@@ -42,6 +42,13 @@ func (c rdmaLab) transfer(t *testing.T, prepare, options string) (id string, roc
 	return id, c.sentRoCE(t)
 }
 
+// watchedTransfer is transfer with the hooks alone. Its ranks stay for five seconds.
+func (c rdmaLab) watchedTransfer(t *testing.T, prepare, options string) (id string, roce uint64) {
+	t.Helper()
+	id = c.Batch(t, "-N2 -n2", prepare+"\nmpirun "+options+" xfer send "+strconv.Itoa(rdmaPayload/mebibyte)+" single 5")
+	return id, c.sentRoCE(t)
+}
+
 // sentRoCE returns the RoCE bytes that were sent since it was last asked.
 func (c rdmaLab) sentRoCE(t *testing.T) (roce uint64) {
 	t.Helper()
@@ -123,11 +130,20 @@ func TestRDMA(t *testing.T) {
 	c.sentRoCE(t)
 
 	const upstream = "export OMPI_MCA_mca_base_param_files=/dev/null\n"
-	setups := []struct{ name, settings, cause, named string }{
-		{"Debian's defaults", "", "component-excluded", "openmpi-mca-params.conf"},
-		{"upstream's defaults", upstream, "ucx-declined", "pml_ucx_devices"},
-		{"UCX limited to TCP", anyUCX + "export UCX_TLS=tcp,self\n", "ucx-over-tcp", "UCX_TLS"},
-		{"a restricted CPC list", upstream + "export OMPI_MCA_pml=ob1 OMPI_MCA_btl_openib_cpc_include=udcm\n", "openib-no-cpc", "udcm"},
+	const file = "/etc/openmpi/openmpi-mca-params.conf"
+	excluding := "pml=^ucx (" + file + ":" + c.Run(t, "head", "grep -n '^pml *=' "+file+" | cut -d: -f1") + ")"
+	setups := []struct {
+		name                   string
+		transfer               func(t *testing.T, prepare, options string) (string, uint64)
+		settings, cause, named string
+	}{
+		{"Debian's defaults", c.watchedTransfer, "", "component-excluded", excluding},
+		{"Debian's defaults under run", c.transfer, "", "component-excluded", excluding},
+		{"upstream's defaults", c.transfer, upstream, "ucx-declined", "pml_ucx_devices"},
+		{"upstream's defaults with the hooks alone", c.watchedTransfer, upstream, "ucx-declined", "pml_ucx_devices"},
+		{"UCX limited to TCP", c.transfer, anyUCX + "export UCX_TLS=tcp,self\n", "ucx-over-tcp", "UCX_TLS"},
+		{"UCX limited to TCP with the hooks alone", c.watchedTransfer, anyUCX + "export UCX_TLS=tcp,self\n", "ucx-over-tcp", "UCX_TLS"},
+		{"a restricted CPC list", c.transfer, upstream + "export OMPI_MCA_pml=ob1 OMPI_MCA_btl_openib_cpc_include=udcm\n", "openib-no-cpc", "udcm"},
 	}
 	if !everything {
 		setups = setups[:1]
@@ -137,7 +153,7 @@ func TestRDMA(t *testing.T) {
 			// The job fails unless doctor, asked first, says no (3) or yes (0).
 			predict := func(status string) string { return "jobwire doctor --expect rdma || s=$?; test ${s:-0} = " + status }
 
-			id, roce := c.transfer(t, tc.settings+predict("3"), "")
+			id, roce := tc.transfer(t, tc.settings+predict("3"), "")
 			r := c.Record(t, id)
 			report := c.Run(t, "alice@head", "jobwire "+id)
 			t.Logf("\n%s", report)
@@ -151,7 +167,7 @@ func TestRDMA(t *testing.T) {
 				t.Fatalf("nftables saw %d RoCE bytes; want next to none, and a report that names %s and then a fix", roce, tc.named)
 			}
 
-			id, roce = c.transfer(t, tc.settings+report[fix[2]:fix[3]]+"\n"+predict("0")+"\n"+unrelatedTCP, "")
+			id, roce = tc.transfer(t, tc.settings+report[fix[2]:fix[3]]+"\n"+predict("0")+"\n"+unrelatedTCP, "")
 			r = c.Record(t, id)
 			checkRDMA(t, r, roce)
 			checkClutter(t, r)

@@ -25,7 +25,7 @@ var gaps = map[evidence.Gap]string{
 	evidence.GapWatcherLost:      "the job's watcher was killed or stuck, so it may have missed ranks",
 	evidence.GapManyLaunches:     "the job had more kinds of launch than a watcher keeps",
 	evidence.GapContainer:        "ranks in a container were watched, and their verbose log was left off",
-	evidence.GapUnread:           "its memory could not be read while it ran",
+	evidence.GapUnread:           "it ended before its choice was seen, or its memory could not be read",
 	evidence.GapSampled:          "it may have reached further peers after the last look at it",
 	evidence.GapNotLinked:        "its verbose log was left off, since the launcher did not start an MPI program itself",
 	evidence.GapDriver:           "its verbose log was left off, since its program may redirect its output or start a launcher",

@@ -125,7 +125,8 @@ func (r *Rank) Result() Result {
 		// A peer that is reached over TCP shows in the sockets, but one over RDMA would not.
 		age := cmp.Or(r.Ended, time.Now()).Sub(r.started)
 		lately := cmp.Or(r.Ended, time.Now()).Sub(mpi.components.routesAt) < age/4
-		mayHaveLeft := !complete || len(r.deviceFiles) > 0 || len(r.tcp.interfaces) > 0
+		hasLeft := slices.ContainsFunc(result.Facts.Routes, func(route evidence.Route) bool { return route.Remote })
+		mayHaveLeft := !hasLeft && (!complete || len(r.deviceFiles) > 0 || len(r.tcp.interfaces) > 0)
 		result.RoutesOpen = result.Facts.Routes != nil && !mpi.components.routesFinal && (!lately || mayHaveLeft)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.libraries)) {
