@@ -122,7 +122,7 @@ func pmiMissing(l *launch) *diagnosis {
 	if d != nil || record.Or(l.Size, 0) < 2 {
 		return d
 	}
-	var alone []observation
+	alone := slices.Clip(l.find(evidence.RankOfOne))
 	for i := range l.all {
 		if by := &l.all[i]; inWorldOfOne(by.rank) {
 			alone = keep(alone, observation{noClue, by}, len(l.all))

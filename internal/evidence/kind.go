@@ -51,6 +51,7 @@ const (
 	PortListed Kind = "port-listed" // without a reason, it is active
 	Offered    Kind = "offered"     // a library's own tool lists a component, a transport or a provider
 	Bandwidth  Kind = "bandwidth"
+	RankOfOne  Kind = "rank-of-one" // a program greets as rank 0 of 1
 	PassedOver Kind = "passed-over" // a command whose output is not read
 )
 

@@ -31,6 +31,8 @@ func TestWhatPeoplePasteBesideALog(t *testing.T) {
 		"a prefix":             {"$ OMPI_MCA_pml=ob1 mpirun --mca btl tcp,self ./app\n", "excludes every PML and BTL", ""},
 		"an export taken back": {"$ export UCX_TLS=tcp\n$ unset UCX_TLS\n$ mpirun -np 2 ./app\n", "no-evidence", "UCX_TLS keeps"},
 		"a sentence":           {"They told me not to export UCX_TLS=tcp again.\n", "no-evidence", "UCX_TLS keeps"},
+		"worlds of one":        {"$ mpirun -np 2 ./hello\nrank 0 of 1\nrank 0 of 1\n", "pmi-missing", ""},
+		"a world of one":       {"$ mpirun -np 1 ./hello\nrank 0 of 1\n", "", "pmi-missing"},
 		"a secret":             {"$ export UCX_SITE_KEY=hunter2 UCX_TLS=tcp\n", "UCX_TLS keeps", "hunter2"},
 
 		"UCX without verbs":      {activePort + "#      Transport: tcp\n#      Transport: posix\n", "UCX lists no RDMA transport", ""},

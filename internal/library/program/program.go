@@ -43,6 +43,12 @@ var lines = []scan.Entry{
 	{Pattern: "DistNetworkError:", Fold: crashed},
 	{Pattern: "DistStoreError:", Fold: crashed},
 
+	// The usual greetings of a first MPI program.
+	{Pattern: "rank 0 of %", Fold: greeting},
+	{Pattern: "rank 0 out of %", Fold: greeting},
+	{Pattern: "process 0 of %", Fold: greeting},
+	{Pattern: "Process 0 of %", Fold: greeting},
+
 	{Pattern: "libmpi%(", Fold: mpiFrame},
 	{Pattern: "libfabric.so%(", Fold: sharedMemoryFrame},
 	{Pattern: "libuct.so%(", Fold: sharedMemoryFrame},
@@ -83,6 +89,12 @@ func raised(_ *scan.Process, m scan.Message) {
 		m.Text, m.N = m.Text[start:], end+len(mark)-start
 	}
 	m.Report(m.Clue(evidence.RunFailed, ""))
+}
+
+func greeting(_ *scan.Process, m scan.Message) {
+	if m.Int(0) == 1 {
+		m.Report(evidence.Clue{Kind: evidence.RankOfOne, Text: m.Quote()})
+	}
 }
 
 func crashed(_ *scan.Process, m scan.Message) {
