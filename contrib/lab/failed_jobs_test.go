@@ -59,7 +59,7 @@ func TestFailedJobsUnderTheHooks(t *testing.T) {
 	c.CheckHealthy(t)
 }
 
-var _ = inProduction("an OOM kill", func(t *testing.T, c *Cluster) {
+var _ = everything && inProduction("an OOM kill", func(t *testing.T, c *Cluster) {
 	// tail holds its one endless line in memory.
 	id := c.Submit(t, "alice", "-N2 -n2 --mem=64M", "srun sh -c 'test $SLURM_PROCID = 0 || exec tail /dev/zero'")
 	checkHead(t, c, id, record.BlameLimit, "on n2 was killed for lack of memory")
