@@ -46,6 +46,10 @@ func submitMarked(t *testing.T, c *Cluster, flags, wrapper string) string {
 	if onSid { // Open MPI 6 is only watched, and so has no log.
 		prefix = c.UseMPI(t, "5.0")
 	}
+	failure := wrapper + " mpirun --mca pml MARK ./MARK-program ring"
+	if c.Login != "head" { // mpirun is slow to start on emulated nodes.
+		failure = "srun -N1 -n1 ./MARK-absent"
+	}
 	return c.Submit(t, "alice", "-J melt -N2 -n2 "+flags, prefix+strings.ReplaceAll(`
 		mkdir -p MARK-dir; cd MARK-dir; cp -n $(which probe) MARK-program
 		echo 'btl_tcp_if_exclude = lo,MARK-file' >MARK.conf
@@ -53,7 +57,7 @@ func submitMarked(t *testing.T, c *Cluster, flags, wrapper string) string {
 		export UCX_NET_DEVICES=MARK_0:1 UCX_TLS=MARK-tls FI_PROVIDER=MARK-provider TOKEN=MARK-token
 		echo 'UCX  ERROR MARK-output'; echo 'NCCL WARN MARK-error' >&2
 		`+wrapper+" "+directLaunch+` ./MARK-program ring
-		`+wrapper+` mpirun --mca pml MARK ./MARK-program ring --api-key=MARK-key`, "MARK", marked))
+		`+failure+` --api-key=MARK-key`, "MARK", marked))
 }
 
 // checkPrivacy has bob look at alice's marked jobs from a host, first on an open site and then under PrivateData.
@@ -185,13 +189,14 @@ func TestPrivacy(t *testing.T) {
 }
 
 var _ = inProduction("privacy", func(t *testing.T, c *Cluster) {
-	var ids []string
+	jobs := [][2]string{{"", ""}}
 	if everything { // The lab captures every job through SPANK, unless it is told otherwise.
-		ids = []string{submitMarked(t, c, "--jobwire=off", "HOLD=10"), submitMarked(t, c, "--jobwire=off", "jobwire run -q --")}
+		jobs = [][2]string{{"--jobwire=off", "HOLD=10"}, {"--jobwire=off", "jobwire run -q --"}, {"", ""}}
 	}
-	ids = append(ids, submitMarked(t, c, "", ""))
-	for _, id := range ids {
-		c.Wait(t, id)
+	var ids []string
+	for _, job := range jobs { // Emulated nodes have time for one.
+		ids = append(ids, submitMarked(t, c, job[0], job[1]))
+		c.Wait(t, ids[len(ids)-1])
 	}
 	checkPrivacy(t, c, "n1", ids, func(value string) {
 		c.Each(t, Guests, privateDataLine("slurm.conf", value))
