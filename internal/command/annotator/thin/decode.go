@@ -46,6 +46,7 @@ func decode(text io.Reader, keep func(*evidence.Launch) (bool, error)) (r eviden
 		markOverlaps(r.Launches, d.spans)
 	}
 	d.keep = nil
+	trim(r.Before, r.After)
 	return evidence.Checked(r, err)
 }
 
@@ -80,8 +81,18 @@ func (d *decoder) launch(from *jsontext.Decoder, l *evidence.Launch) error {
 	d.inLaunch = true
 	err = jsonv2.Unmarshal(text, l, d.options)
 	d.inLaunch = false
+	trim(l.Before, l.After)
 	clear(d.lists)
 	return err
+}
+
+// trim frees the room that lists of devices have grown beyond their length.
+func trim(snapshots ...*evidence.Snapshot) {
+	for _, s := range snapshots {
+		if s != nil {
+			s.Devices = slices.Clone(s.Devices)
+		}
+	}
 }
 
 // clues gives one list to the ranks of a launch whose clues differ only by the numbers in their text. Clues are half of a report.
