@@ -81,12 +81,12 @@ func around(i int, m moved) func(*Input) {
 	return eachLaunch(i, func(l *evidence.Launch) { r := measured("", m); l.Before, l.After = r.Before, r.After })
 }
 
-func seen(i int, p evidence.Process) func(*Input) {
-	return eachLaunch(i, func(l *evidence.Launch) { l.Ranks[0].Process = new(p) })
+func seen(p evidence.Process) func(*Input) {
+	return eachLaunch(0, func(l *evidence.Launch) { l.Ranks[0].Process = new(p) })
 }
 
-func sockets(i int, bytes uint64) func(*Input) {
-	return seen(i, evidence.Process{TCP: &evidence.Bytes{Tx: bytes, Rx: bytes}})
+func sockets(bytes uint64) func(*Input) {
+	return seen(evidence.Process{TCP: &evidence.Bytes{Tx: bytes, Rx: bytes}})
 }
 
 func state(name string) func(*Input) {
@@ -277,9 +277,9 @@ func jobClauses() []clauseCase {
 		{"nor do ranks of unknown path", pair(exchanged(0, 64), noLanes).with(firstHost(atHome), firstOnly), "tcp counters_only likely [tcp]"},
 		{"nor ranks with a route", pair(exchanged(64, 64), onRDMA).with(firstHost(onRDMA), firstOnly), "rdma agree certain [rdma] !"},
 		{"nor ranks on two hosts", pair(exchanged(0, 64), atHome).with(pasted), "tcp counters_only likely [tcp]"},
-		{"a launch's own sockets tell on shared nodes", pair(exchanged(64, 64), onRDMA).with(sharing, sockets(0, 60*mib)), "rdma agree certain [rdma] !"},
-		{"own bytes that the wire contradicts are not used", pair(exchanged(0, 1), onRDMA).with(sockets(0, 60*mib)), "rdma log_only certain [rdma] clear"},
-		{"a launch that opened no device did not move the ports' bytes", pair(exchanged(64, 0), onTCP).with(seen(0, evidence.Process{OpenedRDMA: new(false)})), "tcp log_only certain [tcp] !"},
+		{"a launch's own sockets tell on shared nodes", pair(exchanged(64, 64), onRDMA).with(sharing, sockets(60*mib)), "rdma agree certain [rdma] !"},
+		{"own bytes that the wire contradicts are not used", pair(exchanged(0, 1), onRDMA).with(sockets(60*mib)), "rdma log_only certain [rdma] clear"},
+		{"a launch that opened no device did not move the ports' bytes", pair(exchanged(64, 0), onTCP).with(seen(evidence.Process{OpenedRDMA: new(false)})), "tcp log_only certain [tcp] !"},
 	}
 }
 
@@ -329,9 +329,9 @@ func allClearClauses() []clauseCase {
 		{"a spare lane in a job of one node", pair(moved{}, withSpare).with(alone, uncounted(1), eachLaunch(0, func(l *evidence.Launch) { l.Size = 1 })), "local log_only certain [local] clear"},
 		{"no spare lane", healthy(uncounted(1)), cleared},
 		{"a spare lane that stayed idle", pair(moved{}, withSpare), "rdma log_only certain [rdma] clear"},
-		{"another node connected to a local launch", pair(exchanged(0, 1), atHome).with(seen(0, evidence.Process{Accepted: evidence.Bytes{Rx: 9}})), "local log_only certain [local]"},
-		{"none did", pair(moved{}, atHome).with(seen(0, evidence.Process{})), "local log_only certain [local] clear"},
-		{"a peer connected to a launch on TCP", pair(exchanged(0, 64), onTCP).with(plain, seen(0, evidence.Process{Accepted: evidence.Bytes{Rx: 9}})), "tcp agree certain [tcp] clear"},
+		{"another node connected to a local launch", pair(exchanged(0, 1), atHome).with(seen(evidence.Process{Accepted: evidence.Bytes{Rx: 9}})), "local log_only certain [local]"},
+		{"none did", pair(moved{}, atHome).with(seen(evidence.Process{})), "local log_only certain [local] clear"},
+		{"a peer connected to a launch on TCP", pair(exchanged(0, 64), onTCP).with(plain, seen(evidence.Process{Accepted: evidence.Bytes{Rx: 9}})), "tcp agree certain [tcp] clear"},
 		{"a neighbour could hide a launch", pair(exchanged(6400, 64), onRDMA).with(sharing), unclear + " ?"},
 		{"launches were left out", healthy(func(in *Input) { in.Omitted = []record.Omission{record.OmittedLaunches} }), unclear},
 		{"launches were only counted", healthy(eachLaunch(0, func(l *evidence.Launch) { l.Repeats = 9 })), unclear},

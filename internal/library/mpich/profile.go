@@ -116,7 +116,8 @@ var MVAPICH = profile.Profile{
 				USE_CUDA ENABLE_GPU SMP_USE_CMA ENABLE_AFFINITY PMI_VERSION SHOW_ENV_INFO`},
 	}},
 	Advice: &advice.Guide{
-		Like: &family, Restrictions: mvapichProviders, ToRDMA: mvapichToRDMA,
+		Rails: []string{"MV2_IBA_HCA", "MV2_NUM_HCAS"},
+		Like:  &family, Restrictions: mvapichProviders, ToRDMA: mvapichToRDMA,
 		MatchPMI: advice.Steps(withPMI2,
 			advice.Before("3.0", advice.Comment("MVAPICH2 must be built with --with-pm=slurm --with-pmi=pmi2 for srun"))),
 		ShowTransport: advice.Steps(advice.Before("3.0", advice.Export("MV2_SHOW_ENV_INFO=2")),
