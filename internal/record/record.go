@@ -76,7 +76,7 @@ type Verdict struct {
 	Confidence Confidence `json:"confidence" jsonschema:"certain or likely"`
 	AllClear   bool       `json:"all_clear" jsonschema:"the transport is not the job's problem"`
 	Failed     *bool      `json:"failed" jsonschema:"the job ended badly, for whatever reason"`
-	Blame      *Blame     `json:"blame" jsonschema:"what the first cause of a failure points to: network, setup, limit, program or outside"`
+	Blame      *Blame     `json:"blame" jsonschema:"what a failure points to: network, setup, limit, program or outside"`
 	Summary    string     `json:"summary"`
 }
 

@@ -88,7 +88,8 @@ func newPage(r *record.Record, step string) page {
 	s := newStory(r, step)
 	launches, aside := setAside(s.Launches)
 	p := page{
-		Record: r, Path: s.path, Title: title(r), Answer: cmp.Or(join(" ", s.head, s.pathAfterHead()), s.answer), AllClear: allClear(s.Record), WholeJob: s.wholeJob,
+		Record: r, Path: s.path, Title: title(r), Answer: cmp.Or(join(" ", s.head, s.pathAfterHead()), s.answer),
+		AllClear: allClear(s.Record), WholeJob: s.wholeJob,
 		Witnesses: witnesses(r), Rates: recentRates(r), Aside: aside, Omissions: omissions(r), Facts: jobFacts(r), Fix: s.fix,
 		Totals: totals(r), TrafficNotes: trafficNotes(r), Chart: newChart(r), Notes: flatten(s.notes), MoreLaunches: len(launches),
 		OverTime: newTimeChart(r), InMPI: newShareChart(launches), Cost: cost(r),
