@@ -11,7 +11,7 @@ import (
 
 // Encode returns a report as it is stored.
 func Encode(r Report) ([]byte, error) {
-	r.Version = Version
+	r.Version = ReportVersion
 	return json.Marshal(&r)
 }
 

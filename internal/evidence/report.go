@@ -10,8 +10,11 @@ import (
 	"jobwire/internal/record"
 )
 
-// Version is the format of node reports.
-const Version = 1
+// Version is the format of snapshots and logs, and ReportVersion that of node reports.
+const (
+	Version       = 1
+	ReportVersion = 2
+)
 
 // Report is one node's evidence.
 type Report struct {

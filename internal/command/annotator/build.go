@@ -106,7 +106,7 @@ func (b *build) read(small bool) (thin.Job, map[string]store.Edit, error) {
 	job, err := read(source, limit)
 	edits := map[string]store.Edit{}
 	for i, cause := range job.Damage {
-		if r := &job.Reports[i]; r.Version > evidence.Version {
+		if r := &job.Reports[i]; r.Version > evidence.ReportVersion {
 			r.Gaps = append(slices.Clip(r.Gaps), evidence.GapReportNewer)
 		}
 		switch {

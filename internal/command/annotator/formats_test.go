@@ -54,7 +54,7 @@ func TestNewerFormats(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	s.end(1, 0, "n1", yesterday)
-	s.deliver(1, "n1", at(-5), `{"version":2,"novel":[{}],"name":"n1","shared_jobs":7,"before":{},"after":{}}`)
+	s.deliver(1, "n1", at(-5), `{"version":3,"novel":[{}],"name":"n1","shared_jobs":7,"before":{},"after":{}}`)
 	item := queue.Dir(s.cfg) + "/lab/ended/2-1.json"
 	s.check(os.WriteFile(item, []byte(`{"version":2,"item":[]}`), 0o600))
 	s.expectError(s.annotator().Pending(t.Context()), "has format 2, and waits for a newer jobwire")

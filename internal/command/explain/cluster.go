@@ -26,7 +26,7 @@ func (c *cluster) host(name string) *evidence.Report {
 	}
 	report := c.byName[hostlist.ShortName(name)]
 	if report == nil {
-		report = &evidence.Report{Version: evidence.Version, Name: name}
+		report = &evidence.Report{Name: name}
 		c.byName[hostlist.ShortName(name)], c.reports = report, append(c.reports, report)
 	}
 	return report

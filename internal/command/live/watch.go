@@ -116,7 +116,7 @@ func byLaunch(reports []evidence.Report) map[string][]evidence.Report {
 			if l.After == nil {
 				l.After = l.Before // it shows no bytes yet, but the node's adapters
 			}
-			own := evidence.Report{Version: evidence.Version, Name: node.Name, Launches: []evidence.Launch{l}}
+			own := evidence.Report{Name: node.Name, Launches: []evidence.Launch{l}}
 			spanLaunches(&own)
 			launches[l.ID] = append(launches[l.ID], own)
 		}

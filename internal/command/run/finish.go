@@ -60,7 +60,7 @@ func (s *session) withLocal(
 	name := launcher.Node(s.env)
 	i := slices.IndexFunc(reports, func(r evidence.Report) bool { return r.Name == name })
 	if i < 0 && (slices.Contains(nodes, name) || nodes == nil && len(reports) == 0) {
-		i, reports = len(reports), append(reports, evidence.Report{Version: evidence.Version, Name: name, Watch: idle.Watch})
+		i, reports = len(reports), append(reports, evidence.Report{Name: name, Watch: idle.Watch})
 	}
 	if i >= 0 {
 		local := &reports[i]
