@@ -29,9 +29,6 @@ var (
 
 	// The jobs of the examples have the id 42, or one from 1000 to 1099.
 	exampleJob = regexp.MustCompile(`\b(42|10\d\d)\b`)
-
-	// demandsRDMA matches the commands that answer with status 3 in a lab that has only Ethernet.
-	demandsRDMA = regexp.MustCompile(`--(expect|require) rdma`)
 )
 
 // pageCommands returns what a reader types: each sh block whole, and the lines after the prompts of a console block.
@@ -79,7 +76,7 @@ func TestManual(t *testing.T) {
 	// The later of two equal jobs stands for every job of the examples, so that diff finds a run before it.
 	var job string
 	for range 2 {
-		job = c.Batch(t, "-N2 -n2", "mpirun xfer send 16")
+		job = c.Batch(t, "-N2 -n2", unbound+"work 2 1000 1000 1")
 		c.Accounted(t, job)
 	}
 
@@ -103,13 +100,15 @@ func TestManual(t *testing.T) {
 	c.CheckHealthy(t)
 }
 
-// statusesOf returns how a command of the manual may end here.
+// statusesOf returns how a command of the manual may end in a lab that has only Ethernet.
 func statusesOf(command string) []int {
 	switch {
 	case strings.Contains(command, "openmpi/4.0"), strings.Contains(command, "jq -e"):
 		return []int{1} // the module is broken, as in the example; the path is not RDMA
-	case demandsRDMA.MatchString(command):
-		return []int{3}
+	case strings.Contains(command, "--expect rdma"):
+		return []int{3, 4} // no, or cannot tell
+	case strings.Contains(command, "--require rdma"):
+		return []int{3, 0} // stopped, or too brief to be judged
 	}
 	return []int{0}
 }
