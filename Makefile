@@ -1,4 +1,4 @@
-# docs/development.md describes the targets.
+# docs/internals/development.md describes the targets.
 
 PREFIX ?= /usr/local
 VERSION ?= $(shell sed -n 's/^var Version = "\(.*\)"/\1/p' internal/version/version.go)

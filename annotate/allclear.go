@@ -16,7 +16,7 @@ type outcome struct {
 
 // condition is one thing that the all-clear needs.
 type condition struct {
-	text  string // in the words of docs/verdict.md
+	text  string // in the words of docs/reference/verdict.md
 	holds func(outcome) bool
 }
 

@@ -184,7 +184,7 @@ func manualRows[Facts any](table []row[Facts]) (text string) {
 }
 
 func TestManualHasTheDecisionTables(t *testing.T) {
-	page, err := os.ReadFile("../docs/verdict.md")
+	page, err := os.ReadFile("../docs/reference/verdict.md")
 	var conditions strings.Builder
 	for _, c := range allClear {
 		fmt.Fprintln(&conditions, "-", c.text)

@@ -6,7 +6,7 @@ import (
 	"jobwire/internal/record"
 )
 
-// row is one line of a decision table, which docs/verdict.md repeats. The first row that applies decides, and nothing
+// row is one line of a decision table, which docs/reference/verdict.md repeats. The first row that applies decides, and nothing
 // changes its answer afterwards.
 type row[Facts any] struct {
 	when, then string // in the manual's words

@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// layers lists the folders from the bottom up, as docs/architecture.md does. A folder includes those inside it.
+// layers lists the folders from the bottom up, as docs/internals/architecture.md does. A folder includes those inside it.
 var layers = [][]string{
 	{"internal/slurm", "internal/config", "internal/logging", "internal/environ", "internal/ranges", "internal/version"},
 	{"internal/record", "internal/evidence"},

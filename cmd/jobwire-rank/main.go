@@ -1,5 +1,5 @@
 // Command jobwire-rank runs in front of a rank, so that the watcher can take its verbose log. `jobwire run` and mpirun start it,
-// and the TaskProlog asks it for mpirun's agent; see docs/capture.md.
+// and the TaskProlog asks it for mpirun's agent; see docs/reference/capture.md.
 package main
 
 import (

@@ -9,7 +9,7 @@ import (
 )
 
 func TestReferenceHasEveryCommandAndFlag(t *testing.T) {
-	page, err := os.ReadFile("../../docs/commands.md")
+	page, err := os.ReadFile("../../docs/reference/commands.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -23,12 +23,12 @@ func TestReferenceHasEveryCommandAndFlag(t *testing.T) {
 			return slices.Contains(strings.Split(heading, ", "), command.Name)
 		})
 		if i < 0 {
-			t.Errorf("docs/commands.md has no section on %s", command.Name)
+			t.Errorf("docs/reference/commands.md has no section on %s", command.Name)
 			continue
 		}
 		for _, flag := range command.Flags {
 			if name := flag.Names()[0]; !regexp.MustCompile("`--" + name + "[ `]").MatchString(sections[i]) {
-				t.Errorf("docs/commands.md lacks %s --%s", command.Name, name)
+				t.Errorf("docs/reference/commands.md lacks %s --%s", command.Name, name)
 			}
 		}
 	}

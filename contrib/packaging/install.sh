@@ -30,4 +30,6 @@ for folder in slurm spank mail; do
 done
 put_snippets share/jobwire/prometheus contrib/prometheus/jobwire.{rules.yml,dashboard.json}
 put_snippets lib/systemd/system contrib/systemd/*.{service,timer}
-install -D -m 644 -t "$top/share/doc/jobwire" docs/*.{md,png}
+for page in README.md CHANGELOG.md docs/*.{md,png} docs/*/*.md; do
+	put "share/doc/jobwire/$page" <"$page"
+done

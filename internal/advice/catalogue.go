@@ -18,7 +18,7 @@ type Entry struct {
 	Causes []ID   // the findings that can lead to this one
 }
 
-// Area is a section of the catalogue, and of docs/findings.md.
+// Area is a section of the catalogue, and of docs/reference/findings.md.
 type Area struct {
 	Name    string
 	Entries []Entry

@@ -12,7 +12,7 @@ import (
 
 // The manual's tables are the rules' own words. UPDATE=1 rewrites them.
 func TestManualListsTheRules(t *testing.T) {
-	const path, marker = "../../docs/findings.md", "<!-- From the catalogue: UPDATE=1 go test ./internal/advice -->\n"
+	const path, marker = "../../docs/reference/findings.md", "<!-- From the catalogue: UPDATE=1 go test ./internal/advice -->\n"
 	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
@@ -33,7 +33,7 @@ func TestManualListsTheRules(t *testing.T) {
 			t.Fatal(err)
 		}
 	} else if diff := cmp.Diff(want.String(), string(page)); diff != "" {
-		t.Errorf("docs/findings.md is out of date:\n%s", diff)
+		t.Errorf("docs/reference/findings.md is out of date:\n%s", diff)
 	}
 }
 

@@ -1,6 +1,6 @@
 package advice
 
-// The thresholds for what slowed a job. docs/speed.md gives their sources.
+// The thresholds for what slowed a job. docs/reference/speed.md gives their sources.
 const (
 	ChatterRate   = 1000 // Up to so many bytes a second, an RDMA port only answers the fabric's management.
 	KeepAliveRate = 100  // Up to so many bytes a second, a job's own sockets carry no messages.

@@ -1,6 +1,6 @@
 package advice
 
-// The thresholds of the verdict and the findings. docs/verdict.md gives their reasons. Bytes are for each node.
+// The thresholds of the verdict and the findings. docs/reference/verdict.md gives their reasons. Bytes are for each node.
 const (
 	QuietBytes       = 1 << 20  // under this, a class carried nothing but the launch
 	ExchangedBytes   = 4 << 20  // from this, TCP in balance is more than housekeeping

@@ -1,4 +1,4 @@
-// Package capture is what gets in front of a rank for the sake of its verbose log. See docs/capture.md.
+// Package capture is what gets in front of a rank for the sake of its verbose log. See docs/reference/capture.md.
 package capture
 
 import (

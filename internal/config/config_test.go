@@ -44,7 +44,7 @@ func TestTheExampleShowsTheDefaults(t *testing.T) {
 }
 
 func TestEveryKeyIsDocumented(t *testing.T) {
-	example, manual := read(t, "contrib/slurm/jobwire.toml"), read(t, "docs/settings.md")
+	example, manual := read(t, "contrib/slurm/jobwire.toml"), read(t, "docs/reference/settings.md")
 	for field := range reflect.TypeFor[Config]().Fields() {
 		if key := field.Tag.Get("toml"); !strings.Contains(example, "\n#"+key+" = ") || !strings.Contains(manual, "| `"+key+"` |") {
 			t.Errorf("the example or the manual lacks %s", key)

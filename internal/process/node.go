@@ -1,5 +1,5 @@
 // Package process is the third witness: what the kernel and a rank's memory show of it. It never stops or signals a rank, writes
-// to its memory or holds one of its sockets. See docs/process.md.
+// to its memory or holds one of its sockets. See docs/internals/process.md.
 package process
 
 import (

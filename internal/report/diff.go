@@ -26,7 +26,7 @@ type Diff struct {
 
 // Change is one difference. A side is null where it is unknown, and empty where the run has no such thing.
 type Change struct {
-	Kind string  `json:"kind"` // docs/reports.md lists them.
+	Kind string  `json:"kind"` // docs/reference/reports.md lists them.
 	Name string  `json:"name"`
 	A    *string `json:"a"`
 	B    *string `json:"b"`

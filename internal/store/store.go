@@ -1,4 +1,4 @@
-// Package store is the shared folder that takes node reports and holds records. docs/store.md describes its layout.
+// Package store is the shared folder that takes node reports and holds records. docs/reference/store.md describes its layout.
 //
 // Nodes only add files to a cluster's incoming folder. Everything else has one writer, the cluster's annotator. No reader
 // takes a lock, so a file is either renamed into place or grows by whole lines.

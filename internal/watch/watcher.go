@@ -1,5 +1,5 @@
 // Package watch is the watcher: it finds the processes of one job on one node, samples them from outside, takes their verbose
-// logs, and keeps a node report up to date. It needs only the rights of the job's user. See docs/watcher.md.
+// logs, and keeps a node report up to date. It needs only the rights of the job's user. See docs/internals/watcher.md.
 package watch
 
 import (

@@ -123,10 +123,10 @@ func TestMetricsOfQueueAndUsers(t *testing.T) {
 	if err != nil || strings.Count(out.String(), "user=") != maxSeries+1 {
 		t.Errorf("%v\n%s", err, &out)
 	}
-	manual, _ := os.ReadFile("../../../docs/metrics.md")
+	manual, _ := os.ReadFile("../../../docs/reference/metrics.md")
 	for line := range strings.Lines(out.String()) {
 		if name, ok := strings.CutPrefix(line, "# TYPE jobwire_"); ok && !strings.Contains(string(manual), "`"+strings.Fields(name)[0]+"`") {
-			t.Errorf("docs/metrics.md lacks %s", name)
+			t.Errorf("docs/reference/metrics.md lacks %s", name)
 		}
 	}
 	for _, want := range []string{`queue_jobs{cluster="c"} 3`, `queue_oldest_age_seconds{cluster="c"} 3600`, `user=""} 72000`, `missing_nodes{cluster="c"} 15`} {

@@ -1,4 +1,4 @@
-// Package health names the nodes that differ from their peers. docs/nodes.md gives the rules in words.
+// Package health names the nodes that differ from their peers. docs/reference/nodes.md gives the rules in words.
 package health
 
 import (
