@@ -209,11 +209,10 @@ func (t *tree) follow(m *member) {
 // place makes a process a rank, or one of the processes of its parent's.
 func (t *tree) place(m *member, command []string) {
 	parent := m.parent
-	for parent != nil && !parent.started && parent.parent != nil { // a subshell
-		parent = parent.parent
-	}
-	if parent != nil {
-		t.follow(parent)
+	for ; parent != nil; parent = parent.parent { // past subshells; one that was a mere copy at the last look may have exec'd
+		if t.follow(parent); parent.started || parent.parent == nil {
+			break
+		}
 	}
 	env := environ.Of(m.PID)
 	m.batch = m.batch && (parent == nil || !parent.launcher)
