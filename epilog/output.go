@@ -19,7 +19,9 @@ func addOutput(h *hook.Hook, c *spool.Closing, report *evidence.Report) {
 	if err != nil || !h.Config.Watch || c.Job.RawID != h.Window.Job.RawID || c.Closed.IsZero() {
 		return // The environment describes only the job that this epilog was started for.
 	}
-	r := output.Request{Job: c.Job, GID: gid, Node: c.Node, Opened: cmp.Or(c.Opened, c.Closed), WorkDir: h.Getenv("SLURM_JOB_WORK_DIR")}
+	r := output.Request{
+		Job: c.Job, GID: gid, Node: c.Node, Opened: cmp.Or(c.Opened, c.Closed), WorkDir: h.Getenv("SLURM_JOB_WORK_DIR"),
+	}
 	if report.Watch != nil {
 		r.Paths, r.Earlier = report.Watch.Output, report.Watch.OutputBefore
 	}

@@ -101,7 +101,8 @@ type clueList struct {
 }
 
 // share points a rank's facts at equal ones of an earlier rank. It returns the weight of what is new, and the kind of its
-// facts, routes aside. Only the first rank keeps their text, since the numbers in it are that rank's and a finding quotes no more.
+// facts, routes aside. Only the first rank keeps their text, since the numbers in it are that rank's and a finding quotes
+// no more.
 func (s shared) share(f *evidence.Facts) (weight int64, kind uint64) {
 	routes, clues := f.Routes, f.Clues
 	if cap(routes) > len(routes) {
