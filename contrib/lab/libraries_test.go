@@ -85,7 +85,7 @@ func (cell libraryCell) claims(t *testing.T, c *Cluster) libraryClaims {
 
 func (cell libraryCell) checkDoctor(t *testing.T, c *Cluster, claims libraryClaims) {
 	t.Helper()
-	got := c.Run(t, "alice@n1", c.UseLibrary(t, cell.mpi)+cell.settings+` jobwire doctor --json | jq -r '[.libraries[0][], .path] | join(" ")'`)
+	got := c.Run(t, "alice@n1", c.UseLibrary(t, cell.mpi)+cell.settings+` jobwire doctor --json | jq -r '[(.libraries[0] | .name, .version, .prefix), .path] | join(" ")'`)
 	if want := strings.Join([]string{cell.mpi, claims.Version, LibraryPrefix(t, cell.mpi), "tcp"}, " "); got != want {
 		t.Errorf("doctor says %q, want %q", got, want)
 	}

@@ -125,7 +125,7 @@ func TestStore(t *testing.T) {
 	})
 
 	t.Run("an id is given out again", func(t *testing.T) {
-		restartController(t, c, "rm ../state/job_state*; cp /etc/slurm/slurm.conf /etc/slurm/other.conf", "-f /etc/slurm/other.conf")
+		restartController(t, c, "rm ../state/job_state*; cp /etc/slurm/slurm.conf /etc/slurm/other.conf", "-i -f /etc/slurm/other.conf")
 		id := c.Submit(t, "bob", "-w n2 -o /dev/null", "exit 3")
 		if id != "1" {
 			t.Fatalf("the new job is %s", id)

@@ -19,5 +19,5 @@ for _ in range(int(sys.argv[1])):
     elif rank.value == 1:
         mpi.MPI_Recv(chunk, len(chunk), BYTE, 0, 0, WORLD, NO_STATUS)
 os.write(1, f"xfer rank={rank.value} pid={os.getpid()} provided={provided.value}\n".encode())
-time.sleep(1)
+time.sleep(4)
 mpi.MPI_Finalize()
