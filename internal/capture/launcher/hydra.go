@@ -72,7 +72,17 @@ func hydraProgramAt(args []string) (at int) {
 	return at
 }
 
-// hydraLaunch names the launch of a rank whose parent is a proxy. Intel's Hydra gives it a UUID. MPICH's tells only its
+// hydraProxy returns the proxy that a rank descends from, also through wrapper scripts, or else its parent.
+func hydraProxy(pid int) int {
+	for ancestor := environ.Parent(pid); ancestor > 1; ancestor = environ.Parent(ancestor) {
+		if IsProxy(environ.Command(ancestor)) {
+			return ancestor
+		}
+	}
+	return environ.Parent(pid)
+}
+
+// hydraLaunch names the launch of a proxy's rank. Intel's Hydra gives it a UUID. MPICH's tells only its
 // proxies: by the port of mpiexec and the number of the spawn. Ports come round again, so a step is the better name.
 func hydraLaunch(env environ.Env, proxy int, step string) string {
 	if uuid := env.Get("I_MPI_HYDRA_UUID"); uuid != "" {

@@ -49,7 +49,7 @@ func Locate(via Via, env environ.Env, pid int) Place {
 	case via == Hydra:
 		step = Step(DaemonEnv(via, env, pid))
 		return Place{
-			Launch: hydraLaunch(env, environ.Parent(pid), step), Step: step, Launcher: evidence.Hydra,
+			Launch: hydraLaunch(env, hydraProxy(pid), step), Step: step, Launcher: evidence.Hydra,
 			Rank: number("PMI_RANK"), Size: number("PMI_SIZE"), LocalSize: number("MPI_LOCALNRANKS"),
 		}
 	case via != Direct && via != Srun && env.Get("OMPI_COMM_WORLD_RANK") != "": // SLURM_PROCID is then the daemon's
