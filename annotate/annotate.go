@@ -49,7 +49,7 @@ func Record(in Input) record.Record {
 	launches := gather(reports, in, r.Nodes, counted)
 	verdict := judge(in, launches, counted)
 	r.Verdict, r.OwnTraffic = verdict.Verdict, ownTraffic(&r, launches, cgroup)
-	r.Timeline, r.MPITime = history.timeline(r.Verdict.Path), mpiTime(verdict.launches)
+	r.Timeline, r.MPITime = history.timeline(verdict), mpiTime(verdict.launches)
 
 	r.Launches = make([]record.Launch, len(launches))
 	judged := make([]finding.Launch, len(launches))

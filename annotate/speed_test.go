@@ -153,6 +153,7 @@ func speedCases() []ruleCase {
 		{"straggler", w, "rank 1 on n2", rdma(spending(0, 40), n2(spending(0, 1))), rdma(spending(0, 1), n2(spending(0, 40)))},
 		{"straggler", record.Error, "rank 1 on n2, which is outside MPI", rdma(timeout, watching(20), spinning, n2(asleep)), rdma(timeout, spinning, n2(asleep))},
 		{"no-progress", record.Error, "for 41 s", rdma(timeout, watching(19.5), spinning), rdma(timeout, watching(50), spinning)},
+		{"no-progress", record.Error, "for 30 s", rdma(timeout, watching(1), during(0, 30, 60), spinning), rdma(timeout, watching(1), during(0, 55, 60), spinning)},
 		{"no-progress", w, "deadlock", rdma(state("RUNNING"), watching(20), spinning), rdma(state("COMPLETED"), watching(20), spinning)},
 		{"no-progress", record.Error, "deadlock", tcp(timeout, watching(20), spinning), tcp(timeout, watching(20), spinning, between(1, 2, stalled))},
 		{"connection-stalled", record.Error, "Nothing to or from n2 has got through for 40 s", tcp(timeout, between(1, 2, stalled), between(2, 3, stalled)), tcp(state("COMPLETED"), between(1, 2, stalled))},

@@ -123,13 +123,13 @@ func (h *history) curves(classes ...record.Class) (tx, rx curves) {
 }
 
 // timeline sums the nodes' bytes in equal steps.
-func (h *history) timeline(path record.Path) *record.Timeline {
+func (h *history) timeline(j *job) *record.Timeline {
 	if h == nil {
 		return nil
 	}
 	steps := min(int(h.seconds), maxSteps)
 	t := &record.Timeline{Start: h.start.UTC(), StepSeconds: h.seconds / float64(steps)}
-	t.Recent, t.IdleSeconds = h.recent(), h.idle(path)
+	t.Recent, t.IdleSeconds = h.recent(), h.idle(j)
 	sent := func(class record.Class) (bytes []uint64) {
 		tx, _ := h.curves(class)
 		for i := 0.0; tx != nil && len(bytes) < steps; i++ {
@@ -160,9 +160,10 @@ func (h *history) recent() *record.Rates {
 	return rates
 }
 
-// idle returns for how long nothing has arrived over a path. What is sent does not count, since a dead peer is sent to again.
-func (h *history) idle(path record.Path) *float64 {
-	used := classesOf(path)
+// idle returns for how long nothing has arrived over a job's path since its last launch began. What is sent does not count, since
+// a dead peer is sent to again.
+func (h *history) idle(j *job) *float64 {
+	used := classesOf(j.Path)
 	_, overRDMA := h.curves(record.ClassRDMA)
 	_, overTCP := h.curves(ownTCP)
 	if used == 0 || used.has(rdma) && overRDMA == nil || used.has(tcp) && overTCP == nil {
@@ -171,6 +172,11 @@ func (h *history) idle(path record.Path) *float64 {
 	last := overTCP.lastBusy(advice.KeepAliveRate)
 	if used.has(rdma) {
 		last = max(last, overRDMA.lastBusy(advice.ChatterRate))
+	}
+	for _, l := range j.launches {
+		if l.Start != nil {
+			last = max(last, l.Start.Sub(h.start).Seconds())
+		}
 	}
 	return new(max(0, math.Round(h.common-last)))
 }

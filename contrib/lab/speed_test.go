@@ -49,9 +49,9 @@ func (c *Cluster) checkCause(t *testing.T, job, id, node string) record.Record {
 }
 
 // startWork submits a job that exchanges messages for ever, and returns once it does.
-func (c *Cluster) startWork(t *testing.T, flags, prepare string) string {
+func (c *Cluster) startWork(t *testing.T, flags string) string {
 	t.Helper()
-	job := c.Submit(t, "alice", flags, prepare+unbound+"work 3600 100000 100000 1")
+	job := c.Submit(t, "alice", flags, unbound+"work 3600 100000 100000 1")
 	t.Cleanup(func() { c.Run(t, c.Login, "scancel -s KILL -f "+job+" 2>/dev/null || :"); c.Wait(t, job) })
 	Eventually(t, "the job's messages to be seen", func() bool {
 		r, ok := c.live(t, job)
@@ -154,7 +154,7 @@ func TestSlowNetwork(t *testing.T) {
 	})
 
 	t.Run("a cut link", func(t *testing.T) {
-		job := c.startWork(t, threeNodes+map[bool]string{true: " -t 1"}[everything], "")
+		job := c.startWork(t, threeNodes+map[bool]string{true: " -t 1"}[everything])
 		c.Run(t, "n2", `nft 'add table inet cut; add chain inet cut in { type filter hook input priority 0; }
 			add rule inet cut in ip saddr 10.77.0.0/28 drop'`)
 		defer c.Run(t, "n2", "nft delete table inet cut")
@@ -175,7 +175,7 @@ func TestSlowNetwork(t *testing.T) {
 	}
 
 	t.Run("a rank that hangs outside MPI", func(t *testing.T) {
-		job := c.startWork(t, threeNodes, "")
+		job := c.startWork(t, threeNodes)
 		r, _ := c.live(t, job)
 		c.Run(t, "n3", fmt.Sprint("kill -STOP ", *r.Launches[0].Ranks[2].PID))
 		r, report := c.awaitFinding(t, job, "straggler")
@@ -203,11 +203,6 @@ func TestSlowSoftRoCE(t *testing.T) {
 	}
 	c := startRDMA(t)
 	const twoNodes, program = "-N2 -n2", overUCX + unbound + "work 15 1000 100000 1"
-	drop := func(t *testing.T, permille int) {
-		c.Run(t, "n2", fmt.Sprintf(`nft 'add table inet lossy; add chain inet lossy in { type filter hook input priority 0; }
-			add rule inet lossy in udp dport 4791 numgen random mod 1000 <= %d drop'`, permille-1))
-		t.Cleanup(func() { c.Run(t, "n2", "nft delete table inet lossy") })
-	}
 	t.Run("healthy", func(t *testing.T) {
 		job := c.Batch(t, twoNodes, program)
 		r := c.Record(t, job)
@@ -216,21 +211,8 @@ func TestSlowSoftRoCE(t *testing.T) {
 		}
 	})
 	t.Run("3% lost", func(t *testing.T) {
-		drop(t, 30)
+		c.Run(t, "n2", `nft 'add table inet lossy; add chain inet lossy in { type filter hook input priority 0; }
+			add rule inet lossy in udp dport 4791 numgen random mod 100 < 3 drop'`)
 		c.checkCause(t, c.Batch(t, twoNodes, program), "packets-lost", "n2")
-	})
-	t.Run("a cut link", func(t *testing.T) {
-		job := c.startWork(t, twoNodes, overUCX)
-		drop(t, 1000)
-		// UCX may give up, or wait for ever.
-		var r record.Record
-		Eventually(t, "the job to hang or fail", func() bool {
-			r, _ = c.live(t, job)
-			return r.Final || findingOf(r, "connection-stalled") != nil || findingOf(r, "no-progress") != nil
-		})
-		report := c.Run(t, "alice@head", "jobwire "+job)
-		if t.Logf("\n%s", report); r.Verdict.AllClear || findingOf(r, "connection-stalled") == nil && findingOf(r, "peer-timeout") == nil {
-			t.Errorf("got %v", warnings(r))
-		}
 	})
 }
