@@ -113,3 +113,15 @@ func TestDiffSaysWhyARunWasSlower(t *testing.T) {
 	text, _ := compare(t, timed(100, same), timed(300, same))
 	expect(t, text, "Nothing that jobwire saw explains it.")
 }
+
+func TestDiffBlamesNothingThatDidNotCostTheTime(t *testing.T) {
+	fast := timed(100, func(r *record.Record) { r.Launches[0].Ranks[0].Threads = new(4) })
+	slowScript := timed(300, func(r *record.Record) { r.Verdict.Path, r.Launches[0].End = record.PathTCP, fast.Launches[0].End })
+	if got := Compare("a", fast, "b", slowScript).Reasons; len(got) != 1 || got[0].Kind != "outside" {
+		t.Errorf("with launches of equal length: %v", got)
+	}
+	oneHelperLess := timed(300, func(r *record.Record) { r.Launches[0].Ranks[0].Threads = new(3) })
+	if got := Compare("a", fast, "b", oneHelperLess).Reasons; len(got) > 0 {
+		t.Errorf("with 3 threads against 4: %v", got)
+	}
+}

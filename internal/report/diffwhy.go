@@ -16,7 +16,7 @@ import (
 
 // Reason is a way in which the slower of two runs had it worse.
 type Reason struct {
-	Kind    string `json:"kind"` // It is path, loss, finding, binding, threads, placement, waiting or nodes.
+	Kind    string `json:"kind"` // It is outside, path, loss, finding, binding, threads, placement, waiting or nodes.
 	Summary string `json:"summary"`
 }
 
@@ -133,6 +133,9 @@ var reasons = []struct {
 }
 
 func whySlower(slow, fast *record.Record) []Reason {
+	if s, f := launchSeconds(slow), launchSeconds(fast); s != nil && f != nil && *s <= *f {
+		return []Reason{{"outside", "Its launches took no longer, so the extra time was spent before, between or after them."}}
+	}
 	p, all := pair{slow, fast, layoutOf(slow), layoutOf(fast)}, []Reason{}
 	for _, reason := range reasons {
 		for _, summary := range reason.say(p) {
@@ -189,7 +192,9 @@ func (p pair) threads() []string {
 	if p.s.cpus > 0 {
 		onCPUs = " on " + english.Plural(p.s.cpus, "CPU", "")
 	}
-	return sayIf(p.s.threads > 0 && p.f.threads > 0 && p.s.threads != p.f.threads,
+	const helpers = 2 // Libraries start a few threads of their own.
+	fewer, more := min(p.s.threads, p.f.threads), max(p.s.threads, p.f.threads)
+	return sayIf(fewer > 0 && more >= 2*fewer && more-fewer > helpers,
 		"A rank had %s%s, against %d.", english.Plural(p.s.threads, "thread", ""), onCPUs, p.f.threads)
 }
 
