@@ -1,4 +1,4 @@
-// Command jobwire tells which network a Slurm job really used.
+// Command jobwire tells why a Slurm job failed, hung or was slow, and which network it used.
 package main
 
 import (
@@ -67,7 +67,7 @@ func main() {
 func newApp() *cli.App {
 	app := &cli.App{
 		Name:      "jobwire",
-		Usage:     "tell which network an MPI job really used",
+		Usage:     "tell why a Slurm job failed, hung or was slow, and which network it used",
 		UsageText: "jobwire JOB\njobwire COMMAND [options] [arguments]",
 		Version:   version.Version,
 		Commands:  commands(),

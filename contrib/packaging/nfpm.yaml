@@ -8,9 +8,9 @@ section: admin
 priority: optional
 maintainer: The jobwire project
 description: |
-  Tells which network an MPI job on Slurm really used
-  jobwire compares what each rank chose with where the node's bytes went,
-  and gives the cause and the fix when a job fell back from RDMA to TCP.
+  Tells why a Slurm job failed, hung or was slow, and which network it used
+  jobwire watches MPI, NCCL, RCCL and Gloo from outside the job, compares what
+  each rank chose with where the node's bytes went, and gives the cause and fix.
 contents:
   - { src: build/package/usr, dst: /usr, type: tree }
   # Debian's zsh does not search /usr/share/zsh/site-functions.
