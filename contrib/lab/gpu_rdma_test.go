@@ -23,14 +23,14 @@ func (j gpuJob) checkRoCE(t *testing.T) {
 	checkBytes(t, "RDMA sent", j.Traffic.RDMA.TxBytes, j.sent.roce, 0.001)
 }
 
-// The guests emulate their processors, so this takes a quarter of an hour.
+// The guests emulate their processors, so this takes half an hour or more.
 func TestGPULibrariesOverRDMA(t *testing.T) {
 	if !everything {
 		t.Skip("runs with JOBWIRE_LAB_ALL=1")
 	}
 	const (
 		patient = "export NCCL_IB_TIMEOUT=22\n" // Soft-RoCE is slow
-		stay    = 10                            // seconds
+		stay    = 45                            // seconds; the watcher looks rarely where each look is dear
 	)
 	c := startGPULab(t, Options{RDMA: true, Settings: `deadline = "60s"`})
 	rccl, ring := patient+c.UseGPULibrary(t, RCCL), fmt.Sprintf("srun ring %d %d", ringMiB, stay)

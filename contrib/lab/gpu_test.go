@@ -166,7 +166,7 @@ const (
 )
 
 func train(perNode int) string {
-	const torchrun = "torchrun --nnodes 2 --nproc-per-node %d --node-rank $SLURM_NODEID --master-addr n1 $TRAIN %d 3"
+	const torchrun = "torchrun --nnodes 2 --nproc-per-node %d --node-rank $SLURM_NODEID --master-addr n1 $TRAIN %d 5"
 	return "srun bash -c " + Quote(fmt.Sprintf(torchrun, perNode, trainSteps))
 }
 
@@ -181,7 +181,7 @@ func TestGPULibrariesOverSockets(t *testing.T) {
 		use, ring := c.UseGPULibrary(t, RCCL), fmt.Sprintf("srun ring %d ", ringMiB)
 		want, bare := c.logged(t, use+ring+"0"), c.bare(t, use+ring+"0")
 		for _, front := range ways {
-			j := c.run(t, use+front+ring+"3")
+			j := c.run(t, use+front+ring+"5")
 			j.checkRanks(t, 2, record.NCCL, want)
 			j.checkPath(t, record.PathTCP)
 			j.checkTCP(t, j.sent.management)
@@ -203,5 +203,19 @@ func TestGPULibrariesOverSockets(t *testing.T) {
 			j.checkOutput(t, bare)
 		}
 	})
+	if everything {
+		t.Run("Gloo on another interface than its store", c.checkSecondInterface)
+	}
 	c.CheckHealthy(t)
+}
+
+// checkSecondInterface joins the nodes by a pair of taps as eth1.
+func (c gpuLab) checkSecondInterface(t *testing.T) {
+	c.Each(t, rdmaNodes, `n=${HOSTNAME#n}
+		sysctl -q net.ipv6.conf.default.disable_ipv6=1 # or it would send before the other end is there
+		setsid -f socat TUN:10.78.0.$n/24,tun-type=tap,tun-name=eth1,iff-no-pi,up UNIX-SENDTO:wire$((3 - n)),bind=wire$n &>/dev/null
+		until ip link show eth1 &>/dev/null; do sleep 0.1; done`)
+	j := c.run(t, c.UsePyTorch(t)+"export GLOO_SOCKET_IFNAME=eth1\n"+train(1))
+	j.checkRanks(t, 2, "gloo", way{"tcp", "eth1"})
+	j.checkTCP(t, j.sent.fabric)
 }

@@ -25,8 +25,10 @@ var (
 		"It has no RDMA, and unless told otherwise takes the interface of the host's name.")
 	SlowInterface = Says("link-slow", "{library} sends over the interface {subject}, although {detail} is faster.",
 		"Unless told otherwise it takes the interface of the host's name.")
-	SocketsOnly      = Says("sockets-only", "{library} has no RDMA, and uses TCP over {subject}, which is the best that it can do here.", "")
-	UnknownInterface = Amendment("{library} has no RDMA, and uses TCP over {subject}. Whether the nodes have a better one is not known.", "")
+	SocketsOnly = Says("sockets-only",
+		"{library} has no RDMA, and uses TCP over {subject}, which is the best that it can do here.", "")
+	UnknownInterface = Amendment("{library} has no RDMA, and uses TCP over {subject}. "+
+		"Whether the nodes have a better one is not known.", "")
 )
 
 // OnInterface returns a message with the remedy that moves a library to an interface.

@@ -82,6 +82,7 @@ func (k kernel) collectiveLanes(m *mpi, libraries []string) (lanes []evidence.La
 			lanes = append(lanes, sockets...)
 		case k.onlyTCP && len(k.ports) == 0:
 			lanes, socketsTaken = append(lanes, sockets...), true
+		case m != nil && k.isOnRDMA(m) && k.payload && len(k.proxyPorts) > 0: // either may have an owner that was not told apart
 		case len(k.portsOfCollectives(m)) > 0:
 			for _, port := range k.portsOfCollectives(m) {
 				lanes = append(lanes, lane(name, linkLayer(port), port))

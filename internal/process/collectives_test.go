@@ -29,6 +29,7 @@ func TestLanesOfCollectives(t *testing.T) {
 		"a device that may be the MPI's":   {kernel{among: setUp, provider: "cxi"}, overTCP, nccl, ""},
 		"MPI over TCP starts it":           {kernel{ports: port, proxyPorts: port, among: setUp}, overTCP, nccl, "nccl verbs hca:1"},
 		"MPI has the queue pairs":          {kernel{ports: port, mpiPorts: port, among: bulk, payload: true, portsMoved: true}, ucx, nccl, "ucx verbs hca:1, nccl socket ib0"},
+		"both, beside an MPI on RDMA":      {kernel{ports: port, mpiPorts: port, proxyPorts: port, among: bulk, payload: true}, ucx, nccl, "ucx verbs hca:1"},
 		"sockets that may be the MPI's":    {kernel{among: bulk, payload: true, portsMoved: true}, overTCP, nccl, ""},
 		"Gloo beside NCCL on RDMA":         {kernel{ports: port, among: bulk, payload: true}, nil, []string{record.NCCL, gloo}, "nccl verbs hca:1, gloo tcp ib0"},
 		"sockets go to the first of those": {kernel{onlyTCP: true, among: bulk}, nil, []string{record.NCCL, gloo}, "nccl socket ib0"},

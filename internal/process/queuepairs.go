@@ -1,11 +1,17 @@
 package process
 
 import (
+	"fmt"
+	"os"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
 )
 
 // queuePairs finds the ports on which ranks have connected a reliable queue pair, as `rdma resource show qp` does. Libraries
@@ -82,12 +88,15 @@ func listQueuePairs(owners map[int]*Rank, buffer []byte) {
 	addPorts(found, owners)
 }
 
-// addPorts tells a proxy thread's queue pairs from an MPI's, which are made by the main thread, or by one that has datagram
-// queue pairs too.
+// addPorts tells a proxy thread's queue pairs from an MPI's, which are made by the main thread, by one that has datagram
+// queue pairs too, or by one that a library below the MPI has named.
 func addPorts(found map[queuePair]bool, owners map[int]*Rank) {
 	ofMPI := map[int]bool{}
 	for q := range found {
 		ofMPI[q.thread] = ofMPI[q.thread] || q.kind != reliableConnected || q.thread == owners[q.thread].main.pid
+	}
+	for thread, known := range ofMPI {
+		ofMPI[thread] = known || isTransportThread(owners[thread].main.pid, thread)
 	}
 	for q := range found {
 		r := owners[q.thread]
@@ -107,6 +116,13 @@ func addPorts(found map[queuePair]bool, owners map[int]*Rank) {
 			add(&r.proxyPorts)
 		}
 	}
+}
+
+func isTransportThread(pid, thread int) bool {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/comm", pid, thread)) // it may have ended
+	return slices.ContainsFunc(library.Profiles, func(p *profile.Profile) bool {
+		return slices.Contains(p.Objects.Threads, strings.TrimSpace(string(name)))
+	})
 }
 
 func readQueuePairs(body []byte, owners map[int]*Rank, found map[queuePair]bool) {

@@ -1,10 +1,12 @@
 """train.py STEPS [SECONDS]: trains a small model with Gloo under torchrun, and stays for SECONDS.
 
-Each step averages 4 MiB of gradients.
+Each step averages 4 MiB of gradients. The watcher looks ever more rarely as a process ages, so a rank that was slow to start
+stays for as long again.
 """
 import sys
 import time
 
+started = time.monotonic()
 import torch
 import torch.distributed as dist
 
@@ -19,7 +21,8 @@ for _ in range(int(sys.argv[1])):
     loss = model(samples).square().mean()
     loss.backward()
     optimizer.step()
-time.sleep(float(sys.argv[2]) if len(sys.argv) > 2 else 0)
+if len(sys.argv) > 2:
+    time.sleep(max(float(sys.argv[2]), time.monotonic() - started))
 dist.barrier()
 if dist.get_rank() == 0:
     print(f"{dist.get_world_size()} ranks, loss {loss.item():.3f}")

@@ -111,11 +111,13 @@ var daemons = []string{"orted", "prted", "ompi-prted", "prte", "ompi-prterun", "
 
 // Relaunches reports whether a command is a launcher of an MPI's or one of its daemons, perhaps behind a wrapper.
 func Relaunches(command []string) bool {
-	return slices.ContainsFunc(command, func(word string) bool { return filepath.Base(word) != "srun" && IsLauncher([]string{word}) })
+	return slices.ContainsFunc(command, func(word string) bool {
+		return filepath.Base(word) != "srun" && IsLauncher([]string{word})
+	})
 }
 
-// MayCallMpirun reports whether a task needs the agent: it is a job's script, a shell that is typed into, or mpirun or its daemon.
-// Any other task that calls mpirun is a wrapper, and is left as it is.
+// MayCallMpirun reports whether a task needs the agent: it is a job's script, a shell that is typed into, or mpirun or its
+// daemon. Any other task that calls mpirun is a wrapper, and is left as it is.
 func MayCallMpirun(command []string, env environ.Env) bool {
 	ofOpenMPI := IsLauncher(command) && Relaunches(command[:1]) && !IsProxy(command)
 	return Step(env) == "" || IsBatchScript(command) || ofOpenMPI || env.Get("SLURM_PTY_PORT") != "" && isShell(command[0])

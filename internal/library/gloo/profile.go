@@ -26,7 +26,8 @@ var Profile = profile.Profile{
 }
 
 func toInterface(s advice.Setup) advice.Remedy {
-	return s.Remedy(advice.Export("GLOO_SOCKET_IFNAME="+s.Interface), advice.Comment("that interface needs an IP address on every node"))
+	return s.Remedy(advice.Export("GLOO_SOCKET_IFNAME="+s.Interface),
+		advice.Comment("that interface needs an IP address on every node"))
 }
 
 var chooseInterface = advice.Steps(advice.Run("ip -br addr"),

@@ -42,6 +42,8 @@ type Objects struct {
 	Marks []string
 	// Segments are the starts of the names of the shared memory that it maps once it is in use.
 	Segments []string
+	// Threads are the names of its own threads, where those make queue pairs.
+	Threads []string
 	// SocketsOnly says that it has no network but TCP, and that only its sockets show it to be in use.
 	SocketsOnly bool
 	// Variants are the titles of other makers' builds, by the start of the file's name.

@@ -17,7 +17,7 @@ import (
 // Profile is UCX.
 var Profile = profile.Profile{
 	Name: record.UCX, Title: "UCX", Role: profile.Transport,
-	Objects:  profile.Objects{Names: []string{"libucp."}},
+	Objects:  profile.Objects{Threads: []string{"async"}, Names: []string{"libucp."}},
 	Settings: profile.Settings{Prefixes: []string{"UCX_"}, Harmless: harmless, Read: readFiles},
 	Lines:    [][]scan.Entry{lines, failureLines},
 	Advice: &advice.Guide{
