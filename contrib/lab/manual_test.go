@@ -27,8 +27,8 @@ var (
 	fencedBlock = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
 	prompted    = regexp.MustCompile(`(?m)^\$ (.*)`)
 
-	// The jobs of the examples have the id 42, or one from 1000 to 1099.
-	exampleJob = regexp.MustCompile(`\b(42|10\d\d)\b`)
+	// The jobs of the examples have the ids from 1000 to 1099.
+	exampleJob = regexp.MustCompile(`\b10\d\d\b`)
 )
 
 // pageCommands returns what a reader types: each sh block whole, and the lines after the prompts of a console block.
