@@ -180,7 +180,7 @@ func TestPrivacy(t *testing.T) {
 			"--force-user=slurm --create-for-user=slurm --xattr-none": "cannot read the private part",
 		} {
 			r := c.Try(t, "n2", "unshare -m bash -ec "+Quote(`back=$(mktemp -d); chmod 755 $back; chown slurm $back
-				bindfs -o nonempty `+options+` $back /var/lib/jobwire; trap 'umount /var/lib/jobwire' EXIT; jobwire init`))
+				mount -t tmpfs empty /var/lib/jobwire; bindfs `+options+` $back /var/lib/jobwire; trap 'umount /var/lib/jobwire' EXIT; jobwire init`))
 			if r.Status != 1 || !strings.Contains(r.Stderr, want) {
 				t.Errorf("with %s: %+v", options, r)
 			}

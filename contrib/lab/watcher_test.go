@@ -42,14 +42,14 @@ func rankChoices(t *testing.T, r record.Record) (all []string) {
 	}
 	for _, rank := range r.Launches[0].Ranks {
 		text := fmt.Sprint(*rank.Rank, " ", record.Or(rank.PML, "?"), " ", record.Or(rank.MTL, "-"), " ", rank.Path)
+		var routes, windows []string
 		for _, btl := range rank.BTL {
-			text += " " + btl.Name + ":" + *btl.Peers
+			routes = append(routes, btl.Name+":"+*btl.Peers)
 		}
-		var windows []string
 		for _, osc := range rank.OSC {
 			windows = append(windows, osc.Name)
 		}
-		all = append(all, fmt.Sprint(text, slices.Sorted(slices.Values(windows))))
+		all = append(all, fmt.Sprint(text, routes, slices.Sorted(slices.Values(windows))))
 	}
 	return all
 }

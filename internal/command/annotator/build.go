@@ -106,6 +106,9 @@ func (b *build) read(small bool) (thin.Job, map[string]store.Edit, error) {
 	job, err := read(source, limit)
 	edits := map[string]store.Edit{}
 	for i, cause := range job.Damage {
+		if r := &job.Reports[i]; slices.Contains(r.Gaps, evidence.GapNoEpilog) {
+			r.After = nil // the last counters of a node that crashed are not those of the job's end
+		}
 		if r := &job.Reports[i]; r.Version > evidence.ReportVersion {
 			r.Gaps = append(slices.Clip(r.Gaps), evidence.GapReportNewer)
 		}

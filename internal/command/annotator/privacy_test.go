@@ -159,7 +159,7 @@ func TestTheLastLiveReportStandsInForANodeThatCrashed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	for _, name := range []string{"n1", "n2", "n9"} {
-		report := fmt.Sprintf(`{"version":1,"name":%q,"shared_jobs":9,"before":{},"after":{}}`, name)
+		report := fmt.Sprintf(`{"version":1,"name":%q,"shared_jobs":9,"before":{},"after":{},"gaps":["no-epilog"]}`, name)
 		s.check(s.store.PutLive(evidence.Job{Cluster: "lab", RawID: 1, UID: uid}, name, []byte(report)))
 	}
 	s.end(1, 0, "n[1-2]", yesterday)
@@ -167,6 +167,9 @@ func TestTheLastLiveReportStandsInForANodeThatCrashed(t *testing.T) {
 	s.run()
 	s.rebuildAll()
 	s.expect(1, "0: n1=1 n2=9")
+	if nodes := s.records(1)[0].Nodes; nodes[0].Status != record.Complete || nodes[1].Status != record.Missing {
+		t.Errorf("the nodes are %+v", nodes)
+	}
 	if left, err := s.store.Live("lab", 1, 0, uid); left != nil || err != nil {
 		t.Errorf("left behind: %v, %v", left, err)
 	}
