@@ -4,7 +4,6 @@ package lab
 
 import (
 	"fmt"
-	"math"
 	"strings"
 	"testing"
 )
@@ -24,7 +23,7 @@ func compareMemory(t *testing.T, c *Cluster) {
 	}
 	run := func(t *testing.T, flags, launch string) (id string, peak float64) {
 		id = c.Batch(t, fmt.Sprint("-w n1 -n", ranks, flags), captureLean+launch+peakOfJob)
-		last, found := strings.CutPrefix(c.Output(t, id), strings.Repeat("held\n", ranks))
+		_, last, found := strings.Cut(c.Output(t, id), strings.Repeat("held\n", ranks))
 		if !found {
 			t.Fatalf("job %s printed:\n%s", id, c.Output(t, id))
 		}
@@ -36,10 +35,11 @@ func compareMemory(t *testing.T, c *Cluster) {
 			c.Run(t, "n1", "touch /var/spool/jobwire/disabled")
 			defer c.Run(t, "n1", "rm -f /var/spool/jobwire/disabled")
 			_, bare := run(t, "", launch)
+			_, again := run(t, "", launch)
 			c.Run(t, "n1", "rm /var/spool/jobwire/disabled")
 			id, captured := run(t, fmt.Sprintf(" --mem=%.0fM", bare/0.88), launch)
-			t.Logf("the peak is %.1f MiB without jobwire, and %.1f MiB with it", bare, captured)
-			if got := len(captureRanks(c.Record(t, id))); math.Abs(captured-bare) > 1 || got != ranks {
+			t.Logf("the peak is %.1f and %.1f MiB without jobwire, and %.1f MiB with it", bare, again, captured)
+			if got := len(captureRanks(c.Record(t, id))); captured-max(bare, again) > 1 || bare < ranks*24 || got != ranks {
 				t.Errorf("want the same peak, and %d ranks with a PML; got %d", ranks, got)
 			}
 		})

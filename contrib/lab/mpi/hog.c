@@ -2,16 +2,16 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 int main(int argc, char **argv)
 {
 	MPI_Init(&argc, &argv);
 	size_t size = (size_t)atoi(argv[1]) << 20;
-	char *volatile held = malloc(size);
+	volatile char *held = malloc(size);
 
-	memset(held, 1, size);
+	for (size_t i = 0; i < size; i += 4096)
+		held[i] = 1;
 	MPI_Barrier(MPI_COMM_WORLD);
 	sleep(atoi(argv[2]));
 	puts("held");
