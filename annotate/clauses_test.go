@@ -278,7 +278,7 @@ func jobClauses() []clauseCase {
 		{"nor ranks with a route", pair(exchanged(64, 64), onRDMA).with(firstHost(onRDMA), firstOnly), "rdma agree certain [rdma] !"},
 		{"nor ranks on two hosts", pair(exchanged(0, 64), atHome).with(pasted), "tcp counters_only likely [tcp]"},
 		{"a launch's own sockets tell on shared nodes", pair(exchanged(64, 64), onRDMA).with(sharing, sockets(60*mib)), "rdma agree certain [rdma] !"},
-		{"own bytes that the wire contradicts are not used", pair(exchanged(0, 1), onRDMA).with(sockets(60*mib)), "rdma log_only certain [rdma] clear"},
+		{"own bytes that the wire contradicts are not used", pair(exchanged(0, 1), onRDMA).with(sockets(60 * mib)), "rdma log_only certain [rdma] clear"},
 		{"a launch that opened no device did not move the ports' bytes", pair(exchanged(64, 0), onTCP).with(seen(evidence.Process{OpenedRDMA: new(false)})), "tcp log_only certain [tcp] !"},
 	}
 }

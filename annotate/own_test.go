@@ -11,8 +11,8 @@ func TestOwnBytesAreNullWhereAWitnessContradictsThem(t *testing.T) {
 		in   Input
 		want record.Basis
 	}{
-		"less than the wire":  {pair(exchanged(0, 64), onTCP).with(sockets(60*mib)), record.Measured},
-		"more than the wire":  {pair(exchanged(0, 1), onTCP).with(sockets(60*mib)), record.Unknown},
+		"less than the wire":  {pair(exchanged(0, 64), onTCP).with(sockets(60 * mib)), record.Measured},
+		"more than the wire":  {pair(exchanged(0, 1), onTCP).with(sockets(60 * mib)), record.Unknown},
 		"none, on RDMA":       {pair(exchanged(64, 0), onRDMA).with(sockets(0)), record.Measured},
 		"none, though on TCP": {pair(exchanged(0, 64), onTCP).with(sockets(0)), record.Unknown},
 	} {

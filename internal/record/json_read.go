@@ -71,7 +71,8 @@ func readRanks(d *jsontext.Decoder, ranks *[]Rank) error {
 		if len(chunks[len(chunks)-1]) == 4096 {
 			chunks = append(chunks, make([]Rank, 0, 4096))
 		}
-		chunk := append(chunks[len(chunks)-1], Rank{})
+		chunk := chunks[len(chunks)-1]
+		chunk = append(chunk, Rank{})
 		rank := &chunk[len(chunk)-1]
 		err = json.UnmarshalDecode(d, rank)
 		rank.Share(last)

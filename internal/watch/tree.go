@@ -260,6 +260,12 @@ func (t *tree) announce(a announcement) {
 	m.dir, m.baseline, m.rank = cmp.Or(a.dir, m.dir), a.baseline, nil
 	m.found, m.due, t.due, t.changed = time.Now(), time.Time{}, time.Time{}, time.Now()
 	t.table.Add(a.pid)
+	for pid, isAnothers := range t.others { // a child may have been listed before its parent's word was taken
+		if !isAnothers && t.table.BornSinceStart(pid) {
+			delete(t.others, pid)
+			t.table.Again(pid)
+		}
+	}
 	if a.dir != "" {
 		t.w.openRun(a.dir, a.baseline)
 	}
