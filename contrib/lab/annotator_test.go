@@ -75,7 +75,7 @@ func (k killSite) state(t *testing.T) map[string]string {
 	generated := regexp.MustCompile(`"generated":"[^"]*"`)
 	files := map[string]string{}
 	must(t, fs.WalkDir(os.DirFS(k.store), "clusters", func(path string, d fs.DirEntry, err error) error {
-		if err != nil || d.IsDir() || d.Name()[0] == '.' {
+		if err != nil || d.IsDir() || d.Name()[0] == '.' || d.Name() == "clock.json" {
 			return err
 		}
 		data, err := os.ReadFile(filepath.Join(k.store, path))

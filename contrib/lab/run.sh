@@ -12,9 +12,9 @@ subtests=${pattern#"${pattern%%/*}"}
 flags=("${@:2}")
 
 # These start first, in this order, so that none is left running alone at the end.
-longest=(TestProduction TestRDMA TestCaptureIsInvisible TestSiteIntegration TestStore TestAccounting TestNodeFaults
-	TestCheck TestDoctorPredictsRuns TestLibraries TestCaptureMatrix TestPipeline TestInstallFromPackage
-	TestSlowNetwork TestCaptureRun)
+longest=(TestProduction TestRDMA TestCaptureIsInvisible TestManual TestSiteIntegration TestWatcher TestLibraries TestStore
+	TestCheck TestGPULibrariesOverSockets TestSlowNetwork TestDoctorPredictsRuns TestAccounting TestCaptureRun TestPrintedFixes
+	TestPipeline TestNodeFaults TestInstallFromPackage TestCaptureMatrix)
 
 # run TEST SUBTESTS FLAG...: prints a line and, if the test fails or there are flags, its output in one piece.
 run() {

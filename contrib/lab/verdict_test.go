@@ -48,8 +48,9 @@ func TestAllClear(t *testing.T) {
 			script: run + "mpirun -n 2 --mca btl tcp,self --mca btl_tcp_if_include lo xfer send 8",
 		},
 		{
-			name: "a launch that was not captured", path: record.PathUnknown, warning: "traffic-unexplained",
-			script: run + "mpirun -n 2 xfer send 1\nmpirun -n 2 --map-by node xfer send 256",
+			name: "bytes that no launch explains", path: record.PathUnknown, warning: "traffic-unexplained",
+			script: run + "mpirun -n 2 xfer send 1\nsocat -u TCP-LISTEN:7001 /dev/null &\n" +
+				"srun -N1 -n1 -w n2 socat -u -b1048576 /dev/zero,readbytes=268435456 TCP:n1:7001,retry=50,interval=0.1; wait",
 		},
 	}
 	for i := range jobs {
