@@ -165,8 +165,9 @@ type captureView struct {
 
 var (
 	captureVaries = regexp.MustCompile(`0x[0-9a-f]+|[0-9]+ *|\x00`) // UCX pads its pids
-	// Slurm's account of which task died first differs from run to run.
-	captureRacy = regexp.MustCompile(`(?m)^(srun|slurmstepd[^:]*): .*$`)
+	// Slurm's account of which task died first differs from run to run. So does PRRTE's complaint about a rank that has ended before
+	// its input came, also without jobwire.
+	captureRacy = regexp.MustCompile(`(?m)^(srun|slurmstepd[^:]*): .*$|^.*PRTE ERROR: .* iof_hnp.c .*$`)
 	// A rank sends its help texts to mpirun past the capture. Those of one that dies now and then come garbled, or not at all.
 	captureHelp = regexp.MustCompile(`(?ms)^-{70,}$.*?^-{70,}$|^\[[^\n]*(ORTE_ERROR_LOG|PMIX ERROR|more process|aggregate|\] \*\*\* )[^\n]*$`)
 )

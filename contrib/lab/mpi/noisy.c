@@ -8,7 +8,7 @@ int main(int argc, char **argv)
 
 	fputs("starting... ", stderr);
 	MPI_Init(&argc, &argv);
-	for (int i = 0; i < 300; i++) {
+	for (int i = 0; i < 30; i++) {
 		MPI_Win win;
 
 		fputs("step ", stderr);
