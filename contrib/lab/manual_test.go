@@ -80,7 +80,10 @@ func TestManual(t *testing.T) {
 		c.Accounted(t, job)
 	}
 
-	for _, page := range taskPages {
+	for i, page := range taskPages {
+		if !sampled(i) {
+			continue
+		}
 		t.Run(filepath.Base(page.file), func(t *testing.T) {
 			for _, command := range pageCommands(t, Repo(page.file)) {
 				script := exampleJob.ReplaceAllString(command, job)

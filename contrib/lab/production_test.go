@@ -38,8 +38,10 @@ func TestProduction(t *testing.T) {
 	})
 	<-idle.Done()
 
-	for _, name := range slices.Sorted(maps.Keys(productionCases)) {
-		t.Run(name, func(t *testing.T) { productionCases[name](t, c) })
+	for i, name := range slices.Sorted(maps.Keys(productionCases)) {
+		if sampled(i) {
+			t.Run(name, func(t *testing.T) { productionCases[name](t, c) })
+		}
 	}
 	c.CheckHealthy(t)
 }

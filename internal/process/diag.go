@@ -23,6 +23,7 @@ const (
 // diagMessage is what sock_diag says of a TCP socket.
 type diagMessage struct {
 	cookie           uint64 // names the socket for good
+	family           byte
 	port, remotePort uint16
 	local, remote    netip.Addr
 	listening        bool
@@ -33,6 +34,14 @@ type diagMessage struct {
 	backlogged       bool          // data waits for the network, and not for the peer to read
 	unanswered       time.Duration // for how long it has been sending the same again
 }
+
+// binding is what only one listener of a node can have. Two jobs can have the same port, one for IPv4 and one for IPv6.
+type binding struct {
+	family byte
+	port   uint16
+}
+
+func (d diagMessage) binding() binding { return binding{d.family, d.port} }
 
 func parseDiag(body []byte) (d diagMessage) {
 	if len(body) < diagMessageSize {
@@ -47,6 +56,7 @@ func parseDiag(body []byte) (d diagMessage) {
 	d = diagMessage{
 		listening: body[1] == stateListen, port: binary.BigEndian.Uint16(body[4:]), local: address(8), remote: address(24),
 		remotePort: binary.BigEndian.Uint16(body[6:]), cookie: native.Uint64(body[44:]), inode: native.Uint32(body[68:]),
+		family: body[0],
 	}
 	var info unix.TCPInfo // an older kernel fills only its start
 	size := copy(unsafe.Slice((*byte)(unsafe.Pointer(&info)), unsafe.Sizeof(info)), attribute(body[diagMessageSize:], diagInfo))

@@ -27,9 +27,9 @@ type sockets struct {
 
 	held        map[uint32]*held // by inode
 	connections map[uint64]*connection
-	listeners   map[uint16]*listener // by port
-	foreign     map[uint64]bool      // the connections of the last list that only looked like a rank's
-	families    map[byte]bool        // of any socket that was held
+	listeners   map[binding]*listener
+	foreign     map[uint64]bool // the connections of the last list that only looked like a rank's
+	families    map[byte]bool   // of any socket that was held
 	addresses   map[netip.Addr]string
 	isLocal     func(diagMessage) bool
 	moved       evidence.Bytes // by all connections so far
@@ -66,7 +66,7 @@ const (
 func newSockets(buffer []byte) *sockets {
 	s := &sockets{
 		buffer: buffer, closings: -1, families: map[byte]bool{},
-		held: map[uint32]*held{}, connections: map[uint64]*connection{}, listeners: map[uint16]*listener{},
+		held: map[uint32]*held{}, connections: map[uint64]*connection{}, listeners: map[binding]*listener{},
 	}
 	s.isLocal = s.staysOnNode
 	var err error
@@ -138,8 +138,8 @@ func (s *sockets) list() {
 			if d.listening {
 				listening[d.cookie] = true
 			}
-			if l := s.listeners[d.port]; d.listening && l != nil && l.cookie != d.cookie && l.address == d.local {
-				delete(s.listeners, d.port) // another process has the port now
+			if l := s.listeners[d.binding()]; d.listening && l != nil && l.cookie != d.cookie && l.address == d.local {
+				delete(s.listeners, d.binding()) // another process has the port now
 			}
 			if !s.take(d) && d.counted && !d.listening && s.listenerOf(d) != nil {
 				unheld = append(unheld, d)
@@ -178,7 +178,7 @@ func (s *sockets) take(d diagMessage) bool {
 			h.owner.tcp.listensOnAddress = true
 			h.owner.noteChange()
 		}
-		s.listeners[d.port] = &listener{held: *h, address: d.local, cookie: d.cookie}
+		s.listeners[d.binding()] = &listener{held: *h, address: d.local, cookie: d.cookie}
 	} else {
 		s.claim(h.owner, d)
 		s.failed = s.failed || !d.counted
@@ -193,7 +193,9 @@ func (s *sockets) forget(listed time.Time, listening map[uint64]bool) {
 			l.gone = cmp.Or(l.gone, listed)
 		}
 	}
-	maps.DeleteFunc(s.listeners, func(_ uint16, l *listener) bool { return !l.gone.IsZero() && listed.Sub(l.gone) > listenerLinger })
+	maps.DeleteFunc(s.listeners, func(_ binding, l *listener) bool {
+		return !l.gone.IsZero() && listed.Sub(l.gone) > listenerLinger
+	})
 	maps.DeleteFunc(s.connections, func(cookie uint64, c *connection) bool {
 		c.closed = c.closed || c.seen.Before(listed)
 		if own := &c.owner.tcp; !c.closed && own.lookedAt != listed {
@@ -224,7 +226,7 @@ func (s *sockets) readClosings() (own bool) {
 }
 
 func (s *sockets) takeClosing(d diagMessage) (own bool) {
-	if l := s.listeners[d.port]; l != nil && l.cookie == d.cookie {
+	if l := s.listeners[d.binding()]; l != nil && l.cookie == d.cookie {
 		l.gone = cmp.Or(l.gone, time.Now())
 		return true
 	}
@@ -241,7 +243,7 @@ func (s *sockets) takeClosing(d diagMessage) (own bool) {
 
 // listenerOf returns the listener of a rank's through which a connection came in, or nil.
 func (s *sockets) listenerOf(d diagMessage) *listener {
-	l := s.listeners[d.port]
+	l := s.listeners[d.binding()]
 	if l == nil || !l.gone.IsZero() && time.Since(l.gone) > listenerLinger || !l.address.IsUnspecified() && l.address != d.local {
 		return nil
 	}

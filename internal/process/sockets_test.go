@@ -157,3 +157,16 @@ func TestSocketCountsOnce(t *testing.T) {
 		t.Errorf("the totals are %+v, the node's %+v, and the other rank has %d connections", got, n.moved, len(other.tcp.connections))
 	}
 }
+
+func TestAPortOfAnotherFamilyIsAnotherListener(t *testing.T) {
+	s := newSockets(make([]byte, bufferSize))
+	ours := diagMessage{family: unix.AF_INET6, port: 1024, local: netip.IPv6Unspecified()}
+	s.listeners[ours.binding()] = &listener{address: ours.local}
+	arrived := diagMessage{family: unix.AF_INET, port: 1024, local: netip.MustParseAddr("10.0.0.1")}
+	if s.listenerOf(arrived) != nil {
+		t.Error("a neighbour's connection over IPv4 is taken for the rank's")
+	}
+	if arrived.family = unix.AF_INET6; s.listenerOf(arrived) == nil {
+		t.Error("a connection to the rank's own listener is not")
+	}
+}
