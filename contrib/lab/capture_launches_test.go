@@ -61,12 +61,13 @@ func TestCaptureLaunches(t *testing.T) {
 func TestCaptureRun(t *testing.T) {
 	c := Start(t, Options{Nodes: 2, Hooks: true})
 	t.Run("bytes per launch", func(t *testing.T) { captureTestBytes(t, c) }) // before the others, which would add theirs
+	// The others launch outside Slurm too, and a job takes its user's launches on its nodes for its own.
+	t.Run("unshared folder", func(t *testing.T) { captureTestUnshared(t, c) })
 	for name, test := range map[string]func(*testing.T, *Cluster){
 		"settings":             captureTestSettings,
 		"mpi4py":               captureTestMpi4py,
 		"subprocess":           captureTestSubprocess,
 		"no MPI":               captureTestNoMPI,
-		"unshared folder":      captureTestUnshared,
 		"hung folder":          captureTestHung,
 		"many windows":         captureTestWindows,
 		"UCX's warnings":       captureTestUCXWarnings,
