@@ -66,7 +66,7 @@ func inTurns(b *testing.B, c *lab.Cluster, nodes []string, turns int, flags, scr
 	var times [3][]float64
 	for b.Loop() {
 		for turn := range 3 * turns {
-			c.Each(b, nodes, []string{"touch", "rm", "touch"}[turn%3]+" /var/spool/jobwire/disabled")
+			c.Each(b, nodes, "mkdir -p /var/spool/jobwire; "+[]string{"touch", "rm", "touch"}[turn%3]+" /var/spool/jobwire/disabled")
 			times[turn%3] = append(times[turn%3], numbers(b, c.Output(b, c.Batch(b, flags, leanMPI+script)))...)
 		}
 	}
