@@ -109,14 +109,7 @@ func TestConnectionBetweenTwoSamples(t *testing.T) {
 	listener := n.socket()
 	must(t, unix.Listen(listener, 1))
 	n.sample(listener)
-	address, err := unix.Getsockname(listener)
-	must(t, err)
-	send(t, "127.0.0.1:"+strconv.Itoa(address.(*unix.SockaddrInet4).Port), size)
-	fd, _, err := unix.Accept(listener)
-	must(t, err)
-	file := os.NewFile(uintptr(fd), "")
-	_, err = io.Copy(io.Discard, file)
-	must(t, err)
+	_, file := acceptAndDrain(t, listener, size)
 	must(t, unix.Close(listener))
 	must(t, file.Close())
 	if got := n.ended(); !near(got.all.Rx, size) || got.brief != got.all {
@@ -131,14 +124,7 @@ func TestSocketCountsOnce(t *testing.T) {
 	other := &Rank{node: n.rank.node, tcp: newOwnSockets()}
 	listener := n.socket()
 	must(t, unix.Listen(listener, 1))
-	address, err := unix.Getsockname(listener)
-	must(t, err)
-	send(t, "127.0.0.1:"+strconv.Itoa(address.(*unix.SockaddrInet4).Port), size)
-	fd, _, err := unix.Accept(listener)
-	must(t, err)
-	file := os.NewFile(uintptr(fd), "")
-	_, err = io.Copy(io.Discard, file)
-	must(t, err)
+	fd, file := acceptAndDrain(t, listener, size)
 	n.sample(listener, fd)
 	for inode := range n.held {
 		n.hold(other, inode, &member{pid: os.Getpid()}, strconv.Itoa(fd))
@@ -169,4 +155,18 @@ func TestAPortOfAnotherFamilyIsAnotherListener(t *testing.T) {
 	if arrived.family = unix.AF_INET6; s.listenerOf(arrived) == nil {
 		t.Error("a connection to the rank's own listener is not")
 	}
+}
+
+// acceptAndDrain has so many bytes sent to a listener, reads them, and returns the open connection.
+func acceptAndDrain(t *testing.T, listener, size int) (int, *os.File) {
+	t.Helper()
+	address, err := unix.Getsockname(listener)
+	must(t, err)
+	send(t, "127.0.0.1:"+strconv.Itoa(address.(*unix.SockaddrInet4).Port), size)
+	fd, _, err := unix.Accept(listener)
+	must(t, err)
+	file := os.NewFile(uintptr(fd), "")
+	_, err = io.Copy(io.Discard, file)
+	must(t, err)
+	return fd, file
 }
