@@ -9,9 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
-	"syscall"
 
 	"jobwire/internal/capture/launcher"
 	"jobwire/internal/capture/shim"
@@ -37,8 +35,7 @@ func run(args []string) error {
 	var s launcher.Shim
 	s.Path, _ = os.Executable() // without it, the agent falls back to the bare program
 	if launcher.IsStandIn(args[0]) {
-		path, command, env := launcher.Real(s.Path, args, os.Environ())
-		return fmt.Errorf("%s: %w", filepath.Base(args[0]), syscall.Exec(path, command, env))
+		return shim.StandIn(s.Path, args, os.Environ())
 	}
 
 	flags := flag.NewFlagSet(launcher.ShimName, flag.ExitOnError)

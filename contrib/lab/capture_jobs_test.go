@@ -73,7 +73,7 @@ END
 		$0 -n 1 -x a.b=2 -x IFS=x env | grep -E "^(a.b|IFS|_|SHLVL|OLDPWD|BASH_FUNC_late..|JOBWIRE_PROBED)="
 		trap "" USR1 PIPE; IFS=" "; set -f; $OMPI_MCA_orte_fork_agent grep SigIgn /proc/self/status | tr 0-9 a-j' "$LAUNCH"`}},
 	{captureCase: captureCase{name: "tight limits", shows: "ran 780000", script: `$RUN bash -c '
-		(ulimit -v 880000; srun -N1 -n1 echo ran)
+		for kib in 600000 720000; do (ulimit -v $kib; srun -N1 -n1 echo ran); done
 		IFS=" "; set -f
 		for kib in 500000 700000 710000 720000 740000 780000 925000; do prlimit --as=${kib}000 $OMPI_MCA_orte_fork_agent echo ran $kib; done
 		for n in 1 4 12 40; do prlimit --nproc=$n $OMPI_MCA_orte_fork_agent echo ran $n; done

@@ -16,18 +16,22 @@ func (s Shim) inFront(prelude string, env environ.Env) []string {
 	return append(shell(env), s.script(prelude), ShimName)
 }
 
-// script runs the shim with the script's arguments, or else those alone. The shim is tried first, because a failed exec cannot
-// be caught: it may be missing, be built for another processor, or be unable to start under the job's limits. A shell that
-// cannot fork gives up, so it reads the limit on processes before it tries.
+// script runs the shim with the script's arguments, or else those alone.
 func (s Shim) script(prelude string) string {
 	shim := []string{quote(s.Path)}
 	for _, arg := range s.Options.Args() {
 		shim = append(shim, quote(arg))
 	}
+	return s.ifItRuns(prelude+`exec `+strings.Join(shim, " ")+` -- "$@"`) + prelude + bare
+}
+
+// ifItRuns tries the shim before a command, because a failed exec cannot be caught: it may be missing, be built for another
+// processor, or be unable to start under the job's limits. A shell that cannot fork gives up, so it reads the limit on processes
+// before it tries.
+func (s Shim) ifItRuns(command string) string {
 	probe := `{ ` + readProcesses + `; ! [ "$_jc" -lt ` + strconv.Itoa(minProcesses) + ` ] && ` +
-		probeVariable + `=$(` + shim[0] + ` --probe); } 2>/dev/null`
-	return probe + ` && { export ` + probeVariable + `; ` + prelude + `exec ` + strings.Join(shim, " ") + ` -- "$@"; }; ` +
-		prelude + bare
+		probeVariable + `=$(` + quote(s.Path) + ` --probe); } 2>/dev/null`
+	return probe + ` && { export ` + probeVariable + `; ` + command + `; }; `
 }
 
 // readProcesses reads the limit on processes into _jc, with builtins alone.

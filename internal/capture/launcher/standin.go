@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"jobwire/internal/environ"
 	"jobwire/internal/library/openmpi"
 )
@@ -22,8 +24,11 @@ var standIns = []string{"srun", "sbatch", "mpiexec", "mpirun", "mpiexec.hydra"}
 // IsStandIn reports whether the shim was called by the name of another program.
 func IsStandIn(program string) bool { return slices.Contains(standIns, filepath.Base(program)) }
 
-// StandIn makes scripts that call one of standIns reach the shim instead, which calls Real. It makes links in the folder dir,
-// and returns the variables to run such scripts with.
+// links, beside the stand-ins, holds the shim under their names.
+const links = ".links"
+
+// StandIn makes scripts that call one of standIns reach the shim instead, which calls Real. It puts the stand-ins into the
+// folder dir, and returns the variables to run such scripts with.
 func (s Shim) StandIn(dir string, env environ.Env) (variables []string, err error) {
 	s.Options.Via, s.Options.Chained = "", false
 	lines := append([]string{dir}, s.Options.Args()...)
@@ -36,7 +41,7 @@ func (s Shim) StandIn(dir string, env environ.Env) (variables []string, err erro
 		if path == "" || strings.HasPrefix(name, "mpi") && (env.Get("SLURM_JOB_ID") != "" || !IsHydra(path)) {
 			continue
 		}
-		if err := os.Symlink(s.Path, filepath.Join(dir, name)); err != nil {
+		if err := s.writeStandIn(dir, name, path, env); err != nil {
 			return nil, err
 		}
 		variables = []string{"PATH=" + dir + ":" + env.Get("PATH"), standInVariable + "=" + strings.Join(lines, "\n")}
@@ -44,12 +49,21 @@ func (s Shim) StandIn(dir string, env environ.Env) (variables []string, err erro
 	return variables, nil
 }
 
+// writeStandIn writes a script that runs the shim under a program's name, or that program where the shim cannot run.
+func (s Shim) writeStandIn(dir, name, program string, env environ.Env) error {
+	script, link := filepath.Join(dir, name), filepath.Join(dir, links, name)
+	interpreter := strings.TrimRight(strings.Join(shell(env), " "), " -c")
+	text := "#!" + interpreter + "\n" + s.ifItRuns(`exec `+quote(link)+` "$@"`) + `exec ` + quote(program) + ` "$@"` + "\n"
+	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(s.Path, link),
+		os.WriteFile(script, []byte(text), 0o700), unix.Access(script, unix.X_OK)) // a file system may be mounted noexec
+}
+
 // withoutStandIns undoes StandIn, however often it was done.
 func withoutStandIns(env environ.Env) environ.Env {
 	own, _, _ := strings.Cut(env.Get(standInVariable), "\n")
 	dirs := slices.DeleteFunc(env.Dirs("PATH"), func(dir string) bool {
 		return own != "" && dir == own || slices.ContainsFunc(standIns, func(name string) bool {
-			target, _ := os.Readlink(filepath.Join(dir, name))
+			target, _ := os.Readlink(filepath.Join(dir, links, name))
 			return filepath.Base(target) == ShimName
 		})
 	})
@@ -60,7 +74,7 @@ func withoutStandIns(env environ.Env) environ.Env {
 func Real(shimPath string, command []string, given environ.Env) (path string, _ []string, _ environ.Env) {
 	env := withoutStandIns(openmpi.WithoutCapture(given))
 	name := filepath.Base(command[0])
-	path = environ.Which(name, env.Dirs("PATH"))
+	path, command[0] = environ.Which(name, env.Dirs("PATH")), name
 	s := Shim{Path: shimPath}
 	flags := flag.NewFlagSet(ShimName, flag.ContinueOnError)
 	s.Options.Register(flags)
@@ -86,11 +100,15 @@ func Real(shimPath string, command []string, given environ.Env) (path string, _ 
 	return path, command, env
 }
 
-// UnseenFile beside the stand-ins says that one of them left a launch as it was.
-const UnseenFile = ".unseen"
+const unseenFile = ".unseen"
+
+// LeftUnseen reports whether one of the stand-ins in a folder left a launch as it was.
+func LeftUnseen(dir string) bool {
+	return unix.Access(filepath.Join(dir, unseenFile), unix.F_OK) == nil
+}
 
 func noteUnseen(dir string) {
-	_ = os.WriteFile(filepath.Join(dir, UnseenFile), nil, 0o600) // the folder has gone once there is nobody to tell
+	_ = os.WriteFile(filepath.Join(dir, unseenFile), nil, 0o600) // the folder has gone once there is nobody to tell
 }
 
 // asksOnly reports whether a launcher is called with no more than one option, such as --version.

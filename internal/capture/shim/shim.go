@@ -37,6 +37,17 @@ func Exec(o launcher.Options, command []string, env environ.Env) error {
 	if !o.Inherited(env) && !launcher.Cramped(env) {
 		env = env.With(announce(o, command, env)...)
 	}
+	return become(path, command, env, ignored)
+}
+
+// StandIn replaces this process with the program by whose name it was called. It returns only if that cannot be run.
+func StandIn(self string, command []string, env environ.Env) error {
+	env, ignored := launcher.Unprobed(env)
+	path, command, env := launcher.Real(self, command, env)
+	return become(path, command, env, ignored)
+}
+
+func become(path string, command []string, env environ.Env, ignored []os.Signal) error {
 	for _, sig := range ignored {
 		signal.Ignore(sig)
 	}

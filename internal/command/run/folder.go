@@ -9,8 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"jobwire/internal/capture/launcher"
 	"jobwire/internal/command/live"
 	"jobwire/internal/evidence"
@@ -63,9 +61,7 @@ func (s *session) makeFolder(parent string) error {
 
 // emptyFolder returns what the ranks saved, and removes it.
 func (s *session) emptyFolder() ([]evidence.Report, []evidence.Log) {
-	if s.private != nil && unix.Access(filepath.Join(s.private.Path, launcher.UnseenFile), unix.F_OK) == nil {
-		s.gaps = append(s.gaps, evidence.GapLaunchUnseen)
-	}
+	unseen := s.private != nil && launcher.LeftUnseen(s.private.Path)
 	s.private.Remove()
 	s.leaveWatcher()
 	if s.folder == "" {
@@ -75,12 +71,16 @@ func (s *session) emptyFolder() ([]evidence.Report, []evidence.Log) {
 	var logs []evidence.Log
 	var left error
 	if !answers(filepath.Join(s.folder, standInDir)) || !progresses(func(progress func()) {
+		unseen = unseen || launcher.LeftUnseen(filepath.Join(s.folder, standInDir))
 		reports, logs = collect(s.folder, s.direct, progress)
 		left = remove(s.folder, progress)
 	}) {
 		s.warn("%s is left behind: %v", s.folder, errHung)
 		s.gaps = append(s.gaps, evidence.GapFolderHung)
 		return nil, nil
+	}
+	if unseen {
+		s.gaps = append(s.gaps, evidence.GapLaunchUnseen)
 	}
 	if left != nil {
 		s.warn("%v", left)

@@ -156,7 +156,9 @@ func (s *session) standIn(shim launcher.Shim, env environ.Env) (variables []stri
 		s.private, _ = capture.NewPrivate("/tmp") // the capture folder will do
 	}
 	if s.private != nil {
-		return shim.StandIn(s.private.Path, env)
+		if variables, err := shim.StandIn(s.private.Path, env); err == nil {
+			return variables, nil
+		}
 	}
 	dir := filepath.Join(s.folder, standInDir)
 	if s.folder == "" || os.Mkdir(dir, 0o700) != nil {
