@@ -7,6 +7,7 @@ import (
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -17,7 +18,7 @@ func (l *launch) addComponentLibraries(f *evidence.Facts) {
 	if f.OpenMPI {
 		l.addLibrary(record.Library{Name: record.OpenMPI})
 	}
-	if name := laneLibrary(f); name != "" && len(f.Lanes) > 0 {
+	if name := openmpi.LaneLibrary(f); name != "" && len(f.Lanes) > 0 {
 		l.addLibrary(record.Library{Name: name})
 	}
 }
@@ -39,24 +40,7 @@ func (c *rankContext) useMPI(mpi *record.MPI) {
 
 // hasComponents reports whether a rank's path follows from its PML. Otherwise it follows from its lanes alone.
 func (c *rankContext) hasComponents(f *evidence.Facts) bool {
-	return f.OpenMPI || !c.otherMPI && laneLibrary(f) != "" || len(f.Lanes) == 0
-}
-
-// lostSelection reports whether a lane is the provider of an MTL that did not win.
-func lostSelection(f *evidence.Facts, l evidence.Lane) bool {
-	return l.Library == evidence.Libfabric && f.OpenMPI && laneLibrary(f) != evidence.Libfabric
-}
-
-// laneLibrary returns the library whose lanes carry the messages of a rank of Open MPI, or "".
-func laneLibrary(f *evidence.Facts) string {
-	ucxTags := func(l evidence.Lane) bool { return l.Library == evidence.UCX && l.Use == evidence.Tag }
-	switch {
-	case f.PML == "ucx", f.PML == "" && slices.ContainsFunc(f.Lanes, ucxTags):
-		return evidence.UCX
-	case f.PML == "cm" && (f.MTL == fabric.OFI || f.MTL == ""):
-		return evidence.Libfabric
-	}
-	return ""
+	return f.OpenMPI || !c.otherMPI && openmpi.LaneLibrary(f) != "" || len(f.Lanes) == 0
 }
 
 // cutOff reports whether a rank had no way to other nodes, so that its silence says nothing about what it wanted.
@@ -67,7 +51,7 @@ func cutOff(f *evidence.Facts) bool {
 
 func pointToPoint(f *evidence.Facts, node *rankNode) offNode {
 	w := offNode{inferred: f.PML == ""}
-	switch lib := laneLibrary(f); {
+	switch lib := openmpi.LaneLibrary(f); {
 	case lib != "":
 		w = node.over(f.Lanes, func(l evidence.Lane) bool { return l.Library == lib && l.Use == evidence.Tag })
 		w.inferred = w.inferred || f.PML == ""
@@ -99,7 +83,7 @@ func (c *rankContext) btls(f *evidence.Facts) []record.BTL {
 	switch {
 	case fabric.BypassesBTLs(f.PML):
 		return []record.BTL{}
-	case len(f.Routes) == 0 || laneLibrary(f) != "":
+	case len(f.Routes) == 0 || openmpi.LaneLibrary(f) != "":
 		return nil
 	}
 	btls := make([]record.BTL, len(f.Routes))

@@ -7,6 +7,8 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
 	"jobwire/internal/library"
+	"jobwire/internal/library/openmpi"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
@@ -25,7 +27,7 @@ func (n *rankNode) over(lanes []evidence.Lane, wanted func(evidence.Lane) bool) 
 			continue
 		}
 		path, beside := fabric.LanePathOn(lane, n.devices), -1
-		if path == record.PathTCP && !lane.Sole && record.Or(library.Named(lane.Library).Advice, advice.Guide{}).SpareLanes {
+		if path == record.PathTCP && !lane.Sole && library.Named(lane.Library).Has(profile.SpareLanes) {
 			beside = slices.IndexFunc(lanes, func(l evidence.Lane) bool {
 				return wanted(l) && l.Library == lane.Library && fabric.LanePath(l) == record.PathRDMA
 			})
@@ -82,7 +84,7 @@ func (c *rankContext) lanes(f *evidence.Facts, node *rankNode) []record.Lane {
 	for i, l := range f.Lanes {
 		twin := l
 		twin.Sole = !l.Sole
-		if lostSelection(f, l) || slices.Contains(f.Lanes[:i], twin) {
+		if openmpi.LostSelection(f, l) || slices.Contains(f.Lanes[:i], twin) {
 			continue
 		}
 		lane := record.Lane{
@@ -94,7 +96,7 @@ func (c *rankContext) lanes(f *evidence.Facts, node *rankNode) []record.Lane {
 		}
 		lanes = append(lanes, lane)
 	}
-	if lanes == nil && f.PML != "" && laneLibrary(f) == "" {
+	if lanes == nil && f.PML != "" && openmpi.LaneLibrary(f) == "" {
 		return []record.Lane{}
 	}
 	return lanes

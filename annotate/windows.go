@@ -5,6 +5,7 @@ import (
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
 
@@ -43,7 +44,7 @@ func (c *rankContext) windows(
 				osc.Via = []string{f.PML}
 			}
 		case "ucx":
-			osc.Via, w = underUCX(f, node)
+			osc.Via, w = underOSCUCX(f, node)
 		case "rdma":
 			osc.Via, w = c.underRDMA(f, window.Via)
 		}
@@ -57,14 +58,14 @@ func (c *rankContext) windows(
 	return list, all, inferred
 }
 
-// ucxServed reports whether osc ucx, which is silent up to 4.1, shows in UCX's own log.
+// ucxServed reports whether osc ucx, which is silent up to 4.1, shows in the log of the library beneath it.
 func ucxServed(f *evidence.Facts) bool {
 	return f.OpenMPI && !slices.Contains(f.Absent, "osc ucx") &&
 		slices.ContainsFunc(f.Lanes, func(l evidence.Lane) bool { return l.Use != evidence.Tag })
 }
 
-func underUCX(f *evidence.Facts, node *rankNode) (via []string, w offNode) {
-	oneSided := func(l evidence.Lane) bool { return l.Library == evidence.UCX && l.Use != evidence.Tag }
+func underOSCUCX(f *evidence.Facts, node *rankNode) (via []string, w offNode) {
+	oneSided := func(l evidence.Lane) bool { return l.Library == openmpi.Beneath("ucx") && l.Use != evidence.Tag }
 	for _, lane := range f.Lanes {
 		if oneSided(lane) {
 			via = append(via, lane.Transport)
@@ -92,7 +93,7 @@ func (c *rankContext) underRDMA(f *evidence.Facts, named []string) ([]string, of
 		}
 	}
 	switch {
-	case len(via) > 0 && via[0] != "ofi":
+	case len(via) > 0 && via[0] != fabric.OFI:
 		w.add(fabric.PathOf(via[0]))
 	case routes == offNode{} && len(f.Routes) > 0: // every peer is on this node
 	case c.busy == rdma || c.busy == tcp: // no line names btl ofi's provider, but only one network was busy

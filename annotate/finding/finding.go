@@ -20,7 +20,7 @@ var (
 		unlessMemlock(evidence.RegistrationFailed), forkUnsafe, rendezvousFailed,
 		restricted, partMissing, ownFabricOverTCP, netsDiffer, pluginOverTCP, collectivesOverSockets, gpuDirectOff, gpuDirectNotShown,
 		socketsOnly,
-		btlBypassed, ucxDeclined, ucxOverTCP, ucxDeviceMissing, ofiOverTCP, fabricUnavailable,
+		btlBypassed, ucxDeclined, transportOverTCP, deviceMissing, fabricUnavailable,
 		rdmacmFirstQP, rdmacmThreads, rdmacmNoIP, openibNoCPC, openibNotAllowed, openibDeviceFailed,
 		componentExcluded, componentMissing, memlockLow, portDown, tcpConnectFailed, sharedMemoryUnused, cmaDenied,
 		harmlessMessage,

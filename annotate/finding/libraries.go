@@ -121,7 +121,9 @@ func restricted(l *launch) *diagnosis {
 	if len(names) == 0 && l.MPI != nil {
 		names, where = l.restricting(l.MPI.Name), l.ranksInRecord(func(r *record.Rank) bool {
 			return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool {
-				return lane.Path == record.PathTCP && !isCollectives(lane.Library) && lane.Library != evidence.UCX
+				p := library.Named(lane.Library)
+				toldApart := p.Role == profile.Collectives || p.Role == profile.Transport && p.Advice.Restrictions != nil
+				return lane.Path == record.PathTCP && !toldApart
 			})
 		})
 	}

@@ -6,6 +6,7 @@ import (
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library"
 	"jobwire/internal/library/openmpi"
 	"jobwire/internal/record"
 )
@@ -15,8 +16,8 @@ func sharedMemoryUnused(l *launch) *diagnosis {
 	if l.Collectives != "" {
 		return nil
 	}
-	var overBTL, overUCX, overOFI []observation
-	next := 0
+	var overBTL, overLanes, overProvider []observation
+	next, ruledOut := 0, l.setup.Restricting(library.Named(openmpi.Beneath("ucx")).Advice.NoSharedMemory)
 	for _, part := range l.Parts {
 		var here []int
 		count := 0
@@ -34,25 +35,25 @@ func sharedMemoryUnused(l *launch) *diagnosis {
 			case f.PML == "ob1" && routesLocally(by.rank, here):
 				overBTL = append(overBTL, o)
 			case count < 2:
-			case f.PML == "ucx" && l.ucxWithoutSharedMemory(f):
-				overUCX = append(overUCX, o)
+			case f.PML == "ucx" && lanesSkipSharedMemory(f, ruledOut != nil, l.Path == record.PathLocal):
+				overLanes = append(overLanes, o)
 			case f.PML == "cm" && slices.ContainsFunc(f.Lanes, socketProvider):
-				overOFI = append(overOFI, o)
+				overProvider = append(overProvider, o)
 			}
 		}
 	}
 	d := cmp.Or(
 		diagnose(openmpi.NoSharedMemoryBTL, record.Warning, overBTL),
-		diagnose(openmpi.NoSharedMemoryLane, record.Warning, overUCX),
-		diagnose(openmpi.NoSharedMemoryProvider, record.Warning, overOFI),
+		diagnose(openmpi.NoSharedMemoryLane, record.Warning, overLanes),
+		diagnose(openmpi.NoSharedMemoryProvider, record.Warning, overProvider),
 	)
 	switch {
 	case overBTL != nil && slices.ContainsFunc(overBTL[0].rank.Facts.BTLFailed, fabric.StaysOnNode):
 		d.amend(openmpi.SharedMemoryFailed)
 	case overBTL != nil:
 		d.quote(l.setup.Setting("btl"))
-	case overUCX != nil:
-		d.quote(l.setup.Setting("UCX_TLS"))
+	case overLanes != nil:
+		d.quoteSettings(l.setup, ruledOut...)
 	}
 	return d
 }
@@ -77,23 +78,23 @@ func routesLocally(rank *evidence.Rank, here []int) bool {
 	return false
 }
 
-// ucxWithoutSharedMemory needs a sign that the rank's neighbours were served otherwise, since a log may lack their lanes.
-func (l *launch) ucxWithoutSharedMemory(f *evidence.Facts) bool {
-	networked := !fabric.UCXAdmitsSharedMemory(l.setup.Value("UCX_TLS"))
+// lanesSkipSharedMemory needs a sign that the rank's neighbours were served otherwise, since a log may lack their lanes.
+func lanesSkipSharedMemory(f *evidence.Facts, ruledOut, allLocal bool) bool {
+	networked := ruledOut
 	for _, lane := range f.Lanes {
-		if lane.Library != evidence.UCX || lane.Use != evidence.Tag || lane.Scope == evidence.Self {
+		if lane.Library != openmpi.Beneath(f.PML) || lane.Use != evidence.Tag || lane.Scope == evidence.Self {
 			continue
 		}
 		if fabric.StaysOnNode(lane.Transport) {
 			return false
 		}
-		networked = networked || lane.Scope == evidence.IntraNode || l.Path == record.PathLocal
+		networked = networked || lane.Scope == evidence.IntraNode || allLocal
 	}
 	return networked
 }
 
 func socketProvider(l evidence.Lane) bool {
-	return l.Library == evidence.Libfabric && fabric.PathOf(l.Transport) == record.PathTCP
+	return l.Library == openmpi.Beneath("cm") && fabric.PathOf(l.Transport) == record.PathTCP
 }
 
 func cmaDenied(l *launch) *diagnosis {

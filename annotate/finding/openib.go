@@ -112,7 +112,7 @@ func (l *launch) allowsIB() bool {
 
 func openibNotAllowed(l *launch) *diagnosis {
 	d := diagnosis{message: openmpi.NotAllowed, where: l.find(evidence.IBNotAllowed)}
-	if d.where == nil && !l.allowsIB() && l.has(evidence.OpenibFailed) { // builds with UCX print no help message
+	if d.where == nil && !l.allowsIB() && l.has(evidence.OpenibFailed) { // builds with pml ucx print no help message
 		d.likely, d.where = true, l.failedOn(evidence.InfiniBand)
 	}
 	return l.aboutOpenib(d)

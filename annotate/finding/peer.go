@@ -6,6 +6,8 @@ import (
 
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/ranges"
 )
 
@@ -67,13 +69,13 @@ func (l *launch) neverConnected() bool {
 		slices.ContainsFunc(l.find(evidence.ConnectFailed), func(s observation) bool { return isCollectives(s.Library) })
 }
 
-// gaveUp returns a test for the abort of a process that had itself lost a peer, as UCX aborts on a failed completion. A launcher
-// names only the host of such a process.
+// gaveUp returns a test for the abort of a process that had itself lost a peer. A launcher names only
+// the host of such a process.
 func (l *launch) gaveUp() func(death observation) bool {
 	ranks, hosts := map[*evidence.Rank]bool{}, map[string]bool{}
 	for _, s := range l.find(peerFailures...) {
 		ranks[s.rank] = true
-		hosts[s.host] = hosts[s.host] || s.Library == evidence.UCX
+		hosts[s.host] = hosts[s.host] || library.Named(s.Library).Has(profile.AbortsOnLoss)
 	}
 	return func(death observation) bool {
 		if death.rank == nobody {

@@ -7,8 +7,9 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"jobwire/internal/advice"
-	"jobwire/internal/evidence"
 	"jobwire/internal/fabric"
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
@@ -94,8 +95,8 @@ func (l *launch) portsOfLanes(ports []*jobPort) (used []*jobPort, library string
 	return used, library
 }
 
-// outranked diagnoses ports in use if another outranks them all, or if UCX drove only ports that have a better library.
-func outranked(used, ports []*jobPort, library string) *diagnosis {
+// outranked diagnoses ports in use if another outranks them all, or if verbs drove only ports that have a better way.
+func outranked(used, ports []*jobPort, name string) *diagnosis {
 	if len(used) == 0 {
 		return nil
 	}
@@ -105,11 +106,11 @@ func outranked(used, ports []*jobPort, library string) *diagnosis {
 			better = append(better, p.Name)
 		}
 	}
-	suitsUCX := func(p *jobPort) bool { return !fabric.Named(record.Or(p.Driver, "")).Is(fabric.SlowVerbs) }
+	suitsVerbs := func(p *jobPort) bool { return !fabric.Named(record.Or(p.Driver, "")).Is(fabric.SlowVerbs) }
 	var message advice.Message
 	switch p := used[0]; {
-	case better == nil && library == evidence.UCX && !slices.ContainsFunc(used, suitsUCX):
-		message = advice.SlowVerbs
+	case better == nil && library.Named(name).Has(profile.OnlyVerbs) && !slices.ContainsFunc(used, suitsVerbs):
+		message = advice.Setup{Library: library.Named(name).Advice}.Message("link-slow", advice.ThroughVerbs)
 	case better == nil:
 		return nil
 	case p.isFabric():
@@ -118,7 +119,7 @@ func outranked(used, ports []*jobPort, library string) *diagnosis {
 		message = advice.WrongPort(better)
 	}
 	d := &diagnosis{message: message, severity: record.Warning, subject: used[0].Name, detail: strings.Join(better, ", "),
-		library: library}
+		library: name}
 	text := d.subject + " carried " + humanize.IBytes(uint64(used[0].bytes/2))
 	for _, host := range used[0].hosts {
 		d.where = append(d.where, observed(host, text))

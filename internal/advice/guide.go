@@ -27,13 +27,11 @@ type Guide struct {
 	ShowTransport Step // makes it print its choice
 	MatchPMI      Step // launches it through a process management interface that it speaks
 
-	// SpareLanes is set if it lists TCP lanes beside RDMA lanes to the same peers, which are no fallback.
-	SpareLanes bool
-
-	// A library that has sockets of its own beside other networks names that network, and the finding for it.
-	Sockets     string
-	OverSockets ID
-	NoGPUDirect []Restriction
+	Sockets        string   // is its own network of sockets, where it has others too
+	OverSockets    ID       // is the finding for its use of sockets between nodes
+	Choosers       []string // are the settings that name its network, the strongest first
+	NoSharedMemory []Restriction
+	NoGPUDirect    []Restriction
 }
 
 // Restriction is a variable that can keep a library from the best that it could do.

@@ -13,7 +13,6 @@ var (
 	)
 	LinkSlow = Says("link-slow", "{subject} on {nodes} runs at {detail}.", "The slowest link holds back every rank.", avoidNodes,
 		Admin("Check the cable and the switch port of {subject} on {nodes}."))
-	SlowVerbs = Says("link-slow", "UCX drove {subject} through verbs, which is this fabric's slow way.", "", ToRDMA)
 
 	LinkErrors = Says("link-errors", "A link had errors on {nodes}.", "That points to a cable, a port or a switch.", avoidNodes,
 		Admin("Check the links of {nodes}; `jobwire nodes` shows whether other jobs saw errors too."))

@@ -18,13 +18,14 @@ var (
 
 // The reasons that rules give for a library's use of TCP. The library's guide words them.
 const (
-	NoFabric   evidence.Reason = "no-fabric"   // the nodes have none
-	BySetting  evidence.Reason = "by-setting"  // one of its restrictions is in force
-	SpareLane  evidence.Reason = "spare-lane"  // it may be idle
-	BesideRDMA evidence.Reason = "beside-rdma" // it carries a share
-	OneNode    evidence.Reason = "one-node"    // nothing shows that the job has a second node
-	OwnFabric  evidence.Reason = "own-fabric"
-	Mixed      evidence.Reason = "mixed" // some ranks have sockets and others RDMA, and cannot talk
+	NoFabric     evidence.Reason = "no-fabric"   // the nodes have none
+	BySetting    evidence.Reason = "by-setting"  // one of its restrictions is in force
+	SpareLane    evidence.Reason = "spare-lane"  // it may be idle
+	BesideRDMA   evidence.Reason = "beside-rdma" // it carries a share
+	OneNode      evidence.Reason = "one-node"    // nothing shows that the job has a second node
+	OwnFabric    evidence.Reason = "own-fabric"
+	ThroughVerbs evidence.Reason = "through-verbs" // the fabric has a faster interface
+	Mixed        evidence.Reason = "mixed"         // some ranks have sockets and others RDMA, and cannot talk
 )
 
 // Noise returns the words for a message that looks like trouble and is none.

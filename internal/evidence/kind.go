@@ -29,21 +29,21 @@ const (
 
 // What became of openib, pml ucx and the other components.
 const (
-	OpenibProbed     Kind = "openib-probed"
-	OpenibFailed     Kind = "openib-failed"
-	OpenibNoDevice   Kind = "openib-no-device"
-	OpenibThreads    Kind = "openib-threads" // a line names the thread level as the reason
-	DeviceFailed     Kind = "device-failed"
-	IBNotAllowed     Kind = "ib-not-allowed"
-	NoCPC            Kind = "no-cpc"
-	CPCSkipped       Kind = "cpc-skipped"
-	FirstQP          Kind = "first-qp"
-	NoIP             Kind = "no-ip"
-	UCXDeclined      Kind = "ucx-declined"
-	UCXDeviceFound   Kind = "ucx-device-found"
-	UCXDeviceMissing Kind = "ucx-device-missing" // a setting names a Device or a transport that is not there
-	LoadFailed       Kind = "load-failed"
-	Noise            Kind = "noise" // a message that looks like trouble and is none
+	OpenibProbed   Kind = "openib-probed"
+	OpenibFailed   Kind = "openib-failed"
+	OpenibNoDevice Kind = "openib-no-device"
+	OpenibThreads  Kind = "openib-threads" // a line names the thread level as the reason
+	DeviceFailed   Kind = "device-failed"
+	IBNotAllowed   Kind = "ib-not-allowed"
+	NoCPC          Kind = "no-cpc"
+	CPCSkipped     Kind = "cpc-skipped"
+	FirstQP        Kind = "first-qp"
+	NoIP           Kind = "no-ip"
+	UCXDeclined    Kind = "ucx-declined"
+	UCXDeviceFound Kind = "ucx-device-found"
+	DeviceMissing  Kind = "ucx-device-missing" // a setting names a Device or a transport that is not there
+	LoadFailed     Kind = "load-failed"
+	Noise          Kind = "noise" // a message that looks like trouble and is none
 )
 
 // What tools and benchmarks print.

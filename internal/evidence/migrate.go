@@ -48,7 +48,7 @@ func (c *Clue) migrate(subject, detail string) {
 		c.Device, c.Reason = subject, Reason(detail)
 	case UCXDeclined, Noise, Memlock:
 		c.Reason = Reason(strings.Replace(subject, "transports", string(NoTransport), 1))
-	case UCXDeviceMissing:
+	case DeviceMissing:
 		c.Reason, c.Device = NoDevice, subject
 		if detail == "UCX_TLS" {
 			c.Reason, c.Component, c.Device = NoTransport, subject, ""

@@ -18,7 +18,7 @@ func TestCluesOfEarlierReleasesKeepTheirMeaning(t *testing.T) {
 		`{"kind":"connect-failed","subject":"10.0.0.2","detail":"ucx"}`:       {Kind: ConnectFailed, Peer: "10.0.0.2", Library: "ucx"},
 		`{"kind":"connect-failed","detail":"wrong peer"}`:                     {Kind: ConnectFailed, Reason: WrongPeer},
 		`{"kind":"ucx-declined","subject":"transports"}`:                      {Kind: UCXDeclined, Reason: NoTransport},
-		`{"kind":"ucx-device-missing","subject":"rc","detail":"UCX_TLS"}`:     {Kind: UCXDeviceMissing, Reason: NoTransport, Component: "rc"},
+		`{"kind":"ucx-device-missing","subject":"rc","detail":"UCX_TLS"}`:     {Kind: DeviceMissing, Reason: NoTransport, Component: "rc"},
 		`{"kind":"fabric-failed","detail":"libibverbs"}`:                      {Kind: FabricFailed, Component: "verbs"},
 		`{"kind":"window-failed","subject":"allocate","detail":"WIN"}`:        {Kind: WindowFailed, Reason: NoOSC},
 		`{"kind":"window-failed","subject":"fence","detail":"WIN"}`:           {Kind: WindowFailed},

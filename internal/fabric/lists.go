@@ -50,12 +50,6 @@ func UCXAdmitsRDMA(tls string, d *Driver) bool {
 	return slices.ContainsFunc(transports, func(transport string) bool { return UCXAdmits(tls, transport) })
 }
 
-// UCXAdmitsSharedMemory reports whether a value of UCX_TLS leaves a transport for messages within a node.
-func UCXAdmitsSharedMemory(tls string) bool {
-	return Admits(tls, "posix", "sm", "shm", "mm") || Admits(tls, "sysv", "sm", "shm", "mm") ||
-		Admits(tls, "xpmem", "sm", "shm", "mm")
-}
-
 // MCAAdmits reports whether the value of a framework's own parameter lets Open MPI choose a component.
 func MCAAdmits(framework, list, component string) bool {
 	names, negated := Split(strings.TrimLeft(list, "^")), strings.HasPrefix(list, "^")

@@ -11,7 +11,7 @@ import (
 
 // Profile is libfabric.
 var Profile = profile.Profile{
-	Name: record.Libfabric, Title: "libfabric", Role: profile.Transport,
+	Name: record.Libfabric, Title: "libfabric", Role: profile.Transport, Traits: profile.ChoosesFirst,
 	Objects: profile.Objects{Names: []string{"libfabric."}},
 	Settings: profile.Settings{Prefixes: []string{"FI_"}, Harmless: []profile.Names{
 		{Prefix: "FI_", Rests: `PROVIDER PROVIDER_PATH LOG_LEVEL LOG_PROV LOG_SUBSYS FORK_UNSAFE HMEM UNIVERSE_SIZE
@@ -21,8 +21,11 @@ var Profile = profile.Profile{
 				CXI_DEVICE_NAME CXI_RX_MATCH_MODE CXI_DEFAULT_CQ_SIZE CXI_DEFAULT_TX_SIZE CXI_RDZV_THRESHOLD CXI_DISABLE_HOST_REGISTER
 				OPX_HFI_SELECT PSM2_DISCONNECT SHM_DISABLE_CMA`},
 	}},
-	Lines:  [][]scan.Entry{lines, providerErrors},
-	Advice: &advice.Guide{Wording: wording, ToRDMA: advice.Steps(advice.Lift(Provider("FI_PROVIDER")), ChooseProvider)},
+	Lines: [][]scan.Entry{lines, providerErrors},
+	Advice: &advice.Guide{
+		Wording: wording, ToRDMA: advice.Steps(advice.Lift(Provider("FI_PROVIDER")), ChooseProvider), OverSockets: "ofi-over-tcp",
+		Choosers: []string{"FI_PROVIDER", "mtl_ofi_provider_include", "opal_common_ofi_provider_include"},
+	},
 }
 
 // Provider returns the restriction of a variable that names libfabric's provider.

@@ -8,9 +8,10 @@ import (
 
 // Profile is one library. Nothing outside its folder knows more of it than this.
 type Profile struct {
-	Name  string // in records and clues
-	Title string // as its makers write it
-	Role  Role
+	Name   string // in records and clues
+	Title  string // as its makers write it
+	Role   Role
+	Traits Traits
 
 	Objects  Objects
 	Settings Settings
@@ -34,6 +35,20 @@ func (p *Profile) Listed() bool { return p.Role == MPI || p.Role == Collectives 
 
 // Carries reports whether programs hand their messages to the library.
 func (p *Profile) Carries() bool { return p.Role == MPI || p.Role == Collectives || p.Role == Family }
+
+// Traits are the ways of a transport that bear on a verdict.
+type Traits uint8
+
+// The traits.
+const (
+	SpareLanes   Traits = 1 << iota // It lists TCP lanes beside RDMA lanes to the same peers, which are no fallback.
+	ChoosesFirst                    // It chooses its network before it knows whether any peer is on another node.
+	OnlyVerbs                       // It drives every adapter through verbs.
+	AbortsOnLoss                    // It aborts its process when it has lost a peer.
+)
+
+// Has reports whether the library has a trait.
+func (p *Profile) Has(trait Traits) bool { return p.Traits&trait != 0 }
 
 // Objects tells how a library shows among the shared objects of a process.
 type Objects struct {

@@ -17,12 +17,14 @@ import (
 // Profile is UCX.
 var Profile = profile.Profile{
 	Name: record.UCX, Title: "UCX", Role: profile.Transport,
+	Traits:   profile.SpareLanes | profile.OnlyVerbs | profile.AbortsOnLoss,
 	Objects:  profile.Objects{Threads: []string{"async"}, Names: []string{"libucp."}},
 	Settings: profile.Settings{Prefixes: []string{"UCX_"}, Harmless: harmless, Read: readFiles},
 	Lines:    [][]scan.Entry{lines, failureLines},
 	Advice: &advice.Guide{
 		Wording: wording, Restrictions: restrictions, ToRDMA: ToRDMA, ToPorts: ToPorts,
-		Rails: []string{"UCX_NET_DEVICES", "UCX_MAX_RNDV_RAILS"}, ToRails: toRails, SpareLanes: true,
+		Rails: []string{"UCX_NET_DEVICES", "UCX_MAX_RNDV_RAILS"}, ToRails: toRails, OverSockets: "ucx-over-tcp",
+		NoSharedMemory: []advice.Restriction{{Variable: "UCX_TLS", Restricts: admitsNoSharedMemory}},
 	},
 }
 
@@ -63,6 +65,11 @@ var restrictions = []advice.Restriction{
 		}
 		return devices != "" && devices != "all" && !strings.ContainsAny(devices, ":^")
 	}},
+}
+
+func admitsNoSharedMemory(_ advice.Setup, tls string) bool {
+	admits := func(transport string) bool { return fabric.Admits(tls, transport, "sm", "shm", "mm") }
+	return !slices.ContainsFunc([]string{"posix", "sysv", "xpmem"}, admits)
 }
 
 // Restricting returns the variables that leave UCX no RDMA transport or device.
@@ -166,6 +173,8 @@ var wording = []advice.Message{
 		advice.Run("ucx_info -v"),
 		advice.Comment("in the job; load a newer UCX, and see that no older one is first in LD_LIBRARY_PATH")),
 
+	advice.Case("link-slow", advice.ThroughVerbs, "UCX drove {subject} through verbs, which is this fabric's slow way.", "",
+		advice.ToRDMA),
 	advice.Says("cma-denied", "", "", advice.Export("UCX_TLS=^cma")),
 	advice.Case("shm-failed", evidence.NoAccess, "", "", noProcLink),
 	advice.Case("shm-failed", evidence.NoPeer, "{subject} did not find its peer's shared memory.",

@@ -23,11 +23,11 @@ var lines = []scan.Entry{
 	{Pattern: "short %", Fold: protocol},
 	{Pattern: "copy-in", Fold: protocol},
 
-	{Pattern: "UCX WARN device '%' is not available", Kind: evidence.UCXDeviceMissing, Takes: missingDevice},
-	{Pattern: "UCX WARN network device '%' is not available", Kind: evidence.UCXDeviceMissing, Takes: missingDevice},
-	{Pattern: "UCX WARN network devices % are not available", Kind: evidence.UCXDeviceMissing, Takes: missingDevice},
-	{Pattern: "UCX WARN transport '%' is not available", Kind: evidence.UCXDeviceMissing, Takes: missingTransport},
-	{Pattern: "UCX WARN transports % are not available", Kind: evidence.UCXDeviceMissing, Takes: missingTransport},
+	{Pattern: "UCX WARN device '%' is not available", Kind: evidence.DeviceMissing, Takes: missingDevice},
+	{Pattern: "UCX WARN network device '%' is not available", Kind: evidence.DeviceMissing, Takes: missingDevice},
+	{Pattern: "UCX WARN network devices % are not available", Kind: evidence.DeviceMissing, Takes: missingDevice},
+	{Pattern: "UCX WARN transport '%' is not available", Kind: evidence.DeviceMissing, Takes: missingTransport},
+	{Pattern: "UCX WARN transports % are not available", Kind: evidence.DeviceMissing, Takes: missingTransport},
 	{Pattern: "Please set max locked memory (ulimit -l) to 'unlimited' (current: *)", Kind: evidence.Memlock},
 	{Pattern: "Please set max locked memory (ulimit -l) to 'unlimited'", Kind: evidence.Memlock},
 
