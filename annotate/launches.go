@@ -46,9 +46,13 @@ func gather(reports []*evidence.Report, in Input, nodes []record.Node, job count
 	worlds := map[string]*string{}
 	overlapped := map[*evidence.Launch]bool{}
 	for _, report := range reports {
-		markOverlaps(report.Launches, overlapped)
-		for i := range report.Launches {
+		spans := make([]evidence.Span, len(report.Launches))
+		for i := range spans {
+			spans[i] = evidence.Span{Start: report.Launches[i].Start, End: report.Launches[i].End}
+		}
+		for i, overlaps := range evidence.Overlapping(spans) {
 			part := &report.Launches[i]
+			overlapped[part] = overlaps || part.Overlapped
 			l := byID[part.ID]
 			if l == nil {
 				l = &launch{Launch: record.Launch{ID: part.ID}}
@@ -131,7 +135,7 @@ func (l *launch) count(job counted, overlapped map[*evidence.Launch]bool) (alone
 		if shared(&n) {
 			n.Traffic = n.Traffic.With(record.SharedNode)
 		}
-		if part.Overlapped || overlapped[part.Launch] {
+		if overlapped[part.Launch] {
 			n.Traffic, concurrent = n.Traffic.With(record.OverlappingLaunch), true
 		}
 		nodes, alone = append(nodes, n), alone && record.Or(n.SharedJobs, 1) == 0
@@ -154,22 +158,4 @@ func duration(start, end *time.Time) float64 {
 		return 0
 	}
 	return end.Sub(*start).Seconds()
-}
-
-// markOverlaps finds the launches of one node that ran beside another.
-func markOverlaps(launches []evidence.Launch, overlapped map[*evidence.Launch]bool) {
-	byStart := make([]*evidence.Launch, len(launches))
-	for i := range launches {
-		byStart[i] = &launches[i]
-	}
-	slices.SortFunc(byStart, func(a, b *evidence.Launch) int { return a.Start.Compare(b.Start) })
-	var last *evidence.Launch // of those so far, the one that ends last
-	for _, l := range byStart {
-		if last != nil && (last.End.IsZero() || l.Start.Before(last.End)) {
-			overlapped[l], overlapped[last] = true, true
-		}
-		if last == nil || !last.End.IsZero() && (l.End.IsZero() || l.End.After(last.End)) {
-			last = l
-		}
-	}
 }

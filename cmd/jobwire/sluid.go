@@ -21,7 +21,7 @@ func jobQuery(c *cli.Context, name string) (store.Query, error) {
 	if err != nil {
 		return query, err
 	}
-	attempt, err := slurm.Accounting{BinDir: cfg.SlurmBinDir, Cluster: query.Cluster}.Attempt(c.Context, name)
+	attempt, err := slurm.Accounting{Commands: slurm.Commands(cfg.SlurmBinDir), Cluster: query.Cluster}.Attempt(c.Context, name)
 	if query.Attempt == nil {
 		query.Attempt = &attempt.Restarts
 	}

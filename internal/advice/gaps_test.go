@@ -21,15 +21,12 @@ func TestEveryGapIsWorded(t *testing.T) {
 	}
 }
 
-func TestClausesOfTheFirstReleaseReadAsTheyDid(t *testing.T) {
-	for clause, want := range map[string]evidence.Gap{
-		"its relay was killed before the rank ended":                         evidence.GapRelayKilled,
-		"pml_base_verbose was set, so jobwire added no verbosity of its own": evidence.GapOwnVerbosity.About("pml_base_verbose"),
-		"srun was left alone: no space":                                      "srun was left alone: no space",
-	} {
+func TestGapsOfEarlierReleasesReadAsTheyDid(t *testing.T) {
+	const small, killed = "jobs below min_nodes get no counters from the prolog", "its relay was killed before the rank ended"
+	for stored, want := range map[string]string{small: small, killed: killed, "file-large": "a capture file was larger than 1 MiB"} {
 		var gap evidence.Gap
-		if err := gap.UnmarshalText([]byte(clause)); err != nil || gap != want || Gap(gap) != clause || !gap.Hides() {
-			t.Errorf("%q is read as %q and worded as %q (%v)", clause, gap, Gap(gap), err)
+		if err := gap.UnmarshalText([]byte(stored)); err != nil || Gap(gap) != want || gap.Hides() != (stored != small) {
+			t.Errorf("%q is read as %q and worded as %q (%v)", stored, gap, Gap(gap), err)
 		}
 	}
 }

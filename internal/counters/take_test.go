@@ -139,6 +139,13 @@ func TestAnErrorCounterThatWasUnreadableDidNotRise(t *testing.T) {
 	}
 }
 
+func TestSnapshotOfTheSecondRelease(t *testing.T) {
+	s := mustRead(t, contents(t, "../../testdata/formats/v1-0.2.0/snapshot.json"))
+	if s.Host != "head" || s.Devices[0].RateBits != 1e10 || s.Devices[0].Counters["rx_bytes"] == 0 {
+		t.Errorf("got %+v", s)
+	}
+}
+
 // Snapshots are stored in spools and node reports, so every later release must read this one.
 func TestFormatVersion1(t *testing.T) {
 	stored := mustRead(t, contents(t, "../../testdata/formats/v1/snapshot.json"))

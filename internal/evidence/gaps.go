@@ -25,7 +25,6 @@ const (
 const (
 	GapReportDamaged Gap = "report-damaged" // its subject is the cause
 	GapReportNewer   Gap = "report-newer"
-	GapJobLarge      Gap = "job-large"
 )
 
 // The gaps of `jobwire run`.
@@ -42,13 +41,6 @@ const (
 const (
 	GapFolderUnreadable Gap = "folder-unreadable"
 	GapFileUnreadable   Gap = "file-unreadable"
-	GapFileForeign      Gap = "file-foreign"
-	GapFileLarge        Gap = "file-large"
-	GapFileDamaged      Gap = "file-damaged"
-	GapFileNewer        Gap = "file-newer"
-	GapManyFiles        Gap = "many-files"
-	GapManyFacts        Gap = "many-facts"
-	GapNothingSaved     Gap = "nothing-saved"
 	GapRankBare         Gap = "rank-bare"
 	GapLogUnreadable    Gap = "log-unreadable"
 )
@@ -62,24 +54,18 @@ const (
 
 // The gaps of one rank.
 const (
-	GapUnread            Gap = "unread"
-	GapSampled           Gap = "sampled"
-	GapNotLinked         Gap = "not-linked"
-	GapDriver            Gap = "driver"
-	GapUnknownVersion    Gap = "unknown-version"
-	GapUnknownComponent  Gap = "unknown-component" // its subject is the component, or the setting that may bring any
-	GapRedirected        Gap = "redirected"
-	GapDebugBuild        Gap = "debug-build"
-	GapOwnVerbosity      Gap = "own-verbosity" // its subject is the setting
-	GapDescriptorDropped Gap = "descriptor-dropped"
-	GapOnlyWatched       Gap = "only-watched"
-	GapOverflow          Gap = "overflow"
-	GapRelayKilled       Gap = "relay-killed"
-	GapEndUnseen         Gap = "end-unseen"
-	GapOwnUCXLog         Gap = "own-ucx-log"
-	GapUCXContainer      Gap = "ucx-container" // only the first release
-	GapNoTerminal        Gap = "no-terminal"
-	GapUCXSilent         Gap = "ucx-silent"
+	GapUnread           Gap = "unread"
+	GapSampled          Gap = "sampled"
+	GapNotLinked        Gap = "not-linked"
+	GapDriver           Gap = "driver"
+	GapUnknownVersion   Gap = "unknown-version"
+	GapUnknownComponent Gap = "unknown-component" // its subject is the component, or the setting that may bring any
+	GapRedirected       Gap = "redirected"
+	GapDebugBuild       Gap = "debug-build"
+	GapOwnVerbosity     Gap = "own-verbosity" // its subject is the setting
+	GapOverflow         Gap = "overflow"
+	GapRelayKilled      Gap = "relay-killed"
+	GapEndUnseen        Gap = "end-unseen"
 )
 
 // About returns the gap with a subject, such as a setting's name.

@@ -79,38 +79,27 @@ func (c *Clue) migrate(subject, detail string) {
 	}
 }
 
-// clauses are how the first release stored its gaps.
-var clauses = map[string]Gap{
-	"jobs below min_nodes get no counters from the prolog":                                      GapSmallJob,
-	`the site has set capture = "off"`:                                                          GapCaptureOff,
-	"jobwire-rank is not installed beside jobwire":                                              GapNoShim,
-	"no rank was captured: the launcher may be another MPI's, or its nodes may not share --dir": GapNoRanks,
-	"the capture folder could not be read":                                                      GapFolderUnreadable,
-	"a capture file could not be read":                                                          GapFileUnreadable,
-	"a capture file was not a plain file of the job's user":                                     GapFileForeign,
-	"a capture file was larger than 1 MiB":                                                      GapFileLarge,
-	"a capture file was damaged":                                                                GapFileDamaged,
-	"a capture file was written by a newer jobwire":                                             GapFileNewer,
-	"the capture folder had more than 20000 files":                                              GapManyFiles,
-	"the capture folder held more than 64 MiB of facts":                                         GapManyFacts,
-	"a launch's relays saved nothing: the folder may be full, or they were killed":              GapNothingSaved,
-	"Open MPI's output was already redirected":                                                  GapRedirected,
-	"Open MPI is a debug build, whose verbose output cannot be kept from stderr":                GapDebugBuild,
-	"its output came faster than the relay could read, so lines may be lost":                    GapOverflow,
-	"its relay was killed before the rank ended":                                                GapRelayKilled,
-	"UCX's log was left as the user set it":                                                     GapOwnUCXLog,
-	"UCX's log was left off, since the rank may run in a container":                             GapUCXContainer,
-	"UCX's log was left off, since no pseudo-terminal was to be had":                            GapNoTerminal,
+// earlierGaps are those that only earlier releases stored. Most become a clause, as all were in the first: that is quoted as it is.
+var earlierGaps = map[string]Gap{
+	"jobs below min_nodes get no counters from the prolog": GapSmallJob,
 
-	"a program between the launcher and the rank, such as Python's subprocess, " +
-		"dropped the capture's descriptor": GapDescriptorDropped,
+	"descriptor-dropped": "a program in front of the rank, such as Python's subprocess, dropped capture's descriptor",
+	"file-damaged":       "a capture file was damaged",
+	"file-foreign":       "a capture file was not a plain file of the job's user",
+	"file-large":         "a capture file was larger than 1 MiB",
+	"file-newer":         "a capture file was written by a newer jobwire",
+	"job-large":          "the job is too large for its report to be used",
+	"many-facts":         "the capture folder held more than 64 MiB of facts",
+	"many-files":         "the capture folder had more than 20000 files",
+	"no-terminal":        "UCX's log was left off, since no pseudo-terminal was to be had",
+	"nothing-saved":      "a launch's relays saved nothing: the folder may be full, or they were killed",
+	"only-watched":       "Open MPI's log was not captured, which for srun takes the SPANK plugin or `jobwire run`",
+	"own-ucx-log":        "UCX's log was left as the user set it",
+	"ucx-silent":         "UCX logged no lanes: it may be older than 1.12, or run in a container",
 }
 
 // UnmarshalText reads a gap of any release.
 func (g *Gap) UnmarshalText(text []byte) error {
-	*g = cmp.Or(clauses[string(text)], Gap(text))
-	if setting, ok := strings.CutSuffix(string(text), " was set, so jobwire added no verbosity of its own"); ok {
-		*g = GapOwnVerbosity.About(setting)
-	}
+	*g = cmp.Or(earlierGaps[string(text)], Gap(text))
 	return nil
 }

@@ -19,7 +19,7 @@ func withSacct(t *testing.T, script string) Accounting {
 	if err := os.WriteFile(filepath.Join(dir, "sacct"), []byte(script), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	return Accounting{BinDir: dir, Cluster: "lab", Field: "SystemComment"}
+	return Accounting{Commands: Commands(dir), Cluster: "lab", Field: "SystemComment"}
 }
 
 func TestRowsCannotBeForgedByAName(t *testing.T) {
@@ -44,7 +44,7 @@ func TestRowsTellAbsentFromDown(t *testing.T) {
 	if !errors.Is(err, ErrDisabled) {
 		t.Errorf("disabled: %v", err)
 	}
-	_, err = (Accounting{BinDir: t.TempDir()}).Rows(t.Context(), []uint32{1})
+	_, err = (Accounting{Commands: Commands(t.TempDir())}).Rows(t.Context(), []uint32{1})
 	if !errors.Is(err, ErrNotFound) {
 		t.Errorf("not installed: %v", err)
 	}

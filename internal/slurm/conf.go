@@ -12,9 +12,12 @@ import (
 // Conf is a slurm.conf: every value of each key, in order, by the key in lower case.
 type Conf map[string][]string
 
+// All returns the values of a key.
+func (c Conf) All(key string) []string { return c[strings.ToLower(key)] }
+
 // Last returns the value that counts for a key that takes one.
 func (c Conf) Last(key string) string {
-	values := c[strings.ToLower(key)]
+	values := c.All(key)
 	if len(values) == 0 {
 		return ""
 	}

@@ -17,20 +17,20 @@ type Privacy struct {
 // AskPrivacy reads PrivateData from slurmctld and from slurmdbd. Each has a setting of its own.
 func AskPrivacy(ctx context.Context, binDir string) (Privacy, error) {
 	controller, err := showConfig(ctx, binDir, "scontrol")
-	p := Privacy{Cluster: controller["ClusterName"], JobsPrivate: hidesJobs(controller["PrivateData"])}
-	if err != nil || p.JobsPrivate || !strings.HasSuffix(controller["AccountingStorageType"], "slurmdbd") {
+	p := Privacy{Cluster: controller.Last("ClusterName"), JobsPrivate: hidesJobs(controller.Last("PrivateData"))}
+	if err != nil || p.JobsPrivate || !strings.HasSuffix(controller.Last("AccountingStorageType"), "slurmdbd") {
 		return p, err
 	}
 	database, err := showConfig(ctx, binDir, "sacctmgr")
-	if _, answered := database["DbdHost"]; err == nil && !answered { // sacctmgr prints its own half even so
+	if err == nil && database.Last("DbdHost") == "" { // sacctmgr prints its own half even so
 		err = errors.New("sacctmgr show config has nothing from slurmdbd")
 	}
-	p.JobsPrivate = hidesJobs(database["PrivateData"])
+	p.JobsPrivate = hidesJobs(database.Last("PrivateData"))
 	// From 26.05 sacctmgr prints slurm.conf's value as slurmdbd's too (slurmdb_config_get_keypairs), so only the file tells.
-	if database["SLURM_VERSION"] >= "26.05" && !p.JobsPrivate {
-		conf, unreadable := ReadConf(database["SLURMDBD_CONF"])
+	if database.Last("SLURM_VERSION") >= "26.05" && !p.JobsPrivate {
+		conf, unreadable := ReadConf(database.Last("SLURMDBD_CONF"))
 		p.JobsPrivate = hidesJobs(conf.Last("PrivateData"))
-		p.Unsure = unreadable != nil || !strings.EqualFold(conf.Last("DbdHost"), database["DbdHost"])
+		p.Unsure = unreadable != nil || !strings.EqualFold(conf.Last("DbdHost"), database.Last("DbdHost"))
 	}
 	return p, err
 }
@@ -38,7 +38,7 @@ func AskPrivacy(ctx context.Context, binDir string) (Privacy, error) {
 // ClusterName returns the name of this host's cluster, or "" if slurmctld does not answer.
 func ClusterName(ctx context.Context, binDir string) string {
 	config, _ := showConfig(ctx, binDir, "scontrol")
-	return config["ClusterName"]
+	return config.Last("ClusterName")
 }
 
 // hidesJobs reads a value of PrivateData as Slurm does, by the words that it contains.
@@ -47,14 +47,9 @@ func hidesJobs(value string) bool {
 	return strings.Contains(value, "job") || strings.Contains(value, "all")
 }
 
-func showConfig(ctx context.Context, binDir, program string) (map[string]string, error) {
-	out, err := Accounting{BinDir: binDir}.run(ctx, program, "show", "config")
-	values := map[string]string{}
-	for line := range strings.Lines(out) {
-		key, value, _ := strings.Cut(line, "=")
-		values[strings.TrimSpace(key)] = strings.TrimSpace(value)
-	}
-	if err == nil && values["PrivateData"] == "" {
+func showConfig(ctx context.Context, binDir, program string) (Conf, error) {
+	values, err := Commands(binDir).ShowConfig(ctx, program)
+	if err == nil && values.Last("PrivateData") == "" {
 		err = fmt.Errorf("%s show config does not name PrivateData", program)
 	}
 	return values, err

@@ -50,18 +50,9 @@ type attemptRow struct{ cluster, id, rawID, restarts, sluid string }
 
 // attempts returns the rows of a job, oldest first.
 func (a Accounting) attempts(ctx context.Context, job string) (rows []attemptRow, err error) {
-	args := []string{
-		"--allusers", "--allocations", "--duplicates", "--noheader", "--parsable2", "--jobs=" + job,
-		"--format=Cluster,JobID,JobIDRaw,Restarts,OriginalSLUID",
-	}
-	if a.Cluster != "" {
-		args = append(args, "--clusters="+a.Cluster)
-	}
-	out, err := a.run(ctx, "sacct", args...)
-	for line := range strings.FieldsSeq(out) {
-		if f := strings.Split(line, "|"); len(f) == 5 {
-			rows = append(rows, attemptRow{f[0], f[1], f[2], f[3], f[4]})
-		}
+	cells, err := a.sacct(ctx, []string{"Cluster", "JobID", "JobIDRaw", "Restarts", "OriginalSLUID"}, "--allocations", "--jobs="+job)
+	for _, f := range cells {
+		rows = append(rows, attemptRow{f[0], f[1], f[2], f[3], f[4]})
 	}
 	return rows, err
 }

@@ -17,8 +17,9 @@ func TestIsSLUID(t *testing.T) {
 
 // Job ids have wrapped: 6 was a job in spring, and is now a task of array 4 that was requeued once.
 func TestAttempt(t *testing.T) {
-	a := withSacct(t, `for arg; do case $arg in --jobs=*) job=${arg#*=};; esac; done
-		printf '%s\n' 'lab|6|6|0|s385A000000000' 'lab|4_1|6|0|s385MB6RMBQT00' 'lab|4_1|6|1|s385MB6RMF7300' | grep -F "|$job" || true`)
+	a := withSacct(t, `for arg; do case $arg in --jobs=*) job=${arg#*=};; --delimiter=*) end=${arg#*=};; esac; done
+		printf '%s\n' 'lab|6|6|0|s385A000000000' 'lab|4_1|6|0|s385MB6RMBQT00' 'lab|4_1|6|1|s385MB6RMF7300' | grep -F "|$job" |
+			sed "s/$/|/; s/|/$end/g"`)
 	for id, want := range map[string]Attempt{"s385MB6RMBQT00": {"lab", "4_1", 0}, "s385MB6RMF7300.batch": {"lab", "4_1.batch", 1}} {
 		if got, err := a.Attempt(t.Context(), id); got != want || err != nil {
 			t.Errorf("%s: got %+v, %v", id, got, err)

@@ -4,73 +4,75 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"runtime"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"jobwire/internal/config"
+	"jobwire/internal/privilege"
 )
 
 // store_user can give a file neither to a user nor to admin_group, and a file server takes root for nobody. But it believes root
 // about who is asking, so root makes a user's key as that user, and gives a file to admin_group as one of its members.
 
-// asUser runs f with another user's rights to files, on this thread alone. f must start no goroutine.
-func asUser(uid, gid uint32, f func() error) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	oldGID, _ := unix.SetfsgidRetGid(int(gid))
-	oldUID, _ := unix.SetfsuidRetUid(int(uid))
-	defer func() { _, _ = unix.Setfsuid(oldUID), unix.Setfsgid(oldGID) }()
-	if now, _ := unix.SetfsuidRetUid(int(uid)); now != int(uid) { // the call reports no failure
-		return fmt.Errorf("cannot act as user %d: %w", uid, fs.ErrPermission)
-	}
-	return f()
+// Use opens the store and calls use, which must start no goroutine. Root does both as store_user.
+func Use(cfg config.Config, use func(*Store) error) error {
+	return asOwner(cfg, func() error {
+		s, err := Open(cfg)
+		if err != nil {
+			return err
+		}
+		return use(s)
+	})
 }
 
-// asRoot opens the store and runs f as store_user, if the caller is root. Otherwise it does nothing.
-func asRoot(cfg config.Config, f func(s *Store, owner *syscall.Credential) error) error {
+// Create is Init as store_user.
+func Create(cfg config.Config) error {
+	return asOwner(cfg, func() error { _, err := Init(cfg); return err })
+}
+
+func asOwner(cfg config.Config, f func() error) error {
 	if os.Geteuid() != 0 {
-		return nil
+		return f()
 	}
 	owner, err := User(cfg)
 	if err != nil {
 		return err
 	}
-	return asUser(owner.Uid, owner.Gid, func() error {
-		s, err := Open(cfg)
-		if err != nil {
-			return err
-		}
-		return f(s, owner)
-	})
+	return privilege.As(owner.Uid, owner.Gid, f)
+}
+
+// asRoot is Use if the caller is root, and otherwise does nothing.
+func asRoot(cfg config.Config, use func(*Store) error) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return Use(cfg, use)
 }
 
 // Admit lets a user read their own jobs. It needs root, and costs one look once the user has a key.
 func Admit(cfg config.Config, cluster string, uid uint32) error {
-	return asRoot(cfg, func(s *Store, owner *syscall.Credential) error {
+	return asRoot(cfg, func(s *Store) error {
 		if uid == 0 || s.hasKey(uid) {
 			return nil
 		}
-		return errors.Join(s.admitUser(uid, owner), s.admitGroup(cluster, owner))
+		return errors.Join(s.admitUser(uid), s.admitGroup(cluster))
 	})
 }
 
 // AdmitAll admits admin_group, and every user who has a job in the last days of the store that hold any. It needs root.
 func AdmitAll(cfg config.Config, lastDays int) error {
-	return asRoot(cfg, func(s *Store, owner *syscall.Credential) error {
+	return asRoot(cfg, func(s *Store) error {
 		clusters, err := s.Clusters()
 		errs, seen := []error{err}, map[uint32]bool{0: true}
 		for _, cluster := range clusters {
 			days, err := s.Days(cluster)
-			errs = append(errs, err, s.admitGroup(cluster, owner))
+			errs = append(errs, err, s.admitGroup(cluster))
 			for _, day := range days[max(0, len(days)-lastDays):] {
 				uids, _ := s.Users(cluster, day) // the annotator reports what is wrong with a day
 				for _, uid := range uids {
 					if !seen[uid] && !s.hasKey(uid) {
-						errs = append(errs, s.admitUser(uid, owner))
+						errs = append(errs, s.admitUser(uid))
 					}
 					seen[uid] = true
 				}
@@ -80,8 +82,8 @@ func AdmitAll(cfg config.Config, lastDays int) error {
 	})
 }
 
-func (s *Store) admitUser(uid uint32, owner *syscall.Credential) error {
-	err := s.giveKey(uid, func(path, key string) error { return createFor(path, key, uid, owner.Gid) })
+func (s *Store) admitUser(uid uint32) error {
+	err := s.giveKey(uid, func(path, key string) error { return createFor(path, key, uid) })
 	if err != nil {
 		return fmt.Errorf("user %d cannot be given a key to their own jobs: %w", uid, err)
 	}
@@ -89,12 +91,12 @@ func (s *Store) admitUser(uid uint32, owner *syscall.Credential) error {
 }
 
 // createFor writes a key that only one user can read. An ACL comes first, since the owner of a file can also write to it.
-func createFor(path, key string, uid, gid uint32) error {
+func createFor(path, key string, uid uint32) error {
 	if createWithACL(path, key, uid) == nil {
 		return nil
 	}
 	_ = os.Remove(path) // or the next step fails
-	return asUser(uid, gid, func() error {
+	return privilege.As(uid, uint32(os.Getegid()), func() error {
 		return createKey(path, key, 0o400, func(f *file) error {
 			info, err := f.stat()
 			if err == nil && (info.Uid != uid || info.Mode&0o077 != 0) {
@@ -106,14 +108,14 @@ func createFor(path, key string, uid, gid uint32) error {
 }
 
 // admitGroup opens the master key and a cluster's folder to admin_group, and to no other group.
-func (s *Store) admitGroup(cluster string, owner *syscall.Credential) error {
+func (s *Store) admitGroup(cluster string) error {
 	if err := cmp.Or(CheckName("cluster", cluster), s.prepareKeys()); err != nil {
 		return err
 	}
 	dir := s.clusterPath(cluster)
 	err := s.makeDir(dir)
 	for _, path := range []string{s.masterPath(), dir} {
-		err = errors.Join(err, s.giveToAdmins(path, owner))
+		err = errors.Join(err, s.giveToAdmins(path))
 	}
 	if !s.Public(cluster) {
 		err = errors.Join(err, s.Publish(cluster, false))
@@ -121,14 +123,14 @@ func (s *Store) admitGroup(cluster string, owner *syscall.Credential) error {
 	return errors.Join(err, s.setMode(s.masterPath(), 0o600, 0o040))
 }
 
-func (s *Store) giveToAdmins(path string, owner *syscall.Credential) error {
+func (s *Store) giveToAdmins(path string) error {
 	if s.cfg.AdminGroup == "" {
 		return nil
 	}
 	gid, err := s.adminGroup()
 	var info unix.Stat_t
 	if err = cmp.Or(err, unix.Stat(path, &info)); err == nil && info.Gid != gid {
-		err = asUser(owner.Uid, gid, func() error { return os.Chown(path, -1, int(gid)) })
+		err = privilege.As(uint32(os.Geteuid()), gid, func() error { return os.Chown(path, -1, int(gid)) })
 	}
 	if err != nil {
 		return fmt.Errorf("admin_group: %w", err)
@@ -171,17 +173,17 @@ func (s *Store) Public(cluster string) bool {
 
 // CheckPrivacy tries, with two system users, that a user can read their own key and no other. It needs root.
 func CheckPrivacy(cfg config.Config) error {
-	return asRoot(cfg, func(s *Store, owner *syscall.Credential) error {
+	return asRoot(cfg, func(s *Store) error {
 		if err := s.prepareKeys(); err != nil {
 			return err
 		}
-		user, stranger := probeUsers(owner.Uid)
+		user, stranger := probeUsers(uint32(os.Geteuid()))
 		errTried := errors.New("the probe is not to be kept")
 		err := s.giveKey(user, func(path, _ string) error {
 			reads := func(uid uint32, path string) bool {
-				return asUser(uid, stranger, func() error { _, err := os.ReadFile(path); return err }) == nil
+				return privilege.As(uid, stranger, func() error { _, err := os.ReadFile(path); return err }) == nil
 			}
-			switch err := createFor(path, "a probe", user, owner.Gid); {
+			switch err := createFor(path, "a probe", user); {
 			case reads(stranger, path) || reads(stranger, s.masterPath()):
 				return ErrNoPrivacy
 			case err != nil:
@@ -194,7 +196,7 @@ func CheckPrivacy(cfg config.Config) error {
 		if errors.Is(err, errTried) {
 			err = nil
 		}
-		return errors.Join(err, s.giveToAdmins(s.masterPath(), owner), s.setMode(s.masterPath(), 0o600, 0o040))
+		return errors.Join(err, s.giveToAdmins(s.masterPath()), s.setMode(s.masterPath(), 0o600, 0o040))
 	})
 }
 
@@ -215,16 +217,3 @@ var (
 	ErrOwnersLockedOut = errors.New("the store's file system has no POSIX ACLs and does not let root act as a user, so users " +
 		"cannot read the private part of their own jobs")
 )
-
-// Create is Init as store_user.
-func Create(cfg config.Config) error {
-	create := func() error { _, err := Init(cfg); return err }
-	if os.Geteuid() != 0 {
-		return create()
-	}
-	owner, err := User(cfg)
-	if err != nil {
-		return err
-	}
-	return asUser(owner.Uid, owner.Gid, create)
-}

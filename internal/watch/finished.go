@@ -34,7 +34,7 @@ func (f *finished) add(l evidence.Launch, logs []evidence.Log) {
 	alike, known := f.kinds[kind]
 	switch {
 	case same >= 0 && f.weight < 2*wholeRanks:
-		merge(&recent[same], l)
+		recent[same].Merge(l)
 	case f.weight >= wholeRanks && known:
 		f.launches[alike].Repeats++
 		return

@@ -132,7 +132,7 @@ func (l *launch) report(now *evidence.Snapshot) (report evidence.Launch, logs []
 		}
 		part, raw := r.report()
 		part.Before = r.baseline
-		merge(&report, part)
+		report.Merge(part)
 		if raw != "" {
 			logs = append(logs, evidence.Log{Launch: l.id, Rank: r.place.Rank, Text: raw})
 		}

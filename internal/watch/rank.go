@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -200,36 +199,4 @@ func (r *rank) report() (l evidence.Launch, raw string) {
 	}
 	l.Ranks = []evidence.Rank{self}
 	return l, raw
-}
-
-// merge adds a rank's launch to that of the ranks before it. Where they differ, the first that knows is believed.
-func merge(l *evidence.Launch, p evidence.Launch) {
-	if l.Ranks == nil {
-		*l = p
-		l.Libraries, l.Ranks = slices.Clone(p.Libraries), slices.Clone(p.Ranks)
-		return
-	}
-	if p.Start.Before(l.Start) {
-		l.Start = p.Start
-	}
-	if p.End.IsZero() || !l.End.IsZero() && p.End.After(l.End) {
-		l.End = p.End
-	}
-	if p.Memlock != nil && (l.Memlock == nil || *p.Memlock < *l.Memlock) {
-		l.Memlock = p.Memlock
-	}
-	if l.Settings == nil {
-		l.Settings = p.Settings
-	}
-	if len(l.Libraries) == 0 && len(p.Libraries) > 0 { // the rank before was only seen as a wrapper
-		l.Program = p.Program
-	}
-	for _, library := range p.Libraries {
-		if !slices.ContainsFunc(l.Libraries, func(other record.Library) bool { return other.Name == library.Name }) {
-			l.Libraries = append(l.Libraries, library)
-		}
-	}
-	l.MPI, l.Before, l.After = cmp.Or(l.MPI, p.MPI), cmp.Or(l.Before, p.Before), cmp.Or(p.After, l.After)
-	l.Ranks = append(l.Ranks, p.Ranks...)
-	slices.SortStableFunc(l.Ranks, func(a, b evidence.Rank) int { return record.Or(a.Rank, 0) - record.Or(b.Rank, 0) })
 }

@@ -243,7 +243,7 @@ func join(r *evidence.Report, later evidence.Report) {
 	r.Gaps = append(r.Gaps, later.Gaps...)
 	for _, l := range later.Launches {
 		if at := slices.IndexFunc(r.Launches, func(earlier evidence.Launch) bool { return earlier.ID == l.ID }); at >= 0 {
-			merge(&r.Launches[at], l)
+			r.Launches[at].Merge(l)
 		} else {
 			r.Launches = append(r.Launches, l)
 		}

@@ -8,209 +8,158 @@
 package relayed
 
 import (
-	"cmp"
-	"io/fs"
+	"bytes"
+	"errors"
+	"io"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"syscall"
+	"time"
+
+	"github.com/goccy/go-json"
 
 	"jobwire/internal/evidence"
-	"jobwire/internal/record"
+	"jobwire/internal/privilege"
 )
 
-// Collect reads one node's capture folder, which belongs to uid. Launches come in order of start, and their ranks by number.
-// It is safe for root: it stays inside the folder, reads only that user's plain files, and is bounded in time and memory.
-// Whatever it had to pass over is named in gaps.
-func Collect(root *os.Root, uid uint32) (launches []evidence.Launch, logs []evidence.Log, gaps []evidence.Gap) {
-	c := &collector{reader: reader{uid: uid, entries: maxEntries, memory: maxDecoded}, logRoom: maxLogTotal}
-	if info, err := root.Stat("."); err == nil {
-		c.device = info.Sys().(*syscall.Stat_t).Dev //nolint:forcetypeassert // Linux only
-	}
-	for _, entry := range c.list(root) {
-		if launch, ok := c.launch(root, entry); ok {
-			launches = append(launches, launch)
+// The limits of one node's folder. They bound Collect's time and memory, whatever the folder holds.
+const (
+	maxEntries = 20_000   // files and folders; a rank has two
+	maxFile    = 1 << 20  // a rank's facts, or a snapshot
+	maxDecoded = 64 << 20 // all of those, as they will lie in memory
+	maxLog     = 64 << 10
+	maxLogs    = 8 << 20 // logs past this are left out
+)
+
+type collector struct {
+	root                     *os.Root
+	entries, decoded, logged int // so far
+	launches                 []evidence.Launch
+	logs                     []evidence.Log
+	gaps                     []evidence.Gap
+}
+
+// Collect reads one node's capture folder with the rights of its user. Launches come in order of start, and their ranks by number.
+func Collect(root *os.Root, uid uint32) ([]evidence.Launch, []evidence.Log, []evidence.Gap) {
+	c := &collector{root: root}
+	err := privilege.As(uid, privilege.Nobody, func() error {
+		for _, name := range c.list(".") {
+			if name == ".bare" {
+				c.gaps = append(c.gaps, evidence.GapRankBare)
+			} else {
+				c.launch(name)
+			}
 		}
+		return nil
+	})
+	c.require(err == nil)
+	slices.SortStableFunc(c.launches, func(a, b evidence.Launch) int { return a.Start.Compare(b.Start) })
+	return c.launches, c.logs, c.gaps
+}
+
+// require returns ok, and otherwise notes that something was passed over. No file's name reaches a report.
+func (c *collector) require(ok bool) bool {
+	if !ok && !slices.Contains(c.gaps, evidence.GapFileUnreadable) {
+		c.gaps = append(c.gaps, evidence.GapFileUnreadable)
 	}
-	slices.SortStableFunc(launches, func(a, b evidence.Launch) int { return a.Start.Compare(b.Start) })
-	return launches, c.logs, c.gaps
+	return ok
 }
 
 // rankFile holds a launch with one rank. Launch.End is zero until the rank has finalized or ended.
 type rankFile struct {
 	Version int             `json:"capture"`
 	Launch  evidence.Launch `json:"launch"`
-	Traits  []string        `json:"traits,omitempty"`
+	// Traits has "linked" if its program links an MPI, and "watched" if no shim ran in front of it.
+	Traits []string `json:"traits,omitempty"`
+
+	stem string
 }
 
-const (
-	version    = 1
-	rankSuffix = ".json"
-	logSuffix  = ".log"
-	beforeFile = "before.snap"
-	afterFile  = "after.snap"
-	bareFile   = ".bare"
-	maxLog     = 64 << 10
-
-	// The traits.
-	watched = "watched" // no shim ran in front of the rank, so any other file of that rank knows more
-	linked  = "linked"  // its program links an MPI
-)
-
-type collector struct {
-	reader
-	logs    []evidence.Log
-	logRoom int64
+func (f *rankFile) valid() bool {
+	l := &f.Launch
+	return f.Version == 1 && l.ID != "" && l.Size >= 0 && len(l.Ranks) == 1 && l.Ranks[0].Rank != nil && *l.Ranks[0].Rank >= 0
 }
 
-// part is the file of one rank.
-type part struct {
-	evidence.Launch
-	name   string
-	traits []string
-}
-
-// supersedes reports whether p knows more of a rank than another file. Of two shims, the output went to the later one's relay.
-func (p part) supersedes(other part) bool {
-	if lesser := slices.Contains(other.traits, watched); lesser != slices.Contains(p.traits, watched) {
+// supersedes reports whether f knows more of a rank than another file. Of two shims, the output went to the later one's relay.
+func (f *rankFile) supersedes(other *rankFile) bool {
+	if lesser := slices.Contains(other.Traits, "watched"); lesser != slices.Contains(f.Traits, "watched") {
 		return lesser
 	}
-	return p.Start.After(other.Start)
+	return f.Launch.Start.After(other.Launch.Start)
 }
 
-// unfinished returns what it cost that a rank's file was not brought to an end. Slurm kills the relay of every task that does
+// unfinished returns what it cost if a rank's file was not brought to an end. Slurm kills the relay of every task that does
 // not call MPI_Finalize, and one without MPI had nothing to tell.
-func (p part) unfinished() []evidence.Gap {
-	switch facts := p.Ranks[0].Facts; {
+func (f *rankFile) unfinished() []evidence.Gap {
+	switch l, facts := f.Launch, f.Launch.Ranks[0].Facts; {
+	case !l.End.IsZero():
 	case facts.PML != "" && facts.PML != evidence.UCX || len(facts.Lanes) > 0:
 		return []evidence.Gap{evidence.GapEndUnseen}
-	case facts.OpenMPI || facts.PML != "" || p.MPI != "" || p.Libraries != nil || slices.Contains(p.traits, linked):
+	case facts.OpenMPI || facts.PML != "" || l.MPI != "" || l.Libraries != nil || slices.Contains(f.Traits, "linked"):
 		return []evidence.Gap{evidence.GapRelayKilled}
 	}
 	return nil
 }
 
-func (c *collector) launch(root *os.Root, entry fs.DirEntry) (evidence.Launch, bool) {
-	if entry.Name() == bareFile {
-		c.note(evidence.GapRankBare)
-		return evidence.Launch{}, false
-	}
-	if !entry.IsDir() {
-		c.note(evidence.GapFileForeign)
-		return evidence.Launch{}, false
-	}
-	// Through "NAME/." the entry is opened as a folder, so that a FIFO put in its place cannot block.
-	dir, err := root.OpenRoot(entry.Name() + "/.")
-	if err != nil {
-		c.note(evidence.GapFileUnreadable)
-		return evidence.Launch{}, false
-	}
-	defer dir.Close()
-	if info, err := dir.Stat("."); err != nil || !c.owns(info) {
-		c.note(evidence.GapFileForeign)
-		return evidence.Launch{}, false
-	}
-	var before, after *evidence.Snapshot
-	byRank, hasLog := map[int]part{}, map[string]bool{}
-	for _, file := range c.list(dir) {
-		switch name := file.Name(); {
-		case name == beforeFile:
-			before = c.snapshot(dir, name)
-		case name == afterFile:
-			after = c.snapshot(dir, name)
-		case strings.HasSuffix(name, logSuffix):
-			hasLog[strings.TrimSuffix(name, logSuffix)] = true
-		case strings.HasSuffix(name, rankSuffix):
-			c.rank(dir, name, byRank)
+func (c *collector) launch(dir string) {
+	byRank, snapshots := map[int]*rankFile{}, map[string]*evidence.Snapshot{}
+	for _, name := range c.list(dir) {
+		stem, isRank := strings.CutSuffix(dir+"/"+name, ".json")
+		f, s := &rankFile{stem: stem}, new(evidence.Snapshot)
+		if isRank && c.require(c.decode(stem+".json", f) && f.valid()) {
+			if number := *f.Launch.Ranks[0].Rank; byRank[number] == nil || f.supersedes(byRank[number]) {
+				byRank[number] = f
+			}
+		} else if strings.HasSuffix(name, ".snap") && c.require(c.decode(stem, s) && s.Version <= evidence.Version) {
+			s.Host, snapshots[name] = "", s // the node is the one whose folder this is
 		}
-	}
-	if len(byRank) == 0 && len(c.gaps) == 0 {
-		c.note(evidence.GapNothingSaved)
 	}
 	var launch evidence.Launch
+	var end time.Time
 	for _, number := range slices.Sorted(maps.Keys(byRank)) {
-		p := byRank[number]
-		if p.End.IsZero() {
-			p.Ranks[0].Gaps = append(p.Ranks[0].Gaps, p.unfinished()...)
+		f := byRank[number]
+		f.Launch.Ranks[0].Gaps = append(f.Launch.Ranks[0].Gaps, f.unfinished()...)
+		if launch.Merge(f.Launch); f.Launch.End.After(end) {
+			end = f.Launch.End
 		}
-		merge(&launch, p.Launch)
-		if hasLog[p.name] {
-			c.log(dir, p.name+logSuffix, evidence.Log{Launch: launch.ID, Rank: number})
+		if text := c.read(f.stem+".log", min(maxLog, maxLogs-c.logged)); len(text) > 0 {
+			c.logs, c.logged = append(c.logs, evidence.Log{Launch: launch.ID, Rank: number, Text: string(text)}), c.logged+len(text)
 		}
 	}
-	launch.Before, launch.After = before, after
-	return launch, len(byRank) > 0
+	if launch.End, launch.Before, launch.After = end, snapshots["before.snap"], snapshots["after.snap"]; c.require(len(byRank) > 0) {
+		c.launches = append(c.launches, launch)
+	}
 }
 
-func (c *collector) snapshot(dir *os.Root, name string) *evidence.Snapshot {
-	var s evidence.Snapshot
-	if !c.decode(dir, name, &s) {
+// list returns a folder's entries by name, as far as the limit allows. Through "NAME/." a FIFO cannot block.
+func (c *collector) list(dir string) (names []string) {
+	file, err := c.root.Open(dir + "/.")
+	if err == nil {
+		defer file.Close()
+		names, err = file.Readdirnames(max(1, maxEntries-c.entries))
+	}
+	c.entries += len(names)
+	c.require((err == nil || errors.Is(err, io.EOF)) && c.entries < maxEntries)
+	return slices.Sorted(slices.Values(names))
+}
+
+// read returns the start of a plain file, or nothing.
+func (c *collector) read(name string, limit int) []byte {
+	file, err := c.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
 		return nil
 	}
-	if s.Version > evidence.Version {
-		c.note(evidence.GapFileNewer)
-		return nil
-	}
-	s.Host = "" // the node is the one whose folder this is
-	return &s
+	defer file.Close()
+	data, _ := io.ReadAll(io.NewSectionReader(file, 0, int64(limit))) // a FIFO has no offsets, and so fails
+	return data
 }
 
-func (c *collector) rank(dir *os.Root, name string, byRank map[int]part) {
-	var file rankFile
-	if !c.decode(dir, name, &file) {
-		return
-	}
-	l := file.Launch
-	switch {
-	case file.Version > version:
-		c.note(evidence.GapFileNewer)
-	case file.Version < 1 || l.ID == "" || len(l.Ranks) != 1 || l.Ranks[0].Rank == nil || *l.Ranks[0].Rank < 0 || l.Size < 0:
-		c.note(evidence.GapFileDamaged)
-	default:
-		p := part{l, strings.TrimSuffix(name, rankSuffix), file.Traits}
-		if old, twice := byRank[*l.Ranks[0].Rank]; !twice || p.supersedes(old) {
-			byRank[*l.Ranks[0].Rank] = p
-		}
-	}
-}
-
-func (c *collector) log(dir *os.Root, name string, log evidence.Log) {
-	if c.logRoom < maxLog {
-		return
-	}
-	text, _, gap := c.read(dir, name, maxLog)
-	if gap != "" {
-		c.note(evidence.GapLogUnreadable)
-		return
-	}
-	c.logRoom -= int64(len(text))
-	log.Text = string(text)
-	c.logs = append(c.logs, log)
-}
-
-// merge adds the file of one rank to a launch. Where ranks differ, the lowest that knows is believed.
-func merge(l *evidence.Launch, p evidence.Launch) {
-	if l.Ranks == nil || p.Start.Before(l.Start) {
-		l.Start = p.Start
-	}
-	if p.End.After(l.End) {
-		l.End = p.End
-	}
-	if p.Memlock != nil && (l.Memlock == nil || *p.Memlock < *l.Memlock) {
-		l.Memlock = p.Memlock
-	}
-	if l.Settings == nil {
-		l.Settings = p.Settings
-	}
-	for _, library := range p.Libraries {
-		known := slices.ContainsFunc(l.Libraries, func(other record.Library) bool { return other.Name == library.Name })
-		if !known && len(l.Libraries) < maxLibraries {
-			l.Libraries = append(l.Libraries, library)
-		}
-	}
-	l.Launcher = cmp.Or(l.Launcher, p.Launcher)
-	l.ID, l.Step, l.Parent = cmp.Or(l.ID, p.ID), cmp.Or(l.Step, p.Step), cmp.Or(l.Parent, p.Parent)
-	l.Size, l.Program, l.MPI = cmp.Or(l.Size, p.Size), cmp.Or(l.Program, p.Program), cmp.Or(l.MPI, p.MPI)
-	l.Ranks = append(l.Ranks, p.Ranks[0])
+func (c *collector) decode(name string, v any) bool {
+	defer func() { _ = recover() }() // a decoder's bug must not cost the node its counters
+	data := c.read(name, min(maxFile, max(0, maxDecoded-c.decoded)))
+	// Three bytes, "{},", can become a whole struct, so those are charged before they are decoded.
+	c.decoded += len(data) + 256*bytes.Count(data, []byte("{")) + 32*bytes.Count(data, []byte(","))
+	return c.decoded <= maxDecoded && json.Unmarshal(data, v) == nil
 }

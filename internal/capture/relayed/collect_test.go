@@ -106,23 +106,19 @@ func TestCollectPassesOverWhatItCannotTrust(t *testing.T) {
 	for _, test := range []struct {
 		name, path string
 		make       func(path string) error
-		gap        evidence.Gap
 	}{
-		{"symbolic link", "_1.0/1.json", link(os.Symlink, "secret.json"), evidence.GapFileForeign},
-		{"symbolic link as a log", "_1.0/0.log", link(os.Symlink, "secret.log"), evidence.GapLogUnreadable},
-		{"symbolic link as a launch", "_2.0", link(os.Symlink, ""), evidence.GapFileForeign},
-		{"hard link", "_1.0/1.json", link(os.Link, "secret.json"), evidence.GapFileForeign},
-		{"hard link as a log", "_1.0/0.log", link(os.Link, "secret.log"), evidence.GapLogUnreadable},
-		{"FIFO", "_1.0/1.json", fifo, evidence.GapFileForeign},
-		{"FIFO as a snapshot", "_1.0/" + afterFile, fifo, evidence.GapFileForeign},
-		{"FIFO as a launch", "_2.0", fifo, evidence.GapFileForeign},
-		{"folder", "_1.0/1.json", func(path string) error { return os.Mkdir(path, 0o700) }, evidence.GapFileForeign},
-		{"huge", "_1.0/1.json", func(path string) error { must(t, content("")(path)); return os.Truncate(path, 1<<40) }, evidence.GapFileLarge},
-		{"cut short", "_1.0/1.json", content(`{"capture":1,"launch":{"id"`), evidence.GapFileDamaged},
-		{"no rank", "_1.0/1.json", content(`{"capture":1,"launch":{"id":"1.0","ranks":[{}]}}`), evidence.GapFileDamaged},
-		{"deeply nested", "_1.0/1.json", content(`{"x":` + strings.Repeat("[", 500_000)), evidence.GapFileDamaged},
-		{"newer", "_1.0/1.json", content(`{"capture":2}`), evidence.GapFileNewer},
-		{"nothing saved", "_2.0", func(path string) error { return os.Mkdir(path, 0o700) }, evidence.GapNothingSaved},
+		{"symbolic link", "_1.0/1.json", link(os.Symlink, "secret.json")},
+		{"symbolic link as a launch", "_2.0", link(os.Symlink, "")},
+		{"FIFO", "_1.0/1.json", fifo},
+		{"FIFO as a snapshot", "_1.0/after.snap", fifo},
+		{"FIFO as a launch", "_2.0", fifo},
+		{"folder", "_1.0/1.json", func(path string) error { return os.Mkdir(path, 0o700) }},
+		{"huge", "_1.0/1.json", func(path string) error { must(t, content("")(path)); return os.Truncate(path, 1<<40) }},
+		{"cut short", "_1.0/1.json", content(`{"capture":1,"launch":{"id"`)},
+		{"no rank", "_1.0/1.json", content(`{"capture":1,"launch":{"id":"1.0","ranks":[{}]}}`)},
+		{"deeply nested", "_1.0/1.json", content(`{"x":` + strings.Repeat("[", 500_000))},
+		{"newer", "_1.0/1.json", content(`{"capture":2}`)},
+		{"nothing saved", "_2.0", func(path string) error { return os.Mkdir(path, 0o700) }},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			dir := t.TempDir()
@@ -132,43 +128,38 @@ func TestCollectPassesOverWhatItCannotTrust(t *testing.T) {
 			if diff := cmp.Diff([]evidence.Launch{oneRank("1.0", 0, "ob1")}, launches); diff != "" || logs != nil {
 				t.Errorf("logs %+v, launches (-want +got):\n%s", logs, diff)
 			}
-			if !slices.Equal(gaps, []evidence.Gap{test.gap}) {
-				t.Errorf("gaps are %q, want %q", gaps, test.gap)
+			if !slices.Equal(gaps, []evidence.Gap{evidence.GapFileUnreadable}) {
+				t.Errorf("gaps are %q", gaps)
 			}
 		})
 	}
 }
 
-// A user can swap an entry between the listing and the open.
-func TestLaunchSwappedForAFIFO(t *testing.T) {
+func TestCollectReadsOnlyWhatTheUserMay(t *testing.T) {
 	dir := t.TempDir()
-	folder := string(save(t, dir, "0", oneRank("1.0", 0, "ob1"), ""))
-	entries, err := os.ReadDir(dir)
-	must(t, err)
-	must(t, os.RemoveAll(folder))
-	must(t, syscall.Mkfifo(folder, 0o600))
+	folder := save(t, dir, "0", oneRank("1.0", 0, "ob1"), "")
+	save(t, dir, "1", oneRank("1.0", 1, "secret"), "secret")
+	for path, mode := range map[string]os.FileMode{
+		dir: 0o755, string(folder): 0o755, folder.path("0.json"): 0o644, folder.path("1.json"): 0,
+	} {
+		must(t, os.Chmod(path, mode))
+	}
 	root, err := os.OpenRoot(dir)
 	must(t, err)
 	defer root.Close()
-	var c collector
-	if _, ok := c.launch(root, entries[0]); ok || len(c.gaps) != 1 {
-		t.Errorf("ok is %v, gaps are %q", ok, c.gaps)
+	launches, logs, gaps := Collect(root, 1)
+	if diff := cmp.Diff([]evidence.Launch{oneRank("1.0", 0, "ob1")}, launches); diff != "" || logs != nil || gaps == nil {
+		t.Errorf("logs %+v, gaps %q, launches (-want +got):\n%s", logs, gaps, diff)
 	}
 }
 
-func TestCollectReadsOnlyTheUsersFiles(t *testing.T) {
-	dir := t.TempDir()
-	folder := save(t, dir, "0", oneRank("1.0", 0, "ob1"), "")
-	root, err := os.OpenRoot(dir)
-	must(t, err)
-	defer root.Close()
-	other := uint32(os.Getuid() + 1)
-	if launches, _, gaps := Collect(root, other); launches != nil || !slices.Equal(gaps, []evidence.Gap{evidence.GapFileForeign}) {
-		t.Errorf("another's folder gave %+v and %q", launches, gaps)
+func TestFolderOfTheSecondReleaseStaysReadable(t *testing.T) {
+	launches, logs, gaps := collect(t, "../../../testdata/formats/v1-0.2.0/capture")
+	if len(launches) != 1 || len(logs) != 1 || gaps != nil {
+		t.Fatalf("launches %+v, logs %+v, gaps %q", launches, logs, gaps)
 	}
-	r := reader{uid: other}
-	if _, _, gap := r.read(root, filepath.Base(string(folder))+"/0.json", maxFile); gap != evidence.GapFileForeign {
-		t.Errorf("another's file gave %v", gap)
+	if l := launches[0]; l.Before == nil || l.After == nil || l.Ranks[0].PID != 599 || l.Ranks[0].Facts.PML != "ob1" {
+		t.Errorf("the launch is %+v", l)
 	}
 }
 
@@ -177,7 +168,7 @@ func TestFactsCannotClaimAJobOrHost(t *testing.T) {
 	folder := openFolder(t, dir, "1.0")
 	must(t, folder.save("0", []byte(`{"capture":1,"job":{"raw_id":777},"name":"n777",
 		"launch":{"id":"1.0","host":"n777","after":{"snapshot":1,"host":"n777"},"ranks":[{"rank":0,"host":"n777"}]}}`), nil))
-	must(t, os.WriteFile(folder.path(beforeFile), []byte(`{"snapshot":1,"host":"n777"}`), 0o600))
+	must(t, os.WriteFile(folder.path("before.snap"), []byte(`{"snapshot":1,"host":"n777"}`), 0o600))
 	launches, _, _ := collect(t, dir)
 	stored, err := evidence.Encode(evidence.Report{Launches: launches})
 	must(t, err)
@@ -204,9 +195,9 @@ func TestCollectStopsListing(t *testing.T) {
 	root, err := os.OpenRoot(string(folder))
 	must(t, err)
 	defer root.Close()
-	r := reader{entries: maxEntries}
-	if first, second := len(r.list(root)), len(r.list(root)); first != maxEntries || second != 0 || !slices.Equal(r.gaps, []evidence.Gap{evidence.GapManyFiles}) {
-		t.Errorf("listed %d and then %d entries, with gaps %q", first, second, r.gaps)
+	c := collector{root: root}
+	if listed := len(c.list(".")); listed != maxEntries || !slices.Equal(c.gaps, []evidence.Gap{evidence.GapFileUnreadable}) {
+		t.Errorf("listed %d entries, with gaps %q", listed, c.gaps)
 	}
 }
 
@@ -227,7 +218,7 @@ func TestCollectBoundsMemory(t *testing.T) {
 			if total := allocatedBy(func() { _, _, gaps = collect(t, dir) }); total > 4*maxDecoded {
 				t.Errorf("%d MiB were allocated", total>>20)
 			}
-			if !slices.Equal(gaps, []evidence.Gap{evidence.GapManyFacts}) {
+			if !slices.Equal(gaps, []evidence.Gap{evidence.GapFileUnreadable}) {
 				t.Errorf("gaps are %q", gaps)
 			}
 		})
@@ -238,10 +229,10 @@ func TestCollectBoundsLogs(t *testing.T) {
 	dir := t.TempDir()
 	for rank := range 200 {
 		folder := save(t, dir, fmt.Sprint(rank), oneRank("1.0", rank, "ob1"), "start")
-		must(t, os.Truncate(folder.path(fmt.Sprint(rank, logSuffix)), 1<<40))
+		must(t, os.Truncate(folder.path(fmt.Sprint(rank, ".log")), 1<<40))
 	}
 	launches, logs, _ := collect(t, dir)
-	if len(launches[0].Ranks) != 200 || len(logs) != maxLogTotal/maxLog || len(logs[0].Text) != maxLog {
+	if len(launches[0].Ranks) != 200 || len(logs) != maxLogs/maxLog || len(logs[0].Text) != maxLog {
 		t.Errorf("%d ranks, %d logs, the first of %d bytes", len(launches[0].Ranks), len(logs), len(logs[0].Text))
 	}
 }
@@ -270,7 +261,7 @@ func TestKilledRelayIsAGapOnlyWhereSomethingWasLost(t *testing.T) {
 		want   []evidence.Gap
 	}{
 		"no MPI":           {},
-		"before MPI_Init":  {traits: []string{linked}, want: []evidence.Gap{evidence.GapRelayKilled}},
+		"before MPI_Init":  {traits: []string{"linked"}, want: []evidence.Gap{evidence.GapRelayKilled}},
 		"before its lanes": {facts: evidence.Facts{PML: "ucx"}, want: []evidence.Gap{evidence.GapRelayKilled}},
 		"after its choice": {facts: evidence.Facts{PML: "ob1"}, want: []evidence.Gap{evidence.GapEndUnseen}},
 	} {
@@ -280,7 +271,7 @@ func TestKilledRelayIsAGapOnlyWhereSomethingWasLost(t *testing.T) {
 		lesser.Start = epoch.Add(time.Second)
 		folder := openFolder(t, dir, l.ID)
 		own, _ := encode(l, test.traits...)
-		other, _ := encode(lesser, watched)
+		other, _ := encode(lesser, "watched")
 		must(t, folder.save("own", own, nil))
 		must(t, folder.save("other", other, nil))
 		if launches, _, _ := collect(t, dir); !slices.Equal(launches[0].Ranks[0].Gaps, test.want) || launches[0].Ranks[0].Facts.PML != test.facts.PML {

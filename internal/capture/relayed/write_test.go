@@ -25,13 +25,13 @@ func (f launchFolder) path(name string) string { return filepath.Join(string(f),
 
 func (f launchFolder) save(name string, encoded, log []byte) error {
 	if len(log) > 0 {
-		if err := os.WriteFile(f.path(name+logSuffix), log, 0o600); err != nil {
+		if err := os.WriteFile(f.path(name+".log"), log, 0o600); err != nil {
 			return err
 		}
 	}
-	return os.WriteFile(f.path(name+rankSuffix), encoded, 0o600)
+	return os.WriteFile(f.path(name+".json"), encoded, 0o600)
 }
 
 func encode(l evidence.Launch, traits ...string) ([]byte, error) {
-	return json.Marshal(rankFile{version, l, traits})
+	return json.Marshal(rankFile{Version: 1, Launch: l, Traits: traits})
 }

@@ -32,7 +32,7 @@ type accounting struct {
 }
 
 func newAccounting(cfg config.Config, cluster string) *accounting {
-	table := slurm.Accounting{BinDir: cfg.SlurmBinDir, Cluster: cluster, Field: cfg.SacctField}
+	table := slurm.Accounting{Commands: slurm.Commands(cfg.SlurmBinDir), Cluster: cluster, Field: cfg.SacctField}
 	if table.Field == "off" {
 		table.Field = "SystemComment" // read, but never written
 	}

@@ -26,7 +26,7 @@ func (c *cluster) askSteps(ctx context.Context, attempts ...*attempt) {
 		ids = append(ids, a.Job.RawID)
 	}
 	asked := time.Now()
-	steps, err := t.StepStates(ctx, ids)
+	steps, err := t.Steps(ctx, ids...)
 	if err != nil {
 		t.noStepsUntil = time.Now().Add(10 * time.Since(asked))
 		c.log.Warn("accounting does not list the steps of some jobs", zap.Error(err))

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"net/netip"
 	"os"
@@ -16,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"jobwire/internal/child"
 	"jobwire/internal/environ"
 	"jobwire/internal/evidence"
 	"jobwire/internal/library"
@@ -135,18 +135,9 @@ func (f *Facts) examineBelow(ctx context.Context, env environ.Env, bin string, w
 
 // output runs one of the tools. They open adapters, and a sick one can hang them.
 func output(ctx context.Context, env environ.Env, program string, args ...string) (string, error) {
-	const patience = 30 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env, cmd.WaitDelay = env, time.Second
-	out, err := cmd.Output()
-	switch exit, exited := errors.AsType[*exec.ExitError](err); {
-	case ctx.Err() != nil:
-		return "", fmt.Errorf("%s gave no answer in %v", program, patience)
-	case exited:
-		return "", fmt.Errorf("%s: %w\n%s", program, err, strings.TrimSpace(string(exit.Stderr)))
-	}
+	cmd := exec.Command(program, args...)
+	cmd.Env = env
+	out, err := child.Output(ctx, cmd, 30*time.Second)
 	return string(out), err
 }
 

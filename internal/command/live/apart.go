@@ -1,15 +1,15 @@
 package live
 
 import (
-	"bytes"
+	"context"
 	"io"
-	"os"
 	"os/exec"
 	"syscall"
 	"time"
 
 	"github.com/goccy/go-json"
 
+	"jobwire/internal/child"
 	"jobwire/internal/evidence"
 	"jobwire/internal/watch"
 )
@@ -20,23 +20,11 @@ const folderWait = 30 * time.Second
 // ReadApart reads this user's capture folder through another process. Its mount may hang, and on some file systems a process
 // that waits cannot be killed, so `jobwire run` could never end.
 func ReadApart(folder string) (reports []evidence.Report) {
-	self, err := os.Executable()
-	var out bytes.Buffer
-	probe := exec.Command(self, "probe", folder)
-	probe.Dir, probe.Stdout, probe.SysProcAttr = "/", &out, &syscall.SysProcAttr{Setpgid: true}
-	if err != nil || probe.Start() != nil {
-		return nil
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- probe.Wait() }()
-	select {
-	case <-ended:
-		_ = json.Unmarshal(out.Bytes(), &reports) // a probe that failed saw nothing
-		return reports
-	case <-time.After(folderWait):
-		_ = probe.Process.Kill() // it may have just ended
-		return nil
-	}
+	probe := exec.Command("/proc/self/exe", "probe", folder)
+	probe.Dir, probe.SysProcAttr = "/", &syscall.SysProcAttr{Setpgid: true}
+	out, _ := child.Output(context.Background(), probe, folderWait)
+	_ = json.Unmarshal(out, &reports) // a probe that failed saw nothing
+	return reports
 }
 
 // ProbeFolder is the other side of ReadApart.

@@ -126,14 +126,14 @@ func TestRefusalHasCauseAndFix(t *testing.T) {
 }
 
 // fakeSlurm stands for Slurm's commands by shell scripts.
-func fakeSlurm(t *testing.T, scripts map[string]string) slurmTools {
+func fakeSlurm(t *testing.T, scripts map[string]string) slurm.Commands {
 	dir := t.TempDir()
 	for name, script := range scripts {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+script), 0o755); err != nil {
 			t.Fatal(err)
 		}
 	}
-	return slurmTools{dir}
+	return slurm.Commands(dir)
 }
 
 func TestFindJob(t *testing.T) {
@@ -147,7 +147,7 @@ func TestFindJob(t *testing.T) {
 		"echo Invalid job id specified >&2; exit 1":            ErrEnded.Error(),
 		"echo Unable to contact slurm controller >&2; exit 1 ": "Unable to contact",
 	} {
-		job, err := fakeSlurm(t, map[string]string{"squeue": row + script}).findJob(t.Context(), slurm.JobID{Number: 42})
+		job, err := findJob(t.Context(), fakeSlurm(t, map[string]string{"squeue": row + script}), slurm.JobID{Number: 42})
 		got := fmt.Sprint(err)
 		if err == nil {
 			got = fmt.Sprintln(job.ID, job.RawID, job.Attempt, job.nodes, *job.Name, job.Account)

@@ -29,8 +29,8 @@ func Record(ctx context.Context, id slurm.JobID, cluster string) (*record.Record
 	if err != nil {
 		return nil, err
 	}
-	tools := slurmTools{cfg.SlurmBinDir}
-	job, err := tools.findJob(ctx, id)
+	commands := slurm.Commands(cfg.SlurmBinDir)
+	job, err := findJob(ctx, commands, id)
 	switch {
 	case err != nil:
 		return nil, err
@@ -64,7 +64,7 @@ func Record(ctx context.Context, id slurm.JobID, cluster string) (*record.Record
 	for i := range in.Reports {
 		in.Reports[i].Gaps = in.Reports[i].RunningGaps()
 	}
-	countNeighbours(in.Reports, tools.neighbours(ctx, job))
+	countNeighbours(in.Reports, neighbours(ctx, commands, job))
 	in.Generated = time.Now()
 	return new(annotate.Record(in)), nil
 }

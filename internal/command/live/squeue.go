@@ -1,15 +1,10 @@
 package live
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,47 +14,6 @@ import (
 	"jobwire/internal/slurm"
 	"jobwire/internal/slurm/hostlist"
 )
-
-// slurmTools runs Slurm's commands, from a folder or else from PATH.
-type slurmTools struct{ binDir string }
-
-// patience bounds one command.
-const patience = time.Minute
-
-// command prepares one of Slurm's programs. It gets next to none of our environment: SQUEUE_* would filter its answer.
-func (t slurmTools) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(t.binDir, program), args...)
-	cmd.Env, cmd.Dir, cmd.WaitDelay = []string{"SLURM_TIME_FORMAT=%s"}, "/", time.Second
-	for _, name := range []string{"PATH", "LD_LIBRARY_PATH", "SLURM_CONF", "SLURM_CONF_SERVER"} {
-		if value, set := os.LookupEnv(name); set {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
-	return cmd
-}
-
-func (t slurmTools) output(ctx context.Context, program string, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	out, err := t.command(ctx, program, args...).Output()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return "", fmt.Errorf("%s: %w: %s", program, err, bytes.TrimSpace(exit.Stderr))
-	}
-	return string(out), err
-}
-
-// squeue returns some fields of each job. It escapes nothing, so a job's name could forge rows with any delimiter that its user
-// can guess.
-func (t slurmTools) squeue(ctx context.Context, fields []string, args ...string) (rows [][]string, err error) {
-	delimiter := "@" + rand.Text()
-	format := "--Format=" + strings.Join(fields, ":"+delimiter+",") + ":" + delimiter
-	out, err := t.output(ctx, "squeue", append(args, "--noheader", "--all", "--noconvert", format)...)
-	for cells := strings.Split(out, delimiter); len(cells) > len(fields); cells = cells[len(fields):] {
-		cells[0] = strings.TrimSpace(cells[0])
-		rows = append(rows, cells[:len(fields)])
-	}
-	return rows, err
-}
 
 // runningJob is what Slurm tells of a job that runs.
 type runningJob struct {
@@ -74,9 +28,9 @@ var jobFields = []string{
 }
 
 // findJob returns the one running job that an id names.
-func (t slurmTools) findJob(ctx context.Context, id slurm.JobID) (*runningJob, error) {
-	rows, err := t.squeue(ctx, jobFields, "--jobs="+id.String())
-	if err != nil && !strings.Contains(err.Error(), "Invalid job id") {
+func findJob(ctx context.Context, commands slurm.Commands, id slurm.JobID) (*runningJob, error) {
+	rows, err := commands.Squeue(ctx, jobFields, "--jobs="+id.String())
+	if err != nil {
 		return nil, err
 	}
 	inState := func(states ...string) [][]string {
@@ -120,9 +74,9 @@ func parseJob(row []string) (*runningJob, error) {
 }
 
 // neighbours counts the other jobs that run on each node of a job.
-func (t slurmTools) neighbours(ctx context.Context, job *runningJob) map[string]int {
+func neighbours(ctx context.Context, commands slurm.Commands, job *runningJob) map[string]int {
 	// A failure leaves them unknown.
-	rows, _ := t.squeue(ctx, []string{"JobID", "NodeList"}, "--states=RUNNING", "--nodelist="+hostlist.Fold(job.nodes))
+	rows, _ := commands.Squeue(ctx, []string{"JobID", "NodeList"}, "--states=RUNNING", "--nodelist="+hostlist.Fold(job.nodes))
 	jobs := map[string]int{}
 	for _, row := range rows {
 		nodes, _ := hostlist.Expand(row[1])

@@ -6,11 +6,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
 	"jobwire/internal/capture/launcher"
+	"jobwire/internal/process"
+	"jobwire/internal/slurm"
 )
 
 // stopGrace is how long a launcher gets to end its ranks.
@@ -42,8 +43,8 @@ func descendants(pid int, leaf func(name string) bool) (all []*os.Process) {
 	paths, _ := filepath.Glob("/proc/[0-9]*") // the pattern is well-formed
 	for _, path := range paths {
 		child, _ := strconv.Atoi(filepath.Base(path))
-		if name, _, parent := stat(child); parent > 0 {
-			children[parent], names[child] = append(children[parent], child), name
+		if stat, _ := process.ReadStat(child); stat.Parent > 0 {
+			children[stat.Parent], names[child] = append(children[stat.Parent], child), stat.Name
 		}
 	}
 	for queue := children[pid]; len(queue) > 0; queue = queue[1:] {
@@ -56,26 +57,13 @@ func descendants(pid int, leaf func(name string) bool) (all []*os.Process) {
 	return all
 }
 
-// stat returns a process's name, state and parent, or zeros if it has gone (proc_pid_stat(5)).
-func stat(pid int) (name, state string, parent int) {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	_, text, _ := strings.Cut(string(data), "(")
-	end := strings.LastIndexByte(text, ')')
-	fields := strings.Fields(text[end+1:])
-	if end < 0 || len(fields) < 2 {
-		return "", "", 0
-	}
-	parent, _ = strconv.Atoi(fields[1])
-	return text[:end], fields[0], parent
-}
-
 func gone(p *os.Process) bool {
-	_, state, _ := stat(p.Pid)
-	return state == "Z" || p.Signal(syscall.Signal(0)) != nil
+	_, alive := process.ReadStat(p.Pid)
+	return !alive || p.Signal(syscall.Signal(0)) != nil
 }
 
 // SignalStep asks Slurm to send a signal to every task of a step, such as "42.0".
 func SignalStep(slurmBinDir, step string, signal syscall.Signal) error {
-	_, err := slurmTools{slurmBinDir}.output(context.Background(), "scancel", "--signal="+strconv.Itoa(int(signal)), step)
+	_, err := slurm.Commands(slurmBinDir).Run(context.Background(), "scancel", "--signal="+strconv.Itoa(int(signal)), step)
 	return err
 }

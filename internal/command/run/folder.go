@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"jobwire/internal/capture/launcher"
+	"jobwire/internal/child"
 	"jobwire/internal/command/live"
 	"jobwire/internal/evidence"
 )
@@ -25,19 +27,8 @@ var errHung = errors.New("its file system does not answer")
 // answers reports whether a file system makes a folder, or refuses to, in time. Another process asks: on some file systems one
 // that waits cannot be killed, and this one could then never end.
 func answers(dir string) bool {
-	mkdir := exec.Command("/bin/mkdir", "-p", "--", dir)
-	if mkdir.Start() != nil {
-		return true
-	}
-	ended := make(chan error, 1)
-	go func() { ended <- mkdir.Wait() }()
-	select {
-	case <-ended:
-		return true
-	case <-time.After(answerWait):
-		_ = mkdir.Process.Kill() // it may have just ended
-		return false
-	}
+	_, err := child.Output(context.Background(), exec.Command("/bin/mkdir", "-p", "--", dir), answerWait)
+	return !errors.Is(err, child.ErrStuck)
 }
 
 // makeFolder makes the capture folder. `show --live` finds it by the job's id.

@@ -88,16 +88,16 @@ func supervise(path string, command []string, env environ.Env, signals <-chan os
 	attr := &os.ProcAttr{
 		Env: env, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL},
 	}
-	child, err := os.StartProcess(path, command, attr)
+	started, err := os.StartProcess(path, command, attr)
 	if errors.Is(err, syscall.ENOEXEC) { // a script without "#!", which a shell would run
-		child, err = os.StartProcess("/bin/sh", append([]string{"sh", path}, command[1:]...), attr)
+		started, err = os.StartProcess("/bin/sh", append([]string{"sh", path}, command[1:]...), attr)
 	}
 	if err != nil {
 		return 0, err
 	}
 	ended := make(chan syscall.WaitStatus)
 	go func() {
-		state, _ := child.Wait()                  // it is our child, and nothing else waits for it
+		state, _ := started.Wait()                // it is our child, and nothing else waits for it
 		ended <- state.Sys().(syscall.WaitStatus) //nolint:forcetypeassert // Linux only
 	}()
 	for {
@@ -109,7 +109,7 @@ func supervise(path string, command []string, env environ.Env, signals <-chan os
 				witness.stop()
 				witness = newWitness()
 			} else {
-				_ = child.Signal(sig) // it may have just ended
+				_ = started.Signal(sig) // it may have just ended
 			}
 		}
 	}

@@ -24,14 +24,15 @@ func CheckStep(ctx context.Context, r *record.Record, step string) error {
 	if err != nil {
 		return err
 	}
-	steps, err := slurm.Accounting{BinDir: cfg.SlurmBinDir, Cluster: r.Job.Cluster}.Steps(ctx, r.Job.RawID)
+	byJob, err := slurm.Accounting{Commands: slurm.Commands(cfg.SlurmBinDir), Cluster: r.Job.Cluster}.Steps(ctx, r.Job.RawID)
+	steps, shown := byJob[r.Job.RawID]
 	stem, cut := strings.CutSuffix(step, "+") // sacct cuts a name that is too long for its column
 	switch {
-	case slices.ContainsFunc(steps, func(s string) bool { return s == step || cut && strings.HasPrefix(s, stem) }):
+	case slices.ContainsFunc(steps, func(s slurm.Step) bool { return s.ID == step || cut && strings.HasPrefix(s.ID, stem) }):
 		return nil
 	case len(steps) > 0:
 		return fmt.Errorf("job %s has no step %s; its steps are %s", r.Job.ID, step, stepList(steps))
-	case steps != nil:
+	case shown:
 		return fmt.Errorf("job %s has no step %s, nor any other", r.Job.ID, step)
 	case presumed(r, step):
 		return nil
@@ -51,14 +52,14 @@ func presumed(r *record.Record, step string) bool {
 }
 
 // stepList is "batch, 0-12".
-func stepList(steps []string) string {
+func stepList(steps []slurm.Step) string {
 	var names []string
 	var numbers []int
 	for _, step := range steps {
-		if number, err := strconv.Atoi(step); err == nil {
+		if number, err := strconv.Atoi(step.ID); err == nil {
 			numbers = append(numbers, number)
-		} else if !slices.Contains(names, step) {
-			names = append(names, step)
+		} else if !slices.Contains(names, step.ID) {
+			names = append(names, step.ID)
 		}
 	}
 	if numbers != nil {

@@ -24,7 +24,7 @@ func (r *Report) capture(cfg config.Config, s slurmConfig) {
 			shim = line
 		}
 	}
-	_, fromTaskProlog := taskProlog.find(s.values[taskProlog.key])
+	_, fromTaskProlog := taskProlog.find(s.values.All(taskProlog.key))
 	switch {
 	case shim != nil && shim[0] != "optional":
 		r.add("capture", Fail, "Make the SPANK plugin optional, or the next Slurm release breaks every sbatch.")

@@ -55,7 +55,7 @@ func (s slurmConfig) onDisk(key string) []string {
 
 func (r *Report) hooks(s slurmConfig) {
 	for _, h := range slurmHooks {
-		path, running := h.find(s.values[h.key])
+		path, running := h.find(s.values.All(h.key))
 		_, written := h.find(s.onDisk(h.key))
 		_, hidden := h.find(s.file[strings.ToLower(h.key)])
 		_, err := exec.LookPath(path)

@@ -14,7 +14,6 @@ import (
 
 	"jobwire/internal/config"
 	"jobwire/internal/counters"
-	"jobwire/internal/hook"
 	"jobwire/internal/hook/spool"
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/store"
@@ -77,7 +76,7 @@ func (r *Report) store(cfg config.Config) {
 	mayWrite := os.Geteuid() == 0 || os.Geteuid() == int(owner.Uid)
 	done := make(chan error, 1)
 	go func() {
-		err := hook.WithStore(cfg, func(s *store.Store) error {
+		err := store.Use(cfg, func(s *store.Store) error {
 			if !mayWrite {
 				return nil
 			}

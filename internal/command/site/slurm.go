@@ -1,12 +1,10 @@
 package site
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,7 +19,7 @@ import (
 
 // slurmConfig is what the running Slurm says of itself.
 type slurmConfig struct {
-	values     map[string][]string // by key; lists such as Prolog[0] and Prolog[1] share one
+	values     slurm.Conf
 	partitions []string
 	hasOption  bool // srun knows --jobwire, so the shim has loaded
 
@@ -29,34 +27,18 @@ type slurmConfig struct {
 	file slurm.Conf // nil if it cannot be read
 }
 
-func (s slurmConfig) value(key string) string { return strings.Join(s.values[key], ",") }
+func (s slurmConfig) value(key string) string { return strings.Join(s.values.All(key), ",") }
 
 func askSlurm(ctx context.Context, cfg config.Config) (slurmConfig, error) {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	run := func(program string, args ...string) (string, error) {
-		out, err := exec.CommandContext(ctx, filepath.Join(cfg.SlurmBinDir, program), args...).CombinedOutput()
-		if err != nil {
-			return "", fmt.Errorf("%s: %w %s", program, err, bytes.TrimSpace(out))
-		}
-		return string(out), nil
-	}
-	text, err := run("scontrol", "show", "config")
+	commands := slurm.Commands(cfg.SlurmBinDir)
+	values, err := commands.ShowConfig(ctx, "scontrol")
 	if err != nil {
 		return slurmConfig{}, err
 	}
-	s := slurmConfig{values: map[string][]string{}}
-	for line := range strings.Lines(text) {
-		key, value, _ := strings.Cut(line, "=")
-		key, _, _ = strings.Cut(strings.TrimSpace(key), "[")
-		value = strings.TrimSpace(value)
-		if value != "" && value != "(null)" {
-			s.values[key] = append(s.values[key], value)
-		}
-	}
+	s := slurmConfig{values: values}
 	s.readFile()
-	help, _ := run("srun", "--help") // a controller need not have srun
-	partitions, err := run("sinfo", "--all", "--noheader", "--format=%R")
+	help, _ := commands.Run(ctx, "srun", "--help") // a controller need not have srun
+	partitions, err := commands.Run(ctx, "sinfo", "--all", "--noheader", "--format=%R")
 	s.hasOption, s.partitions = strings.Contains(help, "--jobwire"), strings.Fields(partitions)
 	return s, err
 }
@@ -112,7 +94,7 @@ func (r *Report) controller(cfg config.Config, s slurmConfig) {
 		return name == host || name == short
 	}
 	owner, err := store.User(cfg)
-	if err != nil || !slices.ContainsFunc(s.values["SlurmctldHost"], isThis) {
+	if err != nil || !slices.ContainsFunc(s.values.All("SlurmctldHost"), isThis) {
 		return
 	}
 	var stat syscall.Stat_t

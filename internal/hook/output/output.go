@@ -6,20 +6,19 @@ package output
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/goccy/go-json"
-	"golang.org/x/sys/unix"
 
+	"jobwire/internal/child"
 	"jobwire/internal/evidence"
+	"jobwire/internal/privilege"
 )
 
 // Command is the hidden command of jobwire that calls Serve.
@@ -43,26 +42,13 @@ type Request struct {
 
 // Ask has a jobwire program read the files. It returns nil if there are none, and does not wait for one that is stuck.
 func Ask(program string, r Request, patience time.Duration) (*evidence.Output, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
 	request, err := json.Marshal(r)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, program, Command)
+	cmd := exec.Command(program, Command)
 	cmd.Stdin, cmd.Dir, cmd.Env = bytes.NewReader(request), "/", []string{"GOMAXPROCS=1"}
-	var answer []byte
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		answer, err = cmd.Output()
-		done <- err
-	}()
-	select {
-	case err = <-done:
-	case <-ctx.Done():
-		return nil, fmt.Errorf("the job's output did not answer within %s", patience)
-	}
+	answer, err := child.Output(context.Background(), cmd, patience)
 	var output *evidence.Output
 	if err == nil {
 		err = json.Unmarshal(answer, &output)
@@ -94,12 +80,10 @@ func Serve(from io.Reader, to io.Writer, scan func(...io.Reader) (*evidence.Outp
 	return err
 }
 
-// becomeUser takes the user's ids as the effective ones. With other real ids, the user can neither signal nor trace this process.
 func becomeUser(r Request) error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
-	const nobody, memory = 65534, 1 << 30
 	list, _ := exec.Command("/usr/bin/id", "-G", "--", r.Job.User).Output() // Without it, the job's own group has to do.
 	var groups []int
 	for word := range strings.FieldsSeq(string(list)) {
@@ -107,7 +91,5 @@ func becomeUser(r Request) error {
 			groups = append(groups, gid)
 		}
 	}
-	return errors.Join(unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: memory, Max: memory}), syscall.Setgroups(groups),
-		syscall.Setresgid(nobody, r.GID, nobody), syscall.Setresuid(nobody, int(r.Job.UID), nobody),
-		unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+	return privilege.Drop(r.Job.UID, r.GID, groups)
 }

@@ -38,3 +38,19 @@ func TestFormat1IsStillRead(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesOfTheSecondReleaseAreStillRead(t *testing.T) {
+	const spool = "../../../testdata/formats/v1-0.2.0/spool/"
+	for path, finished := range map[string]bool{
+		"windows/6.2b118f27-444c-4436-b593-d1c8ba029a0a": false, "outbox/1798744682794679432-6": true,
+	} {
+		data, err := os.ReadFile(spool + path)
+		must(t, err)
+		w, _, err := decode(data)
+		must(t, err)
+		again, err := w.encode()
+		if err != nil || !bytes.HasSuffix(data, again) || (w.Report != nil) != finished {
+			t.Errorf("%s is read as %s (%v)", path, again, err)
+		}
+	}
+}

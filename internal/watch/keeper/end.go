@@ -5,14 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"jobwire/internal/capture/launcher"
 	"jobwire/internal/process"
+	"jobwire/internal/slurm"
 )
 
 // epilogWait is how long an epilog gets to come after a sign that the job is over.
@@ -78,18 +77,8 @@ func askPause(idle time.Duration, nodes int) time.Duration {
 
 // stillRuns is true unless the controller says that the job has ended, or that it knows of no such job.
 func (k *keeper) stillRuns(id string) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	squeue := exec.CommandContext(ctx, filepath.Join(k.Config.SlurmBinDir, "squeue"), "--noheader", "--all", "--states=all",
-		"--jobs="+id, "--format=%A %t")
-	out, err := squeue.CombinedOutput()
-	if err != nil {
-		return !strings.Contains(string(out), "Invalid job id")
-	}
-	for line := range strings.Lines(string(out)) {
-		if job, state, _ := strings.Cut(strings.TrimSpace(line), " "); job == id {
-			return !slices.Contains(strings.Fields("PD CD CA F TO NF PR OOM BF DL RQ RH SE"), state)
-		}
-	}
-	return true
+	commands := slurm.Commands(k.Config.SlurmBinDir)
+	rows, err := commands.Squeue(context.Background(), []string{"JobID", "StateCompact"}, "--states=all", "--jobs="+id)
+	ended := strings.Fields("PD CD CA F TO NF PR OOM BF DL RQ RH SE")
+	return err != nil || slices.ContainsFunc(rows, func(row []string) bool { return row[0] == id && !slices.Contains(ended, row[1]) })
 }

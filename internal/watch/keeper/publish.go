@@ -5,7 +5,6 @@ import (
 	"sync"
 	"time"
 
-	"jobwire/internal/hook"
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/store"
 )
@@ -50,7 +49,7 @@ func (k *keeper) publish() {
 			}
 			err := supervise.Live.Run(func() error {
 				_ = admit() // the epilog tells of a failure
-				return hook.WithStore(k.Config, func(s *store.Store) error { return s.PutLive(job, k.spec.Node, next.report) })
+				return store.Use(k.Config, func(s *store.Store) error { return s.PutLive(job, k.spec.Node, next.report) })
 			})
 			if err != nil && !failed {
 				k.Log.Warn("cannot publish the running job's report", supervise.Cause(err))

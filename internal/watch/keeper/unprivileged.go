@@ -22,6 +22,7 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/hook"
 	"jobwire/internal/hook/spool"
+	"jobwire/internal/privilege"
 	"jobwire/internal/process"
 	"jobwire/internal/watch"
 )
@@ -33,7 +34,11 @@ func Read(judge func(Spec, watch.Saved)) error {
 		return err
 	}
 	report, err := evidence.Decode(spec.Report)
-	if err := errors.Join(err, becomeUser(spec)); err != nil {
+	gid, gidErr := strconv.Atoi(spec.GID)
+	if err := errors.Join(err, gidErr); err != nil {
+		return err
+	}
+	if err := privilege.Drop(spec.Job.UID, gid, spec.Groups); err != nil {
 		return err
 	}
 	cfg, ofJob := spec.Config, launcher.Options{Job: fmt.Sprint(spec.Job.RawID)}
@@ -90,25 +95,6 @@ func runUntilInputEnds(w *watch.Watcher, patience time.Duration) error {
 		time.Sleep(100 * time.Millisecond)
 	}
 	return nil
-}
-
-// nobody is the reader's real and saved id.
-const nobody = 65534
-
-// becomeUser makes the user's ids the effective ones, which is what reading their processes and files takes. With other real
-// ids, the user can neither signal nor trace this process, and it counts against none of their limits.
-func becomeUser(spec Spec) error {
-	gid, err := strconv.Atoi(spec.GID)
-	if err != nil {
-		return fmt.Errorf("SLURM_JOB_GID: %w", err)
-	}
-	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // a node that is short of memory ends this first
-	const memory = 1 << 30
-	_ = unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: memory, Max: memory})
-	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: memory, Max: memory}) // for the rings of samples
-	_ = unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
-	return errors.Join(syscall.Setgroups(spec.Groups), syscall.Setresgid(nobody, gid, nobody),
-		syscall.Setresuid(nobody, int(spec.Job.UID), nobody), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 }
 
 var asking sync.Mutex

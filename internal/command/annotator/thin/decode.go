@@ -6,7 +6,6 @@ import (
 	"io"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/goccy/go-json"
 	"github.com/goccy/go-json/jsontext"
@@ -23,7 +22,6 @@ const maxPart = 48 << 20
 type decoder struct {
 	options  jsonv2.Options
 	keep     func(*evidence.Launch) (bool, error)
-	spans    []span
 	lists    map[string][]evidence.Clue // They are those of the launch, by withoutQuotedNumbers.
 	key      []byte
 	inLaunch bool
@@ -40,11 +38,8 @@ var decoders = sync.Pool{New: func() any {
 func decode(text io.Reader, keep func(*evidence.Launch) (bool, error)) (r evidence.Report, err error) {
 	d, _ := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	d.keep, d.spans = keep, d.spans[:0]
+	d.keep = keep
 	err = record.UnmarshalRead(text, &r, d.options)
-	if len(d.spans) > len(r.Launches) {
-		markOverlaps(r.Launches, d.spans)
-	}
 	d.keep = nil
 	trim(r.Before, r.After)
 	return evidence.Checked(r, err)
@@ -54,6 +49,8 @@ func (d *decoder) launches(from *jsontext.Decoder, kept *[]evidence.Launch) erro
 	if from.PeekKind() != '[' {
 		return from.SkipValue()
 	}
+	var spans []evidence.Span
+	var places []int // of those that are kept, among the spans
 	_, err := from.ReadToken()
 	for err == nil && from.PeekKind() != ']' {
 		var l evidence.Launch
@@ -61,9 +58,13 @@ func (d *decoder) launches(from *jsontext.Decoder, kept *[]evidence.Launch) erro
 		if err = d.launch(from, &l); err == nil {
 			wanted, err = d.keep(&l)
 		}
-		if d.spans = append(d.spans, span{l.Start, l.End, -1}); wanted {
-			d.spans[len(d.spans)-1].kept, *kept = len(*kept), append(*kept, l)
+		if spans = append(spans, evidence.Span{Start: l.Start, End: l.End}); wanted {
+			places, *kept = append(places, len(spans)-1), append(*kept, l)
 		}
+	}
+	overlapping := evidence.Overlapping(spans)
+	for i, place := range places { // it may have run beside one that is left out
+		(*kept)[i].Overlapped = overlapping[place]
 	}
 	if err == nil {
 		_, err = from.ReadToken()
@@ -114,26 +115,4 @@ func withoutQuotedNumbers(to, clues []byte) []byte {
 		to, clues = appendWithoutDigits(append(to, before...), text), rest
 	}
 	return to
-}
-
-// span is when a launch ran on a node.
-type span struct {
-	start, end time.Time
-	kept       int // It is the launch's place in the report, or -1.
-}
-
-// markOverlaps tells the launches that are kept whether they ran beside another, which may have been left out.
-func markOverlaps(launches []evidence.Launch, spans []span) {
-	slices.SortStableFunc(spans, func(a, b span) int { return a.start.Compare(b.start) })
-	var latest time.Time
-	open := false // an earlier launch has no end
-	for i, s := range spans {
-		if s.kept >= 0 {
-			launches[s.kept].Overlapped = open || s.start.Before(latest) || i+1 < len(spans) && spans[i+1].start.Before(s.end)
-		}
-		open = open || s.end.IsZero()
-		if s.end.After(latest) {
-			latest = s.end
-		}
-	}
 }

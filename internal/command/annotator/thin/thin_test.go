@@ -184,8 +184,13 @@ func TestCluesDifferByTheirWordsAndNotByTheirNumbers(t *testing.T) {
 
 func TestALaunchKnowsOfAnOverlapThatWasLeftOut(t *testing.T) {
 	at := func(minute int) time.Time { return noon.Add(time.Duration(minute) * time.Minute) }
-	launches := make([]evidence.Launch, 4)
-	markOverlaps(launches, []span{{at(0), at(2), 0}, {at(1), at(4), -1}, {at(3), at(5), 1}, {at(5), at(6), 2}, {at(7), time.Time{}, -1}, {at(8), at(9), 3}})
+	stored := evidence.Report{}
+	for i, span := range [][2]time.Time{{at(0), at(2)}, {at(1), at(4)}, {at(3), at(5)}, {at(5), at(6)}, {at(7), {}}, {at(8), at(9)}} {
+		stored.Launches = append(stored.Launches, evidence.Launch{Size: i, Start: span[0], End: span[1]})
+	}
+	text, _ := evidence.Encode(stored)
+	r, _ := decode(bytes.NewReader(text), func(l *evidence.Launch) (bool, error) { return l.Size != 1 && l.Size != 4, nil })
+	launches := r.Launches
 	for i, want := range []bool{true, true, false, true} {
 		if launches[i].Overlapped != want {
 			t.Errorf("launch %d: want %v", i, want)
