@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"jobwire/annotate/finding"
+	"jobwire/internal/advice"
 	"jobwire/internal/record"
 )
 
@@ -40,6 +41,9 @@ var allClear = []condition{
 	}},
 	{"Nothing failed: not the job, by Slurm's account, and no rank, by its output.", func(o outcome) bool {
 		return !record.Or(o.record.Verdict.Failed, false)
+	}},
+	{"If the job still runs, every node has reported in the last 15 minutes.", func(o outcome) bool {
+		return record.Or(o.record.AgeSeconds, 0) <= advice.StaleSeconds
 	}},
 	{"If a library for GPUs is on RDMA, one of its channels shows that GPUDirect works.", func(o outcome) bool {
 		return !o.found.GPUDirectInDoubt()

@@ -31,12 +31,13 @@ type Input struct {
 func Record(in Input) record.Record {
 	in, ends := in.withOutput()
 	r := record.Record{
-		Schema:    record.Version,
-		Producer:  record.Producer{Version: version.Version, Mode: in.Mode},
-		Generated: in.Generated.UTC().Truncate(time.Second),
-		Final:     in.Final,
-		Job:       in.Job,
-		Omitted:   in.omissions(),
+		Schema:     record.Version,
+		Producer:   record.Producer{Version: version.Version, Mode: in.Mode},
+		Generated:  in.Generated.UTC().Truncate(time.Second),
+		Final:      in.Final,
+		AgeSeconds: in.age(),
+		Job:        in.Job,
+		Omitted:    in.omissions(),
 	}
 	reports := inNodeOrder(in.Reports)
 	ports := survey(reports, in.FabricDevices)
@@ -81,6 +82,16 @@ func (in Input) omissions() []record.Omission {
 		omitted = append(omitted, record.OmittedLaunches)
 	}
 	return omitted
+}
+
+// age returns how many seconds old the oldest report of a running job is, by the clocks of its node and of the reader.
+func (in Input) age() (seconds *float64) {
+	for _, r := range in.Reports {
+		if !in.Final && in.state() == "RUNNING" && r.Watch != nil && !r.Watch.End.IsZero() {
+			seconds = new(max(record.Or(seconds, 0), in.Generated.Sub(r.Watch.End).Round(time.Second).Seconds()))
+		}
+	}
+	return seconds
 }
 
 // oneNode reports whether the job had no second node. A component of a heterogeneous job has those of the others.

@@ -433,3 +433,25 @@ func TestFailed(t *testing.T) {
 		}
 	}
 }
+
+func TestARunningJobIsNotClearedOnOldEvidence(t *testing.T) {
+	for age, cleared := range map[time.Duration]bool{time.Minute: true, 20 * time.Minute: false} {
+		in := pair(exchanged(64, 0), onRDMA).with(state("RUNNING"))
+		in.Final, in.Generated = false, epoch.Add(age)
+		in.Reports[0].Watch, in.Reports[1].Watch = &evidence.Watch{End: epoch}, &evidence.Watch{End: in.Generated}
+		if r := Record(in); r.Verdict.AllClear != cleared || record.Or(r.AgeSeconds, 0) != age.Seconds() {
+			t.Errorf("after %v: %+v, with the age %v", age, r.Verdict, record.Or(r.AgeSeconds, -1))
+		}
+	}
+}
+
+func TestRanksThatAFailureCutShortAreNoFlawOfTheCapture(t *testing.T) {
+	unread := eachLaunch(0, func(l *evidence.Launch) {
+		l.Ranks[0].Facts, l.Ranks[0].Gaps = evidence.Facts{OpenMPI: true}, []evidence.Gap{evidence.GapUnread}
+	})
+	for end, told := range map[string]bool{"COMPLETED": true, "OUT_OF_MEMORY": false} {
+		if r := Record(pair(exchanged(0, 64), onTCP).with(unread, state(end))); (find(r, "capture-incomplete") != nil) != told {
+			t.Errorf("%s: %+v", end, r.Findings)
+		}
+	}
+}

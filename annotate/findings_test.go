@@ -229,3 +229,27 @@ func TestLaunchesShareAFinding(t *testing.T) {
 		t.Errorf("got %+v", r.Findings)
 	}
 }
+
+func TestWithoutALogAPMLThatLostHasSteppedAside(t *testing.T) {
+	watched := func(driver string, absent []string, settings ...record.Setting) record.Record {
+		return Record(pair(exchanged(0, 64), onTCP).with(
+			eachDevice(0, func(d *evidence.Device) { d.Driver = driver }),
+			eachLaunch(0, func(l *evidence.Launch) {
+				l.MPI, l.Settings = "4.1.4", settings
+				l.Ranks[0].Facts.Clues, l.Ranks[0].Facts.Absent = nil, absent
+			})))
+	}
+	for driver, namesDevices := range map[string]bool{"irdma": true, "mlx5_core": false} {
+		f := find(watched(driver, nil), "ucx-declined")
+		if f == nil || f.Confidence != record.Likely || strings.Contains(f.Summary, "pml_ucx_devices") != namesDevices {
+			t.Errorf("%s: %+v", driver, f)
+		}
+	}
+	for name, r := range map[string]record.Record{
+		"not built": watched("irdma", []string{"pml ucx"}), "excluded": watched("irdma", nil, record.Setting{Name: "pml", Value: "^ucx"}),
+	} {
+		if f := find(r, "ucx-declined"); f != nil {
+			t.Errorf("%s: %+v", name, f)
+		}
+	}
+}

@@ -36,15 +36,35 @@ func btlBypassed(l *launch) *diagnosis {
 	return d
 }
 
+// passedUCXOver returns the ranks without a log that took another PML beside a fabric, although they had pml ucx to choose.
+func (l *launch) passedUCXOver() []observation {
+	if !l.lacksRDMA() || !l.settingsKnown() || l.job.pasted() || l.has(evidence.PMLChosen) {
+		return nil
+	}
+	why, offered := openmpi.WhyUCXDeclines(l.setup)
+	where := l.ranks(func(f *evidence.Facts) bool {
+		return offered && f.PML == "ob1" && !slices.Contains(f.Absent, "pml ucx")
+	})
+	clue := &evidence.Clue{Library: record.OpenMPI, Reason: why}
+	for i := range where {
+		where[i].Clue = clue
+	}
+	return where
+}
+
 func ucxDeclined(l *launch) *diagnosis {
 	where := filter(l.find(evidence.UCXDeclined), func(s observation) bool { return s.rank.Facts.PML != "ucx" })
+	inferred := where == nil
+	if inferred {
+		where = l.passedUCXOver()
+	}
 	why := first(where, reason)
 	where = filter(where, func(s observation) bool { return s.Reason == why })
 	d := l.explain("ucx-declined", why, l.obstacleSeverity(), where)
 	if d == nil {
 		return nil
 	}
-	if why == openmpi.OtherDevices {
+	if d.likely = inferred; why == openmpi.OtherDevices {
 		d.quotes = quote(l.find(evidence.UCXDeviceFound), 1)
 	}
 	restrictions := l.restricting(openmpi.Beneath("ucx"))

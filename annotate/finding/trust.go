@@ -119,7 +119,7 @@ func captureIncomplete(j *Job) *diagnosis {
 	}
 	unseenLaunch := hiding != nil
 	for _, l := range j.launches {
-		if l.Negligible {
+		if l.Negligible || l.failed(evidence.Ordered) { // A failure ends ranks before they can be read.
 			continue
 		}
 		for _, o := range l.ranksInRecord(unseen) {

@@ -49,9 +49,9 @@ func (c *Cluster) checkCause(t *testing.T, job, id, node string) record.Record {
 }
 
 // startWork submits a job that exchanges messages for ever, and returns once it does.
-func (c *Cluster) startWork(t *testing.T, flags string) string {
+func (c *Cluster) startWork(t *testing.T, flags, prepare string) string {
 	t.Helper()
-	job := c.Submit(t, "alice", flags, unbound+"work 3600 100000 100000 1")
+	job := c.Submit(t, "alice", flags, prepare+unbound+"work 3600 100000 100000 1")
 	t.Cleanup(func() { c.Run(t, c.Login, "scancel -s KILL -f "+job+" 2>/dev/null || :"); c.Wait(t, job) })
 	Eventually(t, "the job's messages to be seen", func() bool {
 		r, ok := c.live(t, job)
@@ -154,7 +154,7 @@ func TestSlowNetwork(t *testing.T) {
 	})
 
 	t.Run("a cut link", func(t *testing.T) {
-		job := c.startWork(t, threeNodes+map[bool]string{true: " -t 1"}[everything])
+		job := c.startWork(t, threeNodes+map[bool]string{true: " -t 1"}[everything], "")
 		c.Run(t, "n2", `nft 'add table inet cut; add chain inet cut in { type filter hook input priority 0; }
 			add rule inet cut in ip saddr 10.77.0.0/28 drop'`)
 		defer c.Run(t, "n2", "nft delete table inet cut")
@@ -175,7 +175,7 @@ func TestSlowNetwork(t *testing.T) {
 	}
 
 	t.Run("a rank that hangs outside MPI", func(t *testing.T) {
-		job := c.startWork(t, threeNodes)
+		job := c.startWork(t, threeNodes, "")
 		r, _ := c.live(t, job)
 		c.Run(t, "n3", fmt.Sprint("kill -STOP ", *r.Launches[0].Ranks[2].PID))
 		r, report := c.awaitFinding(t, job, "straggler")
@@ -210,9 +210,27 @@ func TestSlowSoftRoCE(t *testing.T) {
 			t.Errorf("got %s and %v", r.Verdict.Path, warnings(r))
 		}
 	})
+	drop := func(t *testing.T, percent int) {
+		c.Run(t, "n2", fmt.Sprintf(`nft 'add table inet lossy; add chain inet lossy in { type filter hook input priority 0; }
+			add rule inet lossy in udp dport 4791 numgen random mod 100 <= %d drop'`, percent-1))
+		t.Cleanup(func() { c.Run(t, "n2", "nft delete table inet lossy") })
+	}
 	t.Run("3% lost", func(t *testing.T) {
-		c.Run(t, "n2", `nft 'add table inet lossy; add chain inet lossy in { type filter hook input priority 0; }
-			add rule inet lossy in udp dport 4791 numgen random mod 100 < 3 drop'`)
+		drop(t, 3)
 		c.checkCause(t, c.Batch(t, twoNodes, program), "packets-lost", "n2")
 	})
+	// UCX gives up after some retries, unless it is told to wait for ever.
+	for _, tc := range []struct{ name, settings, finding string }{
+		{"a cut link", "", "peer-timeout"}, {"a cut link without a time-out", "export UCX_RC_TIMEOUT=inf\n", "no-progress"},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			job := c.startWork(t, twoNodes+" -t 10", overUCX+tc.settings)
+			drop(t, 100)
+			c.Run(t, "head", "scontrol update jobid="+job+" EndTime=now+45")
+			c.Wait(t, job)
+			r := c.Accounted(t, job)
+			t.Logf("the job printed:\n%.3000s", c.Output(t, job))
+			checkBlame(t, r, c.Run(t, "alice@head", "jobwire "+job), tc.finding, "n2")
+		})
+	}
 }

@@ -30,7 +30,8 @@ var Catalogue = []Area{
 		{"btl-bypassed", "pml ucx or cm carries the messages, so BTL settings and warnings do not apply. Likely when the log " +
 			"does not name the PML, but RDMA moved although every RDMA BTL failed.", nil},
 		{"ucx-declined", "pml ucx steps aside: it saw no RDMA transport, an adapter outside `pml_ucx_devices`, or a thread " +
-			"level or UCX version that it refuses.", []ID{"memlock-low", "port-down", "ucx-device-missing"}},
+			"level or UCX version that it refuses. Likely without a verbose log, where ob1 won although nothing excludes ucx.",
+			[]ID{"memlock-low", "port-down", "ucx-device-missing"}},
 		{"ucx-over-tcp", "UCX sent messages between nodes over TCP. A note for a spare TCP lane that no counter shows to be " +
 			"idle.", []ID{"memlock-low", "port-down", "ucx-device-missing", "fabric-unavailable"}},
 		{"ucx-device-missing", "`UCX_NET_DEVICES` or `UCX_TLS` names something that a node lacks.", nil},

@@ -8,8 +8,9 @@ const (
 	SideShare     = 0.25 // Up to this share of the bytes, TCP beside RDMA may be a checkpoint,
 	SideTime      = 0.05 // if it kept its links busy for no more than this part of the time.
 
-	RecentSeconds     = 5  // Recent rates are those of at least this many seconds.
-	StandstillSeconds = 15 // After so long without a message, a job whose ranks wait in MPI is said to hang.
+	RecentSeconds     = 5   // Recent rates are those of at least this many seconds.
+	StandstillSeconds = 15  // After so long without a message, a job whose ranks wait in MPI is said to hang.
+	StaleSeconds      = 900 // A running job has no all-clear once a watcher has been silent for longer than any pauses.
 
 	LostShare    = 0.001 // From this share of its packets, an RDMA port's losses cost time, since all that follow are sent again.
 	ResentShare  = 0.005 // So do packets that were sent again from this share, over TCP too.

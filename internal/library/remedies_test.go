@@ -142,3 +142,11 @@ func TestRestrictions(t *testing.T) {
 		}
 	}
 }
+
+func TestNCCLIsToldOnlyVariablesThatItsVersionReads(t *testing.T) {
+	for version, want := range map[string]string{"2.7.8": "export NCCL_IB_DISABLE=1", "2.10.3": "export NCCL_NET=Socket"} {
+		if got := advice.ToTCP(advice.Setup{Library: Named(record.NCCL).Advice, Version: version}).String(); got != want {
+			t.Errorf("%s: got %q", version, got)
+		}
+	}
+}

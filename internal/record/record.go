@@ -18,6 +18,7 @@ type Record struct {
 	Producer   Producer   `json:"producer"`
 	Generated  time.Time  `json:"generated"`
 	Final      bool       `json:"final" jsonschema:"false while node reports are awaited"`
+	AgeSeconds *float64   `json:"age_seconds" jsonschema:"of a running job: how long ago the slowest of its nodes last reported"`
 	Job        *Job       `json:"job" jsonschema:"null outside Slurm"`
 	Verdict    Verdict    `json:"verdict"`
 	Seconds    *float64   `json:"seconds" jsonschema:"for how long the counters were watched: the median over the nodes"`

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"jobwire/internal/fabric"
+	"jobwire/internal/library"
+	"jobwire/internal/library/profile"
 	"jobwire/internal/ranges"
 	"jobwire/internal/record"
 )
@@ -37,10 +39,14 @@ func fold(ranks []record.Rank) []group {
 		available string
 	}
 	var keys []key
+	showsOSC := slices.ContainsFunc(ranks, func(r record.Rank) bool { return len(r.OSC) > 0 })
 	members := map[key][]*record.Rank{}
 	for i := 0; i < len(ranks); {
 		first := &ranks[i]
 		k := key{choose(first.Path, []*record.Rank{first}, false), strings.Join(first.BTLAvailable, ",")}
+		if !showsOSC { // The column is left out, and so must not part rows.
+			k.OSC = ""
+		}
 		group := members[k]
 		if group == nil {
 			keys = append(keys, k)
@@ -140,7 +146,7 @@ func choose(path record.Path, members []*record.Rank, local bool) choice {
 
 // laneName is a lane's transport, after its library unless the PML tells that.
 func laneName(rank *record.Rank, lane record.Lane) string {
-	if rank.PML != nil && lane.Library != record.NCCL {
+	if rank.PML != nil && library.Named(lane.Library).Role != profile.Collectives {
 		return lane.Transport
 	}
 	return join("/", lane.Library, lane.Transport)

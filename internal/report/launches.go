@@ -74,7 +74,7 @@ func foldLaunches(launches []*record.Launch, abridged bool) []*series {
 		s := &series{first: l, groups: fold(l.Ranks)}
 		parts := []string{record.Or(l.Program, ""), builds(l, true), string(l.Path)}
 		for i, g := range s.groups {
-			s.groups[i].abridged = abridged
+			s.groups[i].abridged, s.groups[i].Via = abridged, withVariants(g.Via, l)
 			parts = append(parts, fmt.Sprint(g.choice, g.size, g.hosts))
 		}
 		key := strings.Join(parts, "\n")

@@ -80,3 +80,17 @@ func TestOtherLibraries(t *testing.T) {
 	r := using(evidence.Lane{Library: record.NCCL, Transport: "verbs", Use: evidence.Tag}, record.Library{Name: record.NCCL, Version: new("2.21")})
 	expect(t, render(t, r, Options{}), "lmp, NCCL 2.21 Ranks Nodes Transport 0-3 n[1-2] nccl/verbs", "!inferred")
 }
+
+func TestAColumnThatIsLeftOutPartsNoRows(t *testing.T) {
+	ranks := []record.Rank{{Rank: new(0), PML: new("ob1"), OSC: []record.OSC{}}, {Rank: new(1), PML: new("ob1")}}
+	if groups := fold(ranks); len(groups) != 1 {
+		t.Errorf("got %+v", groups)
+	}
+}
+
+func TestLanesAreNamedAfterTheirBuild(t *testing.T) {
+	rccl := &record.Launch{Libraries: []record.Library{{Name: record.NCCL, Variant: new("RCCL")}}}
+	if got := withVariants("gloo/tcp,nccl/socket*", rccl); got != "gloo/tcp,rccl/socket*" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -31,3 +31,13 @@ func builds(l *record.Launch, allPrefixes bool) string {
 	}
 	return strings.Join(parts, ", ")
 }
+
+// withVariants calls a library in a list of lanes what its build is called: "rccl/socket".
+func withVariants(lanes string, l *record.Launch) string {
+	for _, x := range l.Libraries {
+		if x.Variant != nil {
+			lanes = strings.ReplaceAll(lanes, x.Name+"/", strings.ToLower(*x.Variant)+"/")
+		}
+	}
+	return lanes
+}

@@ -38,7 +38,7 @@ func cost(r *record.Record) string {
 	case t.Basis != record.LowerBound && t.LeastShare < 0.01:
 		return text + " A faster network would save next to nothing."
 	case t.Basis == record.LowerBound:
-		return text + " They also slept, for files or for messages."
+		return text + " They also slept, which may have been in MPI too."
 	}
 	return text + " A faster network can save at most " + duration(t.SavableSeconds) + "."
 }

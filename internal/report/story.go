@@ -109,7 +109,10 @@ func witnesses(r *record.Record) string {
 	if r.Producer.Mode == record.ModeHooks && len(r.Launches) == 0 && len(r.Nodes) != 1 {
 		notes = append(notes, "To see what each rank chose and why, launch with: jobwire run -- mpirun ...")
 	}
-	switch {
+	const fresh = 10 // seconds
+	switch age := record.Or(r.AgeSeconds, 0); {
+	case running(r) && age >= fresh:
+		notes = append(notes, "Provisional: the job is still running, and this shows it as it was up to "+duration(age)+" ago.")
 	case running(r):
 		notes = append(notes, "Provisional: the job is still running.")
 	case !r.Final:

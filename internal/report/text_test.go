@@ -111,7 +111,7 @@ func TestNoEvidenceAtAll(t *testing.T) {
 
 func TestRecordsOfTheFirstRelease(t *testing.T) {
 	paths, _ := filepath.Glob("../../testdata/formats/v1/store/clusters/lab/days/*/jobs/*/*.json")
-	paths = append(paths, "testdata/first-release-fallback.json")
+	paths = append(paths, "../../testdata/formats/v1-0.2.0/run/run.json", "testdata/first-release-fallback.json")
 	if len(paths) < 3 {
 		t.Fatal(paths)
 	}

@@ -34,7 +34,7 @@ var Profile = profile.Profile{
 	Advice: &advice.Guide{
 		Title: "NCCL", Wording: wording, Restrictions: restrictions, Sockets: fabric.NCCLSocket, OverSockets: "nccl-over-sockets",
 		NoGPUDirect: []advice.Restriction{{Variable: "NCCL_NET_GDR_LEVEL", Restricts: advice.OneOf("0", "LOC")}},
-		ToRDMA:      toRDMA, ToPorts: toPorts, ToTCP: advice.Export("NCCL_NET=Socket"), ShowTransport: showNetwork,
+		ToRDMA:      toRDMA, ToPorts: toPorts, ToTCP: toTCP, ShowTransport: showNetwork,
 		Rails: []string{"NCCL_IB_HCA"}, ToRails: toPorts,
 	},
 }
@@ -127,4 +127,14 @@ func addPlugin(s advice.Setup) advice.Remedy {
 // toPorts has a second sign, which asks for these names exactly.
 func toPorts(s advice.Setup) advice.Remedy {
 	return advice.Export("NCCL_IB_HCA==" + strings.Join(s.Ports, ","))(s)
+}
+
+// choosesNet is the first version that reads NCCL_NET.
+const choosesNet = "2.10"
+
+func toTCP(s advice.Setup) advice.Remedy {
+	if s.OlderThan(choosesNet) {
+		return advice.Export("NCCL_IB_DISABLE=1")(s)
+	}
+	return advice.Export("NCCL_NET=Socket")(s)
 }

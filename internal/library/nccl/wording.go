@@ -15,6 +15,7 @@ const (
 )
 
 var (
+	onlyVerbs    = advice.Since(choosesNet, advice.Export("NCCL_NET=IB"))
 	listAdapters = advice.Steps(advice.ShowPorts,
 		advice.Comment("where the job runs, in its container too, that must show an active port"))
 	peerMemory = advice.Steps(advice.Run("lsmod | grep -E 'nvidia_peermem|nv_peer_mem'"),
@@ -54,7 +55,7 @@ var wording = []advice.Message{
 	advice.Says("ofi-over-tcp", "{library}'s libfabric plugin runs over the provider {subject}, which uses sockets.",
 		"FI_PROVIDER asks for it, or libfabric finds no adapter that the plugin is meant for.",
 		advice.On(fabric.EFA|fabric.Slingshot, libfabric.ChooseProvider),
-		advice.OnlyOn(fabric.VerbsFamily, advice.Export("NCCL_NET=IB"))),
+		advice.OnlyOn(fabric.VerbsFamily, onlyVerbs)),
 	advice.Case("ofi-over-tcp", advice.OneNode, onOneNode, advice.NoCause),
 
 	advice.Says("gpudirect-off", staged,
@@ -75,8 +76,8 @@ var wording = []advice.Message{
 		advice.Comment("and the NCCL_ settings must be the same on every node")),
 	advice.Case("ranks-disagree", advice.Mixed, "Some ranks of {library} chose sockets and others RDMA, which ends the job.",
 		"Each node chooses alone, and one of them has no working adapter, or other NCCL_ settings.",
-		advice.Export("NCCL_NET=IB", "NCCL_DEBUG=INFO"),
-		advice.Comment("the node without RDMA will now say so; NCCL_NET=Socket runs anywhere, slowly")),
+		onlyVerbs, advice.Export("NCCL_DEBUG=INFO"),
+		advice.Comment("the node without RDMA will now say so; NCCL_IB_DISABLE=1 runs anywhere, slowly")),
 	advice.Case("ranks-disagree", evidence.LinkLayers, "{library} paired an InfiniBand port with a RoCE port, which ends the job.",
 		"It takes every active port, whatever its link layer.",
 		overVerbs("ibv_devinfo | grep -E 'hca_id|link_layer'", "then name the ports of one kind in NCCL_IB_HCA")),
