@@ -47,13 +47,14 @@ type Part struct {
 // launch is what the rules ask about a launch.
 type launch struct {
 	Launch
-	job    *Job
-	last   bool // of the job, so the exit status may be its own
-	setup  advice.Setup
-	all    []observer // its ranks, in the order of the parts
-	clues  map[evidence.Kind][]observation
-	pmls   []string
-	lostTo observation // the end of the rank whose loss its peers noticed
+	job       *Job
+	last      bool // of the job, so the exit status may be its own
+	setup     advice.Setup
+	all       []observer    // its ranks, in the order of the parts
+	everyRank []observation // the same, without a clue
+	clues     map[evidence.Kind][]observation
+	pmls      []string
+	lostTo    observation // the end of the rank whose loss its peers noticed
 
 	library              *profile.Profile // see carrier
 	printedBy            map[string]bool  // the libraries that have clues
@@ -157,6 +158,7 @@ func (j *Job) index(from Launch, last bool) *launch {
 				l.observe(&facts.Clues[c], &l.all[len(l.all)-1])
 			}
 			l.observeProcess(&l.all[len(l.all)-1])
+			l.everyRank = keep(l.everyRank, observation{noClue, &l.all[len(l.all)-1]}, cap(l.all))
 			if facts.PML != "" && !slices.Contains(l.pmls, facts.PML) {
 				l.pmls = append(l.pmls, facts.PML)
 			}
@@ -214,14 +216,22 @@ func (l *launch) failed(classes evidence.Class) bool { return l.has(classes.Kind
 
 // find returns the observations of some kinds of clue, in the order of the kinds.
 func (l *launch) find(kinds ...evidence.Kind) []observation {
-	all := slices.Clip(l.clues[kinds[0]])
-	for _, kind := range kinds[1:] {
-		all = append(all, l.clues[kind]...)
+	var all []observation
+	for _, kind := range kinds {
+		if all == nil {
+			all = slices.Clip(l.clues[kind])
+		} else {
+			all = append(all, l.clues[kind]...)
+		}
 	}
 	return all
 }
 
+// filter returns the list itself if all of it is wanted, as it mostly is in a large job. It returns nil if none is.
 func filter(all []observation, wanted func(observation) bool) (kept []observation) {
+	if len(all) > 0 && !slices.ContainsFunc(all, func(s observation) bool { return !wanted(s) }) {
+		return slices.Clip(all)
+	}
 	for _, s := range all {
 		if wanted(s) {
 			kept = keep(kept, s, len(all))
@@ -231,13 +241,8 @@ func filter(all []observation, wanted func(observation) bool) (kept []observatio
 }
 
 // ranks returns the ranks whose facts pass a test, as observations without a clue.
-func (l *launch) ranks(wanted func(*evidence.Facts) bool) (kept []observation) {
-	for i := range l.all {
-		if wanted(&l.all[i].rank.Facts) {
-			kept = keep(kept, observation{noClue, &l.all[i]}, len(l.all))
-		}
-	}
-	return kept
+func (l *launch) ranks(wanted func(*evidence.Facts) bool) []observation {
+	return filter(l.everyRank, func(o observation) bool { return wanted(&o.rank.Facts) })
 }
 
 // ranksInRecord returns the ranks whose entry in the record passes a test.

@@ -81,13 +81,18 @@ func (l *launch) explainClues(id advice.ID, severity record.Severity, where []ob
 	return l.explain(id, where[0].Reason, severity, where)
 }
 
-// ofLibrary makes some ranks observations about a library.
-func ofLibrary(name string, where []observation) []observation {
-	clue := &evidence.Clue{Library: name}
+// showing returns some ranks as observations of one clue.
+func showing(clue evidence.Clue, ranks []observation) []observation {
+	where := slices.Clone(ranks)
 	for i := range where {
-		where[i].Clue = clue
+		where[i].Clue = &clue
 	}
 	return where
+}
+
+// ofLibrary makes some ranks observations about a library.
+func ofLibrary(name string, ranks []observation) []observation {
+	return showing(evidence.Clue{Library: name}, ranks)
 }
 
 // restricting returns the settings that keep a library off RDMA.

@@ -45,11 +45,7 @@ func (l *launch) passedUCXOver() []observation {
 	where := l.ranks(func(f *evidence.Facts) bool {
 		return offered && f.PML == "ob1" && !slices.Contains(f.Absent, "pml ucx")
 	})
-	clue := &evidence.Clue{Library: record.OpenMPI, Reason: why}
-	for i := range where {
-		where[i].Clue = clue
-	}
-	return where
+	return showing(evidence.Clue{Library: record.OpenMPI, Reason: why}, where)
 }
 
 func ucxDeclined(l *launch) *diagnosis {

@@ -127,7 +127,9 @@ func captureIncomplete(j *Job) *diagnosis {
 				hiding = append(hiding, observation{&evidence.Clue{Text: advice.Gap(gap)}, o.observer})
 			}
 		}
-		if captured := Captured(l.Parts); captured < record.Or(l.Size, 0) && j.Final && !j.Job.IsComponent() {
+		// Of a step without a library, only the tasks that lived long are listed.
+		captured := Captured(l.Parts)
+		if captured < record.Or(l.Size, 0) && len(l.Libraries) > 0 && j.Final && !j.Job.IsComponent() {
 			hiding = append(hiding, observed("", fmt.Sprintf("only %d of %d ranks were captured", captured, *l.Size)))
 		}
 	}

@@ -152,7 +152,7 @@ func compareUnderSpank(t *testing.T, c *Cluster, login string, jobs []variedJob)
 	for _, finding := range r.Findings {
 		for _, e := range finding.Evidence {
 			if finding.ID == "capture-incomplete" {
-				t.Errorf("nothing was lost, but the record says %q", e.Text)
+				t.Errorf("nothing was lost, but the record says %q:\n%s", e.Text, c.Run(t, "alice@"+login, "jobwire --ranks "+ids[1]))
 			}
 		}
 	}

@@ -10,11 +10,11 @@ import (
 
 // Facts is what one rank's output showed. It is stored in node reports, so keys may be added but not changed.
 type Facts struct {
-	OpenMPI      bool             `json:"openmpi,omitempty"`   // a line was seen that only Open MPI prints
+	OpenMPI      bool             `json:"openmpi,omitempty"` // a line was seen that only Open MPI prints
+	PMLInferred  bool             `json:"pml_inferred,omitempty"`
 	Libraries    []record.Library `json:"libraries,omitempty"` // the others that a line gave away
 	World        string           `json:"world,omitempty"`     // Open MPI's name for the rank's launch, such as "22274,1"
 	PML          string           `json:"pml,omitempty"`
-	PMLInferred  bool             `json:"pml_inferred,omitempty"`
 	MTL          string           `json:"mtl,omitempty"`
 	Absent       []string         `json:"absent,omitempty"` // components that matter and were not loaded, such as "pml ucx"
 	BTLAvailable []string         `json:"btl_available,omitempty"`

@@ -32,6 +32,9 @@ var assignments = []string{"= ", "=", "set by environment to ", ": "}
 
 // secretAt returns where in a line the first value starts that is not known to be harmless, or -1.
 func secretAt(line string) int {
+	if !strings.Contains(line, "=") && !strings.Contains(line, "env") { // which is far quicker than a look at each word
+		return -1
+	}
 	// mpi_show_mca_params prints names without their prefix, and after the value its source.
 	listed := strings.Contains(line, " (environment") || strings.Contains(line, " (file")
 	for end := 0; end < len(line); end++ {

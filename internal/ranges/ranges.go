@@ -11,10 +11,10 @@ import (
 	"strings"
 )
 
-// Set is a set of non-negative integers. Its size in memory grows with the number of runs, not of members.
+// Set is a set of non-negative integers of 31 bits. Its size in memory grows with the number of runs, not of members.
 type Set struct{ runs []run }
 
-type run struct{ first, last int }
+type run struct{ first, last int32 }
 
 // Of returns the set of the given numbers.
 func Of(numbers ...int) Set {
@@ -22,10 +22,10 @@ func Of(numbers ...int) Set {
 	numbers = slices.Clone(numbers)
 	slices.Sort(numbers)
 	for _, n := range numbers {
-		if last := len(s.runs) - 1; last >= 0 && n <= s.runs[last].last+1 {
-			s.runs[last].last = n
+		if last := len(s.runs) - 1; last >= 0 && n <= int(s.runs[last].last)+1 {
+			s.runs[last].last = int32(n)
 		} else {
-			s.runs = append(s.runs, run{n, n})
+			s.runs = append(s.runs, run{int32(n), int32(n)})
 		}
 	}
 	return s
@@ -46,7 +46,7 @@ func (s *Set) Add(n int) bool {
 	if s.Has(n) {
 		return false
 	}
-	s.add(run{n, n})
+	s.add(run{int32(n), int32(n)})
 	return true
 }
 
@@ -61,15 +61,15 @@ func (s *Set) add(r run) {
 
 // Has reports whether n is a member.
 func (s Set) Has(n int) bool {
-	i := sort.Search(len(s.runs), func(i int) bool { return s.runs[i].last >= n })
-	return i < len(s.runs) && s.runs[i].first <= n
+	i := sort.Search(len(s.runs), func(i int) bool { return int(s.runs[i].last) >= n })
+	return i < len(s.runs) && int(s.runs[i].first) <= n
 }
 
 // Len returns the number of members.
 func (s Set) Len() int {
 	n := 0
 	for _, r := range s.runs {
-		n += r.last - r.first + 1
+		n += int(r.last-r.first) + 1
 	}
 	return n
 }
@@ -78,7 +78,7 @@ func (s Set) Len() int {
 func (s Set) Runs() iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		for _, r := range s.runs {
-			if !yield(r.first, r.last) {
+			if !yield(int(r.first), int(r.last)) {
 				return
 			}
 		}
@@ -119,9 +119,9 @@ func (s *Set) UnmarshalText(text []byte) error {
 		if err1 != nil || err2 != nil || last < first {
 			return fmt.Errorf("%.40q is not a range of ranks", part)
 		}
-		runs = append(runs, run{int(first), int(last)})
+		runs = append(runs, run{int32(first), int32(last)})
 	}
-	slices.SortFunc(runs, func(a, b run) int { return a.first - b.first })
+	slices.SortFunc(runs, func(a, b run) int { return int(a.first - b.first) })
 	s.runs = runs[:0] // merging never writes ahead of the run being read
 	for _, r := range runs {
 		s.add(r)

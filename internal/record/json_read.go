@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"slices"
 	"sync"
 
@@ -25,13 +26,21 @@ var ErrTooLarge = errors.New("too large")
 
 var errTooLong = fmt.Errorf("%w: a record may have up to %d MiB", ErrTooLarge, MaxSize>>20)
 
-// CheckSize refuses a file that is too long for a record, without reading it.
-func CheckSize(f fs.File) error {
+// ReadFile is Read for the text of a file, which may be a pipe. It refuses one that is too long without reading it.
+func ReadFile(f *os.File, text io.Reader) (Record, error) {
 	info, err := f.Stat()
-	if err == nil && info.Size() > MaxSize {
-		return errTooLong
+	if err != nil {
+		return Record{}, err
+	} else if info.Size() > MaxSize {
+		return Record{}, errTooLong
 	}
-	return err
+	const block, shortestRank = 1 << 20, 200
+	ranks := 0
+	for buffer, at := make([]byte, min(block, info.Size())), int64(0); at < info.Size(); at += block {
+		n, _ := f.ReadAt(buffer, at) // The text fails in the same way.
+		ranks += bytes.Count(buffer[:n], []byte(`"pid":`)) + 1
+	}
+	return read(text, min(ranks, int(info.Size()/shortestRank)))
 }
 
 // Decode is Read for a record in memory.
@@ -39,9 +48,15 @@ func Decode(data []byte) (Record, error) { return Read(bytes.NewReader(data)) }
 
 // Read reads a record of this or any other release. Keys that it does not know are ignored, and those that the record lacks
 // are unknown. Ranks share their equal values, which must not be changed in place.
-func Read(source io.Reader) (Record, error) {
+func Read(source io.Reader) (Record, error) { return read(source, 0) }
+
+func read(source io.Reader, ranks int) (Record, error) {
 	var r Record
-	err := UnmarshalRead(&bounded{Reader: source}, &r, readOptions())
+	d, _ := decoders.Get().(*decoder)
+	d.room = make([]Rank, 0, ranks)
+	err := UnmarshalRead(&bounded{Reader: source}, &r, d.options)
+	d.room = nil
+	decoders.Put(d)
 	_, fromSystem := errors.AsType[*fs.PathError](err)
 	switch {
 	case fromSystem || errors.Is(err, ErrTooLarge):
@@ -55,34 +70,34 @@ func Read(source io.Reader) (Record, error) {
 	return r, nil
 }
 
-var readOptions = sync.OnceValue(func() json.Options {
-	return json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
-		json.WithUnmarshalers(json.UnmarshalFromFunc(readRanks)))
-})
+// decoder has room for all ranks of a record, because a list that grows leaves several times its size behind.
+type decoder struct {
+	options json.Options
+	room    []Rank
+}
 
-// readRanks collects them in chunks, because a list that doubles leaves several times its size behind.
-func readRanks(d *jsontext.Decoder, ranks *[]Rank) error {
-	if d.PeekKind() != '[' {
-		return d.SkipValue()
+// Decoders are pooled, since goccy compiles anew for each set of options.
+var decoders = sync.Pool{New: func() any {
+	d := new(decoder)
+	d.options = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+		json.WithUnmarshalers(json.UnmarshalFromFunc(d.ranks)))
+	return d
+}}
+
+func (d *decoder) ranks(from *jsontext.Decoder, ranks *[]Rank) error {
+	if from.PeekKind() != '[' {
+		return from.SkipValue()
 	}
-	chunks, last := [][]Rank{{}}, new(Rank)
-	_, err := d.ReadToken()
-	for err == nil && d.PeekKind() != ']' {
-		if len(chunks[len(chunks)-1]) == 4096 {
-			chunks = append(chunks, make([]Rank, 0, 4096))
-		}
-		chunk := chunks[len(chunks)-1]
-		chunk = append(chunk, Rank{})
-		rank := &chunk[len(chunk)-1]
-		err = json.UnmarshalDecode(d, rank)
-		rank.Share(last)
-		chunks[len(chunks)-1], last = chunk, rank
+	list := d.room
+	_, err := from.ReadToken()
+	for i := 0; err == nil && from.PeekKind() != ']'; i++ {
+		list = append(list, Rank{})
+		err = json.UnmarshalDecode(from, &list[i])
+		list[i].Share(&list[max(0, i-1)])
 	}
-	if *ranks = chunks[0]; len(chunks) > 1 {
-		*ranks = slices.Concat(chunks...)
-	}
+	*ranks, d.room = slices.Clip(list), list[len(list):]
 	if err == nil {
-		_, err = d.ReadToken()
+		_, err = from.ReadToken()
 	}
 	return err
 }

@@ -8,6 +8,7 @@ func (r *Rank) Share(other *Rank) {
 	sharePointer(&r.Host, other.Host)
 	sharePointer(&r.ThreadLevel, other.ThreadLevel)
 	sharePointer(&r.PML, other.PML)
+	sharePointer(&r.Threads, other.Threads)
 	equal := func(a, b string) bool { return a == b }
 	shareList(&r.BTLAvailable, other.BTLAvailable, equal)
 	shareList(&r.Inferred, other.Inferred, equal)

@@ -48,16 +48,19 @@ func (d *Draft) Stage(m Manifest, out Output) error {
 
 // stageRecords is the only way by which anything about a job gets to where other users can read it.
 func (d *Draft) stageRecords(whole *record.Record) error {
-	s, k, visible := d.store, d.key, public.Record(whole)
-	d.Public = index.NewEntry(visible)
-	var errs [4]error
-	d.line, errs[0] = indexLine(k, index.NewEntry(whole))
-	d.publicLine, errs[1] = indexLine(k, d.Public)
+	s, k := d.store, d.key
 	stage := func(path string, r *record.Record) (*staged, error) {
 		return s.stage(k.Cluster, path, readable, func(w io.Writer) error { return record.Encode(w, r) })
 	}
+	var errs [4]error
 	var wg conc.WaitGroup
-	wg.Go(func() { d.record, errs[2] = stage(k.record(d.folder), whole) })
+	wg.Go(func() {
+		d.record, errs[0] = stage(k.record(d.folder), whole)
+		d.line, errs[1] = indexLine(k, index.NewEntry(whole))
+	})
+	visible := public.Record(whole)
+	d.Public = index.NewEntry(visible)
+	d.publicLine, errs[2] = indexLine(k, d.Public)
 	d.publicRecord, errs[3] = stage(s.publicRecordPath(k), visible)
 	wg.Wait()
 	return cmp.Or(errs[:]...)

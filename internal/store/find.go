@@ -117,10 +117,7 @@ func readRecord(path string) (record.Record, error) {
 		return record.Record{}, err
 	}
 	defer f.Close()
-	if err := record.CheckSize(f); err != nil {
-		return record.Record{}, err
-	}
-	return record.Read(f)
+	return record.ReadFile(f, f)
 }
 
 // ownerOf reads no more of a record than the user of its job. It returns nobody's id if that fails.

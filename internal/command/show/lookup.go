@@ -97,9 +97,6 @@ func (t *Target) Member(i int) (record.Record, error) {
 }
 
 func read(file *os.File) (record.Record, error) {
-	if err := record.CheckSize(file); err != nil {
-		return record.Record{}, err
-	}
 	text := bufio.NewReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)))
 	head, err := text.Peek(256)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -108,5 +105,5 @@ func read(file *os.File) (record.Record, error) {
 	if !bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) {
 		return record.Record{}, errors.New("not a jobwire record, which is JSON; for a log or counters, use 'jobwire explain'")
 	}
-	return record.Read(text)
+	return record.ReadFile(file, text)
 }

@@ -34,7 +34,11 @@ var stackLines = []scan.Entry{
 	{Pattern: "Assertion failed in file % at line", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
 		if containsAny(m.Word(0), "src/mpi", "src/util/", "src/include/mpi", "/dapl_") {
 			frame(p, m)
-			p.Add(m.Clue(evidence.Unrecognised, ""))
+			kind := evidence.Unrecognised
+			if _, broken := m.Find("POLLERR)"); broken { // This is how nemesis meets a TCP connection that was reset.
+				kind = evidence.Echo
+			}
+			p.Add(m.Clue(kind, ""))
 			p.Add(m.Clue(evidence.RunFailed, ""))
 		}
 	}},

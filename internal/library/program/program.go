@@ -4,8 +4,10 @@ package program
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/library/profile"
@@ -75,8 +77,14 @@ func mismatch(p *scan.Process, m scan.Message) {
 	}
 }
 
+// launchers finds one that the loader names. Whatever it lacks ends the launch, while another program may be a mere helper.
+var launchers = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(mpirun|mpiexec(\.hydra)?|srun|orted|prted|hydra_pmi_proxy): $`)
+})
+
 func notFound(_ *scan.Process, m scan.Message) {
-	if communicates(m.Word(0)) {
+	line := m.Earlier[bytes.LastIndexByte(m.Earlier, '\n')+1:]
+	if communicates(m.Word(0)) || launchers().Match(line) {
 		m.Report(evidence.Clue{Kind: evidence.ComponentMissing, Reason: evidence.NoLibrary, Component: m.Word(0), Text: m.Quote()})
 	}
 }

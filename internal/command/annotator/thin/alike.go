@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"slices"
 	"strings"
+	"unique"
 	"unsafe"
 
 	"github.com/goccy/go-json"
@@ -83,7 +84,7 @@ func condense(l *evidence.Launch, fold bool) part {
 	}
 	l.Ranks = nil
 	p.size.Memory += perPart + weigh(encode(l))
-	l.Ranks = slices.Clone(kept)
+	l.Ranks = kept
 	slices.Sort(p.kinds)
 	p.kinds = slices.Compact(p.kinds)
 	return p
@@ -108,6 +109,9 @@ func (s shared) share(f *evidence.Facts) (weight int64, kind uint64) {
 	if cap(routes) > len(routes) {
 		routes = slices.Clone(routes)
 	}
+	for i := range routes {
+		routes[i].BTL = unique.Make(routes[i].BTL).Value()
+	}
 	if len(clues) > 0 && s.clues[&clues[0]] != nil {
 		kind, clues = s.clues[&clues[0]].kind, s.clues[&clues[0]].unquoted
 	} else if len(clues) > 0 {
@@ -117,7 +121,7 @@ func (s shared) share(f *evidence.Facts) (weight int64, kind uint64) {
 		}
 		s.clues[&clues[0]], kind, weight = list, list.kind, weigh(encode(clues))+perObject*int64(len(clues))
 	}
-	world := f.World
+	world := unique.Make(f.World).Value()
 	f.Routes, f.Clues, f.World = nil, nil, known(world)
 	key := hashOf(f)
 	if s.facts[key] != nil {

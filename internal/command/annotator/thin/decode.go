@@ -24,6 +24,7 @@ type decoder struct {
 	keep     func(*evidence.Launch) (bool, error)
 	lists    map[string][]evidence.Clue // They are those of the launch, by withoutQuotedNumbers.
 	key      []byte
+	ranks    []evidence.Rank // Each launch is read into these, since a list that doubles leaves several times its size behind.
 	inLaunch bool
 }
 
@@ -53,11 +54,14 @@ func (d *decoder) launches(from *jsontext.Decoder, kept *[]evidence.Launch) erro
 	var places []int // of those that are kept, among the spans
 	_, err := from.ReadToken()
 	for err == nil && from.PeekKind() != ']' {
-		var l evidence.Launch
+		l := evidence.Launch{Ranks: d.ranks[:0]}
 		var wanted bool
 		if err = d.launch(from, &l); err == nil {
+			d.ranks = l.Ranks
 			wanted, err = d.keep(&l)
+			l.Ranks = slices.Clone(l.Ranks)
 		}
+		clear(d.ranks[:cap(d.ranks)])
 		if spans = append(spans, evidence.Span{Start: l.Start, End: l.End}); wanted {
 			places, *kept = append(places, len(spans)-1), append(*kept, l)
 		}
