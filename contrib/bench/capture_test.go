@@ -33,8 +33,8 @@ func numbers(b *testing.B, text string) (all []float64) {
 	return all
 }
 
-// BenchmarkWatcher reports the resident memory of a watcher's two processes together, and their share of a core in percent, in
-// the second minute of 64 ranks that compute and send.
+// BenchmarkWatcher reports the memory of a watcher's two processes together, and their share of a core in percent, in the second
+// minute of 64 ranks that compute and send. They are one program, whose pages "MB" counts once and "rss-MB" for each.
 func BenchmarkWatcher(b *testing.B) {
 	const ranks, seconds = 64, 30
 	for _, capture := range []string{"request", "all"} {
@@ -47,7 +47,8 @@ func BenchmarkWatcher(b *testing.B) {
 				got := numbers(b, c.Run(b, "n1", fmt.Sprintf(`cd /proc; pids=$(pgrep -f '^/usr/bin/jobwire watch')
 					spent() { for pid in $pids; do cat $pid/task/*/schedstat; done | awk '{ ns += $1 } END { printf "%%.0f", ns }'; }
 					before=$(spent); sleep %d; echo $(($(spent) - before))
-					for pid in $pids; do cat $pid/smaps_rollup; done | awk '/^Rss:/ { r += $2 } /^Anonymous:/ { a += $2 } END { print r, a }'`, seconds)))
+					for pid in $pids; do cat $pid/smaps_rollup; done |
+						awk '{ sum[$1] += $2 } END { print sum["Pss:"], sum["Anonymous:"], sum["Rss:"] }'`, seconds)))
 				c.Wait(b, id)
 				if r := c.Record(b, id); len(r.Launches) != 1 || len(r.Launches[0].Ranks) != ranks || r.Launches[0].Ranks[ranks-1].PML == nil {
 					b.Fatal("the watcher did not see all ranks")
@@ -55,6 +56,7 @@ func BenchmarkWatcher(b *testing.B) {
 				b.ReportMetric(100*got[0]/(seconds*1e9), "percent")
 				b.ReportMetric(got[1]*1024/1e6, "MB")
 				b.ReportMetric(got[2]*1024/1e6, "private-MB")
+				b.ReportMetric(got[3]*1024/1e6, "rss-MB")
 			}
 		})
 	}

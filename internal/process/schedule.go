@@ -12,7 +12,7 @@ const (
 	steadyPause   = 500 * time.Millisecond
 	startUp       = time.Second
 	cpuShare      = 1000
-	longestPoll   = 250 * time.Millisecond
+	longestPoll   = time.Second
 )
 
 // samplePause is given how long a rank has been unchanged, and the CPU time that a sample of every rank takes.

@@ -83,7 +83,7 @@ func (t *tree) update() time.Duration {
 		t.occupied += now.Sub(t.looked)
 	}
 	// Processes come in bursts. A node's other jobs can make each list dear, and so rarer.
-	const shortest, longest, cpuShare = 4 * time.Millisecond, 250 * time.Millisecond, 1000
+	const shortest, longest, cpuShare = 4 * time.Millisecond, 500 * time.Millisecond, 1000
 	quiet := now.Sub(t.changed)
 	t.looked, t.due = now, now.Add(min(shortest+quiet/16, max(longest, min(cpuShare*(process.CPUTime()-before), time.Second))))
 	return time.Until(t.due)
