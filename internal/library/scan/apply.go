@@ -32,7 +32,7 @@ func (s *Scanner) explain(m *found) {
 			}
 		}
 		if count++; count <= near || bytes.IndexByte(m.Text[mark:i], '\n') < 0 {
-			e := s.index.at(m.Text, i, nil)
+			e, _ := s.index.at(m.Text, i, nil, new(Fields))
 			known = known || e != nil && e.Field == nil && e.Errors == nil && (e.Kind != "" || e.Fold != nil)
 		}
 	}

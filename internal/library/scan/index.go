@@ -36,13 +36,15 @@ type index struct {
 }
 
 type indexed struct {
-	*Entry
-	library       *Library
-	key           uint32
 	literal, mask uint64 // the first eight bytes from the key on, as far as they can be only one way
-	head          string // the pattern before its key
-	back          int    // the spaces in head
 	next          *indexed
+	key           uint32
+
+	*Entry
+	library   *Library
+	head      string // the pattern before its key
+	back      int    // the spaces in head
+	wildcards int
 }
 
 func hash(key uint32) uint32 { return key * 2654435761 >> 16 }
@@ -82,35 +84,36 @@ func (x *index) add(e *Entry, library *Library) {
 				key:     key,
 				head:    p[:i],
 				back:    strings.Count(p[:i], " "),
+
+				wildcards: strings.Count(p, "%") + strings.Count(p, "*"),
 			}
 		}
 		return
 	}
 }
 
-// at returns the first entry, or the next after one, whose pattern fits at text[i] from its key on.
-func (x *index) at(text []byte, i int, after *indexed) *indexed {
-	if i+4 > len(text) {
-		return nil
+// at returns the first entry, or the next after one, whose pattern fits at text[i] from its key on, and the end of the match.
+// What the wildcards took is left at the start of f.
+func (x *index) at(text []byte, i int, after *indexed, f *Fields) (*indexed, int) {
+	var word uint64
+	if i+8 <= len(text) {
+		word = binary.LittleEndian.Uint64(text[i:])
+	} else {
+		var padded [8]byte
+		copy(padded[:], text[i:])
+		word = binary.LittleEndian.Uint64(padded[:])
 	}
-	key := binary.LittleEndian.Uint32(text[i:])
-	if !x.mayHave(key) {
-		return nil
-	}
+	key := uint32(word)
 	e := x.chains[hash(key)>>6]
 	if after != nil {
 		e = after.next
 	}
-	var start [8]byte
-	copy(start[:], text[i:])
-	word := binary.LittleEndian.Uint64(start[:])
-	for e != nil && (word&e.mask != e.literal || e.key != key || !e.fits(text, i)) {
-		e = e.next
+	for ; e != nil; e = e.next {
+		if word&e.mask == e.literal && e.key == key {
+			if end := matchFrom(text, i, e.Pattern[len(e.head):], f[:]); end > 0 {
+				return e, end
+			}
+		}
 	}
-	return e
-}
-
-func (e *indexed) fits(text []byte, i int) bool {
-	var f Fields
-	return matchFrom(text, i, e.Pattern[len(e.head):], f[:]) > 0
+	return nil, 0
 }

@@ -5,6 +5,9 @@ import "strings"
 // margin reads what mail programs, log collectors and launchers put in front of a line, in any order: quote marks, a time
 // stamp, a tag with the rank, a label with the host.
 func margin(line []byte) (o Origin, n int) {
+	if len(line) > 1 && line[0] == '[' && line[1]-'a' < 26 && line[1] != 'r' && line[1] != 'd' { // a prefix, as in most lines
+		return o, 0
+	}
 	for range 6 {
 		n += quotes(line[n:])
 		rest := line[n:]

@@ -65,7 +65,7 @@ func (p *Process) Add(c evidence.Clue) {
 		c = p.scanner.complete(c)
 	}
 	if n := len(p.Facts.Clues); n == cap(p.Facts.Clues) { // append would double the room, for each of a million ranks
-		p.Facts.Clues = append(make([]evidence.Clue, 0, n+1+n/4), p.Facts.Clues...)
+		p.Facts.Clues = append(make([]evidence.Clue, 0, n+1+min(n, 1)+n/4), p.Facts.Clues...)
 	}
 	p.Facts.Clues, p.Changed = append(p.Facts.Clues, c), true
 }

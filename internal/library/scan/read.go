@@ -63,7 +63,12 @@ var marks = [...]struct{ from, to string }{
 
 // unmark undoes the marks, in place.
 func unmark(text []byte) []byte {
+	var absent [256]bool // first bytes, so that one search settles all the marks that start alike
 	for _, mark := range marks {
+		first := mark.from[0]
+		if absent[first] = absent[first] || bytes.IndexByte(text, first) < 0; absent[first] {
+			continue
+		}
 		kept, rest := text[:0], text
 		for {
 			i := bytes.Index(rest, []byte(mark.from))

@@ -4,6 +4,7 @@ package scan
 
 import (
 	"bytes"
+	"encoding/binary"
 
 	"jobwire/internal/evidence"
 )
@@ -164,7 +165,12 @@ func (s *Scanner) sign(from Origin, text []byte, end int) int {
 
 // message applies the first entry of the catalogue whose key is at text[i], and returns its end, or 0.
 func (s *Scanner) message(text []byte, i int) int {
-	for e := s.index.at(text, i, nil); e != nil; e = s.index.at(text, i, e) {
+	if i+4 > len(text) || !s.index.mayHave(binary.LittleEndian.Uint32(text[i:])) {
+		return 0
+	}
+	var f Fields
+	for e, end := s.index.at(text, i, nil, &f); e != nil; e, end = s.index.at(text, i, e, &f) {
+		clear(f[e.wildcards:])
 		if e.back >= len(s.words) || s.words[e.back] == 0 {
 			continue
 		}
@@ -174,7 +180,10 @@ func (s *Scanner) message(text []byte, i int) int {
 			start = i
 		}
 		for ; start <= last && text[start] > ' '; start++ { // something may be glued to its front
-			f, n := Match(text[start:], e.Pattern)
+			n := end - i
+			if e.head != "" {
+				f, n = Match(text[start:], e.Pattern)
+			}
 			if start+n <= i {
 				continue
 			}

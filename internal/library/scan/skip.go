@@ -24,6 +24,7 @@ func (s *Scanner) skip(text []byte, i, end int) int {
 func (x *index) next(text []byte, i, end int) int {
 	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	var carry uint64
+	var f Fields
 	for ; i+64+4 <= end; i += 64 {
 		block := (*[64 + 4]byte)(text[i:])
 		var letters uint64
@@ -36,7 +37,10 @@ func (x *index) next(text []byte, i, end int) int {
 		starts := letters &^ (letters<<1 | carry)
 		for carry = letters >> 63; starts != 0; starts &= starts - 1 {
 			j := bits.TrailingZeros64(starts) & 63
-			if x.mayHave(binary.LittleEndian.Uint32(block[j:])) && x.at(text, i+j, nil) != nil {
+			if !x.mayHave(binary.LittleEndian.Uint32(block[j:])) {
+				continue
+			}
+			if e, _ := x.at(text, i+j, nil, &f); e != nil {
 				return i + j
 			}
 		}
