@@ -227,13 +227,15 @@ func (l *launch) find(kinds ...evidence.Kind) []observation {
 	return all
 }
 
-// filter returns the list itself if all of it is wanted, as it mostly is in a large job. It returns nil if none is.
+// filter asks wanted about each observation once, in order. It returns nil if none is wanted, and shares the list's memory as far
+// as it can, since in a large job mostly all are.
 func filter(all []observation, wanted func(observation) bool) (kept []observation) {
-	if len(all) > 0 && !slices.ContainsFunc(all, func(s observation) bool { return !wanted(s) }) {
-		return slices.Clip(all)
-	}
-	for _, s := range all {
-		if wanted(s) {
+	for i, s := range all {
+		switch {
+		case !wanted(s):
+		case i == len(kept):
+			kept = all[: i+1 : i+1]
+		default:
 			kept = keep(kept, s, len(all))
 		}
 	}

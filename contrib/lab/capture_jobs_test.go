@@ -132,6 +132,12 @@ func compareUnderSpank(t *testing.T, c *Cluster, login string, jobs []variedJob)
 		}
 		ids[side] = c.Submit(t, "alice", "-w n1,n2 --ntasks-per-node=1 "+flag, strings.Join(script, "\n"))
 	}
+	for i, job := range jobs { // On guests all of them together take longer than one wait may.
+		Eventually(t, job.name, func() bool {
+			_, err := os.Stat(fmt.Sprintf("%s/%d/status", dirs[1], i))
+			return err == nil
+		})
+	}
 	c.Wait(t, ids[0])
 	c.Wait(t, ids[1])
 	var ranks, lanes int

@@ -121,7 +121,6 @@ func TestCheck(t *testing.T) {
 		})
 	}
 	if everything {
-		t.Run("figures", func(t *testing.T) { checkFigures(t, c) })
 		t.Run("healthy nodes", func(t *testing.T) {
 			for range 20 {
 				if r := checkOnce(t, c, "jobwire check --json -N4"); r.Suspects == nil || len(r.Suspects) > 0 {
@@ -164,9 +163,13 @@ func checkHang(t *testing.T, c *Cluster) {
 	Eventually(t, "the ranks to end", func() bool { return c.Try(t, "n2", "pgrep -x pingpong").Status == 1 })
 }
 
-// checkFigures holds check against the lab's own ping-pong, and against a link of a known rate. A busy machine only adds time,
-// so each side gets its best of several turns.
-func checkFigures(t *testing.T, c *Cluster) {
+// check is held against the lab's own ping-pong, and against a link of a known rate. A busy machine only adds time, so run.sh runs
+// this alone, and each side gets its best of several turns.
+func TestCheckFigures(t *testing.T) {
+	if !everything {
+		t.Skip("runs with JOBWIRE_LAB_ALL=1")
+	}
+	c := Start(t, Options{Nodes: 2})
 	const large = 4 << 20
 	independent := func(bytes, rounds int) float64 {
 		out := c.Run(t, "alice@head", fmt.Sprintf("salloc -Q -w n1,n2 mpirun -N 1 --bind-to none pingpong %d %d", bytes, rounds))

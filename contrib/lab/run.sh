@@ -16,6 +16,9 @@ longest=(TestProduction TestRDMA TestCaptureIsInvisible TestManual TestSiteInteg
 	TestCheck TestGPULibrariesOverSockets TestSlowNetwork TestDoctorPredictsRuns TestAccounting TestCaptureRun TestPrintedFixes
 	TestPipeline TestNodeFaults TestInstallFromPackage TestCaptureMatrix)
 
+# These compare speeds, so they run last and one at a time.
+alone=(TestCheckFigures)
+
 # run TEST SUBTESTS FLAG...: prints a line and, if the test fails or there are flags, its output in one piece.
 run() {
 	local output result=ok
@@ -35,7 +38,13 @@ tests=$("$binary" -test.list "${pattern%%/*}" | grep ^Test) || {
 	echo "$0: no test matches $pattern" >&2
 	exit 1
 }
+# start N: runs the tests that standard input names, N at a time.
+start() { xargs -r -P "$1" -I '<test>' bash -c 'run "$@"' run '<test>' "$subtests" "${flags[@]/#-/-test.}"; }
+
+status=0
 {
 	printf '%s\n' "${longest[@]}" | grep -xF "$tests" || true
-	grep -vxF "$(printf '%s\n' "${longest[@]}")" <<<"$tests" || true
-} | xargs -P "${JOBWIRE_LAB_JOBS:-$(($(nproc) + 1))}" -I '<test>' bash -c 'run "$@"' run '<test>' "$subtests" "${flags[@]/#-/-test.}"
+	grep -vxF "$(printf '%s\n' "${longest[@]}" "${alone[@]}")" <<<"$tests" || true
+} | start "${JOBWIRE_LAB_JOBS:-$(($(nproc) + 1))}" || status=1
+{ printf '%s\n' "${alone[@]}" | grep -xF "$tests" || true; } | start 1 || status=1
+exit $status

@@ -94,6 +94,17 @@ func TestBrokenPipeIsAnEchoOfADeath(t *testing.T) {
 	}
 }
 
+func TestTheRankThatSlurmKillsAfterwardsIsNoCause(t *testing.T) {
+	r := recordOf(t, pasted(`[n1:00097] mca_btl_tcp_frag_send: writev failed: Connection reset by peer (104)
+srun: error: n2: task 1: Killed
+slurmstepd-n1: error: *** STEP 1.0 ON n1 CANCELLED AT 2026-12-31T23:25:17 ***
+srun: error: n1: task 0: Killed
+`))
+	if f := r.Findings[0]; f.ID != "rank-killed" || !strings.HasPrefix(f.Summary, "Rank 1 on n2 ") {
+		t.Errorf("got %+v", r.Findings)
+	}
+}
+
 // The first text is the lab's, shortened: the link of n2 was taken down, and no rank was at fault.
 func TestAbortAfterALostPeerIsNoCause(t *testing.T) {
 	const (
