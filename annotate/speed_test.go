@@ -109,6 +109,15 @@ func speedCases() []ruleCase {
 			addDevice(evidence.Device{Name: "eth1", Class: record.ClassEthernet, State: state, Bond: "bond0"}, 0, 0)(in)
 		}
 	}
+	sends := func(tx, rx uint64) func(*Input) { // in the last 20 of the 40 seconds that follow the job's other bytes
+		return n2(each(func(r *evidence.Report) {
+			const sent = 4000 * mib
+			r.Watch.Timeline = &evidence.Timeline{Seconds: []float64{0, 20, 40, 60}, RDMA: evidence.Series{
+				Tx: []uint64{0, sent, sent + 100, sent + 100 + tx}, Rx: []uint64{0, sent, sent, sent + rx},
+			}}
+		}))
+	}
+	retried := n2(rises("local_ack_timeout_err", 3))
 	unoccupied := n2(each(func(r *evidence.Report) { r.Watch.Occupied, r.Launches = 0, nil; r.After.Devices = r.Before.Devices }))
 	overSSH := n2(each(func(r *evidence.Report) { r.Watch.Occupied, r.Launches = 0, nil }))
 	return []ruleCase{
@@ -157,6 +166,9 @@ func speedCases() []ruleCase {
 		{"no-progress", w, "deadlock", rdma(state("RUNNING"), watching(20), spinning), rdma(state("COMPLETED"), watching(20), spinning)},
 		{"no-progress", record.Error, "deadlock", tcp(timeout, watching(20), spinning), tcp(timeout, watching(20), spinning, between(1, 2, stalled))},
 		{"connection-stalled", record.Error, "Nothing to or from n2 has got through for 40 s", tcp(timeout, between(1, 2, stalled), between(2, 3, stalled)), tcp(state("COMPLETED"), between(1, 2, stalled))},
+		{"no-progress", record.Error, "or a link is cut", rdma(timeout, watching(20), spinning, sends(0, 0), retried), rdma(timeout, watching(20), spinning, sends(100, 0), retried)},
+		{"connection-stalled", record.Error, "Nothing from n2 has got through for 40 s", rdma(timeout, sends(100, 0), retried), rdma(timeout, sends(100, 60), retried)},
+		{"connection-stalled", w, "Nothing from n2", rdma(state("RUNNING"), sends(100, 0), retried), rdma(state("RUNNING"), sends(100, 0))},
 		{"connection-stalled", record.Error, "Nothing from n2", rdma(timeout, watching(20), n2(rises("req_transport_retries_exceeded", 1))), rdma(timeout, n2(rises("req_transport_retries_exceeded", 1)))},
 	}
 }

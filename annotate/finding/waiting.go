@@ -149,23 +149,35 @@ func connectionStalled(j *Job) *diagnosis {
 			longest = max(longest, r.stalled)
 		}
 	}
-	return cmp.Or(aboutRoutes(advice.Stalled, faults, seconds(longest)), portsGaveUp(j))
+	return cmp.Or(aboutRoutes(advice.Stalled, faults, seconds(longest)), portsUnanswered(j))
 }
 
-// portsGaveUp finds a job that stands still after a port has used up its retries. The port does not tell which peer was silent.
-func portsGaveUp(j *Job) *diagnosis {
-	if !j.mayHang() || j.idleSeconds() == 0 {
+// portsUnanswered finds a job that stands still after a port has used up its retries, or a port that still retries and receives
+// nothing, not even the acknowledgements that a reliable connection owes it. A port does not tell which peer is silent.
+func portsUnanswered(j *Job) *diagnosis {
+	if !j.mayHang() {
 		return nil
 	}
+	unanswered := map[string]float64{}
+	for _, report := range j.reports {
+		if report.Watch != nil {
+			unanswered[report.Name] = report.Watch.Timeline.Unanswered()
+		}
+	}
 	var where []observation
+	longest := 0.0
 	for n, d := range j.busyPorts {
-		if e := highest(d, fabric.GiveUp, fabric.Outage); e.Count > 0 {
-			where = append(where, observedOn(n, d, rose(e)))
+		e, silent := highest(d, fabric.GiveUp, fabric.Outage), j.idleSeconds()
+		if (e.Count == 0 || silent == 0) && !fabric.Named(record.Or(d.Driver, "")).Is(fabric.NoRC) {
+			e, silent = highest(d, fabric.Resend, fabric.Timeout), unanswered[record.Or(n.Name, "")]
+		}
+		if e.Count > 0 && silent >= advice.StandstillSeconds {
+			where, longest = append(where, observedOn(n, d, rose(e))), max(longest, silent)
 		}
 	}
 	d := diagnose(advice.Stalled, record.Warning, where)
 	if d != nil {
-		d.subject, d.detail = "from "+nodesNamed(hostList(where)), seconds(j.idleSeconds())
+		d.subject, d.detail = "from "+nodesNamed(hostList(where)), seconds(longest)
 	}
 	return d
 }
@@ -176,7 +188,11 @@ func noProgress(j *Job) *diagnosis {
 	}
 	for _, l := range j.launches {
 		if all := l.lastMoments(); all != nil && l.spansNodes() && all[0].share() >= advice.Most {
-			return &diagnosis{message: advice.NoProgress, severity: record.Warning, detail: seconds(j.idleSeconds())}
+			d := &diagnosis{message: advice.NoProgress, severity: record.Warning, detail: seconds(j.idleSeconds())}
+			if l.Path != record.PathTCP {
+				d.amend(advice.MayWaitForEver)
+			}
+			return d
 		}
 	}
 	return nil

@@ -219,9 +219,10 @@ func TestSlowSoftRoCE(t *testing.T) {
 		drop(t, 3)
 		c.checkCause(t, c.Batch(t, twoNodes, program), "packets-lost", "n2")
 	})
-	// UCX gives up after some retries, unless it is told to wait for ever.
-	for _, tc := range []struct{ name, settings, finding string }{
-		{"a cut link", "", "peer-timeout"}, {"a cut link without a time-out", "export UCX_RC_TIMEOUT=inf\n", "no-progress"},
+	// Soft-RoCE takes UCX's seven retries to mean for ever. Without a time-out there is no retry to be seen.
+	for _, tc := range []struct{ name, settings, finding, says string }{
+		{"a cut link", "", "connection-stalled", "Nothing from n"},
+		{"a cut link without a time-out", "export UCX_RC_TIMEOUT=inf\n", "no-progress", "or a link is cut"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			job := c.startWork(t, twoNodes+" -t 10", overUCX+tc.settings)
@@ -230,7 +231,11 @@ func TestSlowSoftRoCE(t *testing.T) {
 			c.Wait(t, job)
 			r := c.Accounted(t, job)
 			t.Logf("the job printed:\n%.3000s", c.Output(t, job))
-			checkBlame(t, r, c.Run(t, "alice@head", "jobwire "+job), tc.finding, "n2")
+			report := c.Run(t, "alice@head", "jobwire "+job)
+			t.Logf("\n%s", report)
+			if f := r.Findings[0]; string(f.ID) != tc.finding || !strings.Contains(strings.Join(strings.Fields(report), " "), tc.says) {
+				t.Errorf("want %s first, with %q; got %v", tc.finding, tc.says, warnings(r))
+			}
 		})
 	}
 }

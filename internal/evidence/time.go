@@ -16,6 +16,20 @@ func (t *Timeline) Possible() bool {
 	return t != nil && len(t.Seconds) > 1 && slices.IsSorted(t.Seconds) && t.Seconds[0] > -longest && slices.Max(t.Seconds) < longest
 }
 
+// Unanswered returns for how long, up to its last reading, a node has kept sending over RDMA without receiving one byte.
+func (t *Timeline) Unanswered() float64 {
+	if !t.Possible() || len(t.RDMA.Tx) != len(t.Seconds) || len(t.RDMA.Rx) != len(t.Seconds) {
+		return 0
+	}
+	last := len(t.Seconds) - 1
+	silent := t.Seconds[last] - t.Seconds[slices.Index(t.RDMA.Rx, t.RDMA.Rx[last])]
+	halfway, _ := slices.BinarySearch(t.Seconds, t.Seconds[last]-silent/2)
+	if t.RDMA.Tx[last] <= t.RDMA.Tx[min(halfway, last-1)] {
+		return 0
+	}
+	return silent
+}
+
 // Own returns the seconds in which the thread did not have to wait for a processor.
 func (t *Time) Own() float64 { return t.Wall - t.Queued }
 
