@@ -17,10 +17,14 @@ CgroupPlugin=cgroup/v2
 ConstrainRAMSpace=yes
 END
 
+# Newer servers stop at start where they may not mark themselves as flushers of I/O, unless this is set.
+optional=
+if grep -qas allow_set_io_flusher_fail /usr/lib{,/*}/{,ganesha/}libganesha_nfsd.so*; then optional='allow_set_io_flusher_fail = true;'; fi
+
 # export_folder HOST FOLDER MOUNTPOINT. The server caches nothing, since the tests also write the folder directly.
 export_folder() {
 	cat >"/etc/ganesha/$1.conf" <<END
-NFS_CORE_PARAM { Protocols = 4; Enable_NLM = false; Enable_RQUOTA = false; Enable_UDP = false; }
+NFS_CORE_PARAM { Protocols = 4; Enable_NLM = false; Enable_RQUOTA = false; Enable_UDP = false; $optional }
 NFSV4 { Graceless = true; Only_Numeric_Owners = true; RecoveryRoot = /run/ganesha; }
 NFS_KRB5 { Active_krb5 = false; }
 MDCACHE { Dir_Chunk = 0; }
@@ -42,6 +46,7 @@ cd /usr/lib/systemd
 rm -rf /etc/systemd/system/* /etc/init.d system/*.target.wants
 find system-generators -mindepth 1 ! -name systemd-fstab-generator -delete
 ln -s /dev/null /etc/systemd/system/systemd-remount-fs.service
+ln -s /dev/null /etc/systemd/system/tmp.mount # it would hide the lab's folder
 sed -i /^IPAddressDeny/d system/systemd-journald.service
 : >/etc/machine-id # each guest makes its own; without the file, systemd would enable every unit
 

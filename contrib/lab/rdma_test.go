@@ -167,6 +167,7 @@ func TestRDMA(t *testing.T) {
 				t.Fatalf("nftables saw %d RoCE bytes; want next to none, and a report that names %s and then a fix", roce, tc.named)
 			}
 
+			needsUCXVerbs(t)
 			id, roce = tc.transfer(t, tc.settings+report[fix[2]:fix[3]]+"\n"+predict("0")+"\n"+unrelatedTCP, "")
 			r = c.Record(t, id)
 			checkRDMA(t, r, roce)

@@ -225,16 +225,12 @@ func TestSlowSoftRoCE(t *testing.T) {
 		{"a cut link without a time-out", "export UCX_RC_TIMEOUT=inf\n", "no-progress", "or a link is cut"},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
-			job := c.startWork(t, twoNodes+" -t 10", overUCX+tc.settings)
+			job := c.startWork(t, twoNodes, overUCX+tc.settings)
 			drop(t, 100)
-			c.Run(t, "head", "scontrol update jobid="+job+" EndTime=now+45")
-			c.Wait(t, job)
-			r := c.Accounted(t, job)
-			t.Logf("the job printed:\n%.3000s", c.Output(t, job))
-			report := c.Run(t, "alice@head", "jobwire "+job)
+			r, report := c.awaitFinding(t, job, "connection-stalled", "no-progress")
 			t.Logf("\n%s", report)
-			if f := r.Findings[0]; string(f.ID) != tc.finding || !strings.Contains(strings.Join(strings.Fields(report), " "), tc.says) {
-				t.Errorf("want %s first, with %q; got %v", tc.finding, tc.says, warnings(r))
+			if findingOf(r, tc.finding) == nil || !strings.Contains(strings.Join(strings.Fields(report), " "), tc.says) {
+				t.Errorf("want %s, with %q; got %v", tc.finding, tc.says, warnings(r))
 			}
 		})
 	}

@@ -54,6 +54,14 @@ func needsUCXWithinNode(t testing.TB) {
 	}
 }
 
+// needsUCXVerbs skips a test on Debian sid, whose UCX is built without verbs.
+func needsUCXVerbs(t testing.TB) {
+	t.Helper()
+	if modules, _ := filepath.Glob("/usr/lib/*/ucx/libuct_ib.so*"); onSid && modules == nil {
+		t.Skip("this UCX has no verbs")
+	}
+}
+
 // skipUnlessPossible skips a test whose script cannot run on this system.
 func skipUnlessPossible(t testing.TB, script string) {
 	t.Helper()

@@ -21,8 +21,9 @@ var (
 
 // The messages about a library that has only TCP. {subject} is its interface, and {detail} a better one.
 var (
-	OffFabric = Says("tcp-fallback", "{library} sends over the management interface {subject}, although {detail} is on the fabric.",
-		"It has no RDMA, and unless told otherwise takes the interface of the host's name.")
+	// A report prints its own answer in place of the summary of tcp-fallback, so the cause must stand alone.
+	OffFabric = Says("tcp-fallback", "{library} sends over {subject}, although {detail} is on the fabric.",
+		"{library} has no RDMA, and takes the management interface {subject}, which has the host's name, unless told otherwise.")
 	SlowInterface = Says("link-slow", "{library} sends over the interface {subject}, although {detail} is faster.",
 		"Unless told otherwise it takes the interface of the host's name.")
 	SocketsOnly = Says("sockets-only",

@@ -63,7 +63,7 @@ var familyWording = []advice.Message{
 
 var intelWording = []advice.Message{
 	advice.Case("tcp-fallback", advice.OwnFabric, "Intel MPI uses its tcp fabric between nodes.",
-		"I_MPI_FABRICS asks for it, or no RDMA fabric started and it fell back.", intelOwnFabric),
+		"I_MPI_FABRICS asks for the tcp fabric, or no RDMA fabric started and Intel MPI fell back.", intelOwnFabric),
 	advice.Case("fabric-unavailable", noLibfabric, "", "", advice.Export("I_MPI_DEBUG=5"),
 		advice.Comment("that says why; source vars.sh in the job, and unset I_MPI_OFI_LIBRARY")),
 	advice.Case("fabric-unavailable", noFallback, "Intel MPI cannot start its fabric {subject}, and may not fall back to another.",
