@@ -17,9 +17,9 @@ CgroupPlugin=cgroup/v2
 ConstrainRAMSpace=yes
 END
 
-# Newer servers stop at start where they may not mark themselves as flushers of I/O, unless this is set.
+# Newer servers stop at start in a container unless this is set. What it guards against needs a client on the same kernel.
 optional=
-if grep -qas allow_set_io_flusher_fail /usr/lib{,/*}/{,ganesha/}libganesha_nfsd.so*; then optional='allow_set_io_flusher_fail = true;'; fi
+if grep -qa allow_set_io_flusher_fail "$(command -v ganesha.nfsd)"; then optional='allow_set_io_flusher_fail = true;'; fi
 
 # export_folder HOST FOLDER MOUNTPOINT. The server caches nothing, since the tests also write the folder directly.
 export_folder() {
