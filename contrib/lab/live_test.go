@@ -39,7 +39,9 @@ func askLive(t *testing.T, c *Cluster, who, id string) record.Record {
 		if asked := c.Try(t, who, "jobwire show --live --json "+id); asked.Status == 0 {
 			r = c.Decode(t, asked.Stdout)
 		}
-		return r.Final || len(r.Launches) == 1 && len(r.Launches[0].Ranks) == 2 && record.Or(r.Traffic.Ethernet.TxBytes, 0) >= 16*mebibyte
+		// The bytes may be a neighbour's, in a report from before the ranks had chosen anything.
+		return r.Final || len(r.Launches) == 1 && len(r.Launches[0].Ranks) == 2 && r.Verdict.Path != record.PathUnknown &&
+			record.Or(r.Traffic.Ethernet.TxBytes, 0) >= 16*mebibyte
 	})
 	if r.Final || r.Verdict.Path != record.PathTCP || r.Job.ID != id {
 		t.Fatalf("final is %v, the verdict %+v and the launches %+v", r.Final, r.Verdict, r.Launches)

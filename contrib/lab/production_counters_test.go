@@ -37,11 +37,13 @@ func countOwnBytes(t *testing.T, c *Cluster) {
 
 	own := c.Submit(t, "alice", "--jobwire=off -N2", ownTraffic)
 	neighbour := c.Submit(t, "bob", "--jobwire=off -w n1", neighbourTraffic)
-	crashed := c.Submit(t, "bob", "--jobwire=off -w n2", "touch /var/tmp/running; until [[ -e /var/tmp/killed ]]; do sleep 0.5; done")
+	crashed := c.Submit(t, "bob", "--jobwire=off -w n2",
+		"cp /proc/self/cgroup /var/tmp/cgroup; touch /var/tmp/running; until [[ -e /var/tmp/killed ]]; do sleep 0.5; done")
 
 	const await = "await() { until [[ -e /var/tmp/$1 ]]; do sleep 0.5; ((SECONDS < 90)); done; }\n"
 	c.Run(t, "n2", await+`await running; trap 'touch /var/tmp/killed' EXIT
-		attached() { [[ $(bpftool cgroup show /sys/fs/cgroup/system.slice/*slurmstepd.scope/job_`+crashed+`) == *jobwire* ]]; }
+		cgroup=/sys/fs/cgroup$(grep -o '/.*slurmstepd.scope/[^/]*' /var/tmp/cgroup) # Slurm 26.05 names it by the SLUID
+		attached() { [[ $(bpftool cgroup show $cgroup) == *jobwire* ]]; }
 		attached
 		kill -KILL $(pgrep -f -- '^/usr/bin/jobwire watch .*--keep `+crashed+`$')
 		while attached; do sleep 0.2; ((SECONDS < 90)); done`)

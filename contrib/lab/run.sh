@@ -16,8 +16,8 @@ longest=(TestProduction TestRDMA TestCaptureIsInvisible TestManual TestSiteInteg
 	TestCheck TestGPULibrariesOverSockets TestSlowNetwork TestDoctorPredictsRuns TestAccounting TestCaptureRun TestPrintedFixes
 	TestPipeline TestNodeFaults TestInstallFromPackage TestCaptureMatrix)
 
-# These compare speeds, so they run last and one at a time.
-alone=(TestCheckFigures)
+# These compare times, so they run last and one at a time.
+alone=(TestCheckFigures TestTimeInMPI)
 
 # run TEST SUBTESTS FLAG...: prints a line and, if the test fails or there are flags, its output in one piece.
 run() {

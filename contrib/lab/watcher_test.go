@@ -23,7 +23,6 @@ func TestWatcher(t *testing.T) {
 	t.Run("components", func(t *testing.T) { checkWatchedComponents(t, c) })
 	t.Run("launches", func(t *testing.T) { checkWatchedLaunches(t, c) })
 	t.Run("container", func(t *testing.T) { checkWatchedContainer(t, c) })
-	t.Run("time in MPI", func(t *testing.T) { checkTimeInMPI(t, c) })
 	c.CheckHealthy(t)
 }
 
@@ -152,9 +151,10 @@ func checkWatchedContainer(t *testing.T, c *Cluster) {
 
 var workLine = regexp.MustCompile(`work rank=(\d) mpi_share=\S+ cpu_share=(\S+)`)
 
-// checkTimeInMPI compares mpi_share with what each rank measured around its own calls. On a busy machine a rank also waits for a
-// processor, which neither figure counts.
-func checkTimeInMPI(t *testing.T, c *Cluster) {
+// mpi_share is compared with what each rank measured around its own calls. On a busy machine a rank gets too few samples in
+// seven seconds, so run.sh runs this alone.
+func TestTimeInMPI(t *testing.T) {
+	c := Start(t, Options{Nodes: 2, Hooks: true})
 	const even, lopsided, writing = " work 7 150000 1000000 1", " work 7 150000 1000 3", " work 7 400 1000 1 /var/tmp/work.$SLURM_JOB_ID"
 	mpich, mpirun := c.UseLibrary(t, record.MPICH), "mpirun --bind-to none"
 	for i, test := range []struct{ name, flags, script string }{
