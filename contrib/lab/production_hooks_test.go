@@ -27,7 +27,7 @@ func restartOverHungStore(t *testing.T, c *Cluster) {
 	thaw := c.HangStore(t)
 	id := c.Batch(t, "-N2 --jobwire=off", "true")
 	c.Each(t, Guests, `unit=slurmd; [[ $HOSTNAME != head ]] || unit=slurmctld
-		stuck() { ps -Lo stat= -p "$(paste -sd, /sys/fs/cgroup/system.slice/$unit.service/cgroup.procs)" | grep -q D; }
+		stuck() { ps -eLo stat=,unit= | grep -q "^D.* $unit.service"; }
 		until stuck && sleep 1 && stuck; do
 			((SECONDS < 30)) || { echo nothing waits for the store; ps -eLo pid,stat,wchan:30,unit,args | grep jobwire; exit 1; }
 			sleep 0.5

@@ -22,6 +22,7 @@ func TestWatcher(t *testing.T) {
 	c := Start(t, Options{Hooks: true, Nodes: 4})
 	t.Run("components", func(t *testing.T) { checkWatchedComponents(t, c) })
 	t.Run("launches", func(t *testing.T) { checkWatchedLaunches(t, c) })
+	t.Run("slow loader", func(t *testing.T) { checkSlowLoader(t, c) })
 	t.Run("container", func(t *testing.T) { checkWatchedContainer(t, c) })
 	c.CheckHealthy(t)
 }
@@ -146,6 +147,27 @@ func checkWatchedContainer(t *testing.T, c *Cluster) {
 	}
 	if want := []string{"btl=self,tcp " + file + ":3", "pml=ob1 " + file + ":2"}; !slices.Equal(got, want) {
 		t.Errorf("the settings from files are %q, want %q", got, want)
+	}
+}
+
+// checkSlowLoader has the watcher meet a rank whose MPI is only partly mapped, as on a slow file system.
+func checkSlowLoader(t *testing.T, c *Cluster) {
+	dir := c.TempDir(t)
+	c.Run(t, "alice@head", "cd "+dir+`; gcc -shared -fPIC -o slow.so -xc - <<'END'
+#include <string.h>
+#include <unistd.h>
+unsigned la_version(unsigned version) { return version; }
+char *la_objsearch(char *name, void *cookie, unsigned flag) { if (!strncmp(name, "libopen", 7)) usleep(400000); return name; }
+END`)
+	r := c.Record(t, c.Batch(t, "-N2 -n2", captureLean+"mpirun --bind-to none env LD_AUDIT="+dir+"/slow.so xfer send 1 single 3"))
+	ranks := captureRanks(r)
+	if len(ranks) != 2 || r.Verdict.Path != record.PathTCP {
+		t.Fatalf("%d ranks have a PML, and the path is %s", len(ranks), r.Verdict.Path)
+	}
+	for _, rank := range ranks {
+		if !slices.ContainsFunc(rank.BTL, func(b record.BTL) bool { return b.Name == "tcp" && b.Peers != nil }) {
+			t.Errorf("a rank has the BTLs %+v", rank.BTL)
+		}
 	}
 }
 

@@ -131,6 +131,9 @@ func (m *member) sample(r *Rank, code int) (changed bool) {
 	if found := readMappings(m.proc, m.node.buffer); found.program.start != 0 {
 		m.mappings, m.mappedWhileRunning = found, m.phase == running
 		changed = m.findMPI() || changed
+		if m.mpi != nil {
+			m.mpi.findVariables()
+		}
 		m.findLibraries()
 		if onSockets() { // only now is it known that no other library has started
 			m.inUse = append(m.inUse, m.idle(true))

@@ -29,6 +29,7 @@ type mpi struct {
 	retryAt  time.Time
 	mem      *os.File
 	reader   func() // of this library's variables
+	mapped   int    // how many of its images there were when the reader was made
 	// stateAt is the address of the variable that tells the phase, and state its last value.
 	stateAt uint64
 	state   int
@@ -101,7 +102,20 @@ func (m *mpi) open() {
 		return
 	}
 	m.mem = os.NewFile(uintptr(fd), "mem")
+	m.findVariables()
+}
+
+// findVariables makes the reader, and makes it again if the loader has mapped a further file of the MPI since.
+func (m *mpi) findVariables() {
+	if m.mem == nil {
+		return
+	}
 	mem := memory{m.mem}
+	mapped := len(m.images(mem))
+	if mapped <= m.mapped {
+		return
+	}
+	m.mapped = mapped
 	switch _, same := m.member.load(mem, m.file); {
 	case !same:
 	case m.library.Name == record.OpenMPI:
