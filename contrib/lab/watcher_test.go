@@ -165,8 +165,8 @@ END`)
 		t.Fatalf("%d ranks have a PML, and the path is %s", len(ranks), r.Verdict.Path)
 	}
 	for _, rank := range ranks {
-		if !slices.ContainsFunc(rank.BTL, func(b record.BTL) bool { return b.Name == "tcp" && b.Peers != nil }) {
-			t.Errorf("a rank has the BTLs %+v", rank.BTL)
+		if !slices.Contains(rank.BTLAvailable, "tcp") { // which is in the library below libmpi
+			t.Errorf("a rank has the BTLs %v", rank.BTLAvailable)
 		}
 	}
 }
