@@ -71,7 +71,8 @@ func (l *launch) fitSetup() {
 	}
 	s.MTLsUnseen = absent["pml cm"]
 	for name := range absent {
-		// Without the settings, what was not loaded may be excluded. Distributions do that to pml ucx, and not to an MTL that a site needs.
+		// Without the settings, what was not loaded may be excluded. Distributions do that to pml ucx,
+		// and not to an MTL that a site needs.
 		framework, component, _ := strings.Cut(name, " ")
 		if s.Excluding(framework, component) == nil && (l.settingsKnown() || framework == "mtl") {
 			s.Lacks = append(s.Lacks, name)

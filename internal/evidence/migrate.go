@@ -79,7 +79,8 @@ func (c *Clue) migrate(subject, detail string) {
 	}
 }
 
-// earlierGaps are those that only earlier releases stored. Most become a clause, as all were in the first: that is quoted as it is.
+// earlierGaps are those that only earlier releases stored. Most become a clause, as all were in the first:
+// that is quoted as it is.
 var earlierGaps = map[string]Gap{
 	"jobs below min_nodes get no counters from the prolog": GapSmallJob,
 

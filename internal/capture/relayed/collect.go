@@ -41,7 +41,8 @@ type collector struct {
 	gaps                     []evidence.Gap
 }
 
-// Collect reads one node's capture folder with the rights of its user. Launches come in order of start, and their ranks by number.
+// Collect reads one node's capture folder with the rights of its user. Launches come in order of start,
+// and their ranks by number.
 func Collect(root *os.Root, uid uint32) ([]evidence.Launch, []evidence.Log, []evidence.Gap) {
 	c := &collector{root: root}
 	err := privilege.As(uid, privilege.Nobody, func() error {

@@ -44,7 +44,8 @@ func Find(q store.Query) (*Target, error) {
 		return t, nil
 	}
 	if t.store, err = OpenStore(); err != nil {
-		return nil, fmt.Errorf("%w\nWithout a store, `jobwire explain FILE` reads a job's output, and `jobwire run -- COMMAND` watches a launch", err)
+		return nil, fmt.Errorf("%w\nWithout a store, `jobwire explain FILE` reads a job's output, "+
+			"and `jobwire run -- COMMAND` watches a launch", err)
 	}
 	t.Step = id.Step
 	t.refs, err = t.store.Find(q)

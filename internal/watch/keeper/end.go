@@ -80,5 +80,6 @@ func (k *keeper) stillRuns(id string) bool {
 	commands := slurm.Commands(k.Config.SlurmBinDir)
 	rows, err := commands.Squeue(context.Background(), []string{"JobID", "StateCompact"}, "--states=all", "--jobs="+id)
 	ended := strings.Fields("PD CD CA F TO NF PR OOM BF DL RQ RH SE")
-	return err != nil || slices.ContainsFunc(rows, func(row []string) bool { return row[0] == id && !slices.Contains(ended, row[1]) })
+	lives := func(row []string) bool { return row[0] == id && !slices.Contains(ended, row[1]) }
+	return err != nil || slices.ContainsFunc(rows, lives)
 }
