@@ -47,4 +47,4 @@ status=0
 	grep -vxF "$(printf '%s\n' "${longest[@]}" "${alone[@]}")" <<<"$tests" || true
 } | start "${JOBWIRE_LAB_JOBS:-$(($(nproc) + 1))}" || status=1
 { printf '%s\n' "${alone[@]}" | grep -xF "$tests" || true; } | start 1 || status=1
-exit $status
+((status == 0))
