@@ -4,6 +4,7 @@ package epilog
 
 import (
 	"errors"
+	"sync"
 
 	"jobwire/internal/config"
 	"jobwire/internal/evidence"
@@ -13,7 +14,7 @@ import (
 	"jobwire/internal/store/queue"
 )
 
-// Run takes the snapshot "after" and saves it. That is all that Slurm waits for: the watcher, the disk and the store
+// Run closes the window and takes the snapshot "after". That is all that Slurm waits for: the watcher, the disk and the store
 // can each be slow, so they are left to the follow-up.
 func Run(call supervise.Call) (supervise.FollowUp, error) {
 	disabled := spool.Disabled(call.Config.SpoolDir)
@@ -34,15 +35,22 @@ func Run(call supervise.Call) (supervise.FollowUp, error) {
 	if err := h.Spool.Prepare(); err != nil {
 		return func() error { return reportNoSpool(h) }, err
 	}
+	snapshot := sync.OnceValue(h.Snapshot)
+	if h.Window.Scope == config.Tracked { // reading the window takes about as long
+		go snapshot()
+	}
 	c := h.Spool.Close(h.Window)
-	measured := c.Scope == config.Tracked || c.Before != nil
-	if measured && !c.Twin() {
-		c.After = hook.Encode(h.Snapshot())
-		if c.After == nil {
+	measured := (c.Scope == config.Tracked || c.Before != nil) && !c.Twin()
+	var after *evidence.Snapshot
+	if measured {
+		after = snapshot()
+	}
+	return func() error {
+		if c.After = hook.Encode(after); measured && after == nil {
 			c.Gaps = append(c.Gaps, evidence.GapNoAfter)
 		}
-	}
-	return func() error { return errors.Join(finish(h, c), CatchUp(h)) }, c.Save()
+		return errors.Join(c.Save(), finish(h, c), CatchUp(h))
+	}, nil
 }
 
 // CatchUp does what earlier epilogs left undone: it reports on stale windows, hands the outbox over and removes capture folders.

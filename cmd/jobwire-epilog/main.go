@@ -7,7 +7,4 @@ import (
 	_ "jobwire/internal/hook/supervise/parent" // the process that Slurm starts ends in there
 )
 
-func main() {
-	go epilog.Warm()
-	supervise.Main("epilog", epilog.Run)
-}
+func main() { supervise.Main("epilog", epilog.Run) }

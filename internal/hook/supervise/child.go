@@ -88,6 +88,7 @@ func child(program string, work Work, parent io.WriteCloser) {
 	if followUp == nil {
 		return
 	}
+	time.Sleep(time.Millisecond) // lets the parent end first, which may have been woken on this processor
 	if err := followUp(); err != nil {
 		log.Warn("left for a later hook", Cause(err))
 	}

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"sync"
 
 	"jobwire/internal/advice"
 	"jobwire/internal/fabric"
@@ -52,8 +53,8 @@ var version = matching(`^\d{1,4}(\.\d{1,4}){0,3}`)
 func whole(_ *job, text string) string { return text }
 
 func matching(pattern string) rule {
-	compiled := regexp.MustCompile(pattern)
-	return func(_ *job, text string) string { return compiled.FindString(text) }
+	compiled := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) }) // not in every hook's start
+	return func(_ *job, text string) string { return compiled().FindString(text) }
 }
 
 func word(_ *job, text string) string {
