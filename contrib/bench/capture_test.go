@@ -110,15 +110,15 @@ func BenchmarkSpool(b *testing.B) {
 	}
 }
 
-// BenchmarkPingPong compares a message's time, watched and captured, with that without jobwire.
+// BenchmarkPingPong compares a message's time, watched and captured, with that without jobwire, in runs of some seconds.
 func BenchmarkPingPong(b *testing.B) {
 	c := startWatched(b, 2, `capture = "all"`)
 	for _, side := range []struct{ name, flags, args string }{
-		{"shared-memory/latency", "-N1", "8 300000"}, {"shared-memory/bandwidth", "-N1", "1048576 1000"},
-		{"tcp/latency", "-N2", "8 10000"}, {"tcp/bandwidth", "-N2", "1048576 400"},
+		{"shared-memory/latency", "-N1", "8 5000000"}, {"shared-memory/bandwidth", "-N1", "1048576 15000"},
+		{"tcp/latency", "-N2", "8 150000"}, {"tcp/bandwidth", "-N2", "1048576 3000"},
 	} {
 		b.Run(side.name, func(b *testing.B) {
-			inTurns(b, c, []string{"n1", "n2"}, 4, "-n2 "+side.flags, "for i in 1 2 3; do mpirun --bind-to none pingpong "+side.args+"; done")
+			inTurns(b, c, []string{"n1", "n2"}, 5, "-n2 "+side.flags, "mpirun --bind-to none pingpong "+side.args)
 		})
 	}
 }

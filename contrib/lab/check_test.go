@@ -177,12 +177,15 @@ func TestCheckFigures(t *testing.T) {
 		must(t, err)
 		return nanoseconds / 1e9
 	}
-	latency, wantLatency, bandwidth, wantBandwidth := math.Inf(1), math.Inf(1), 0.0, 0.0
+	var figures [4][]float64
 	for range 5 {
 		r := checkOnce(t, c, "jobwire check --json -w n1,n2")
-		latency, bandwidth = min(latency, *r.Latency), max(bandwidth, *r.Bandwidth)
-		wantLatency, wantBandwidth = min(wantLatency, independent(8, 20000)), max(wantBandwidth, large/independent(large, 300))
+		for i, figure := range []float64{*r.Latency, independent(8, 20000), *r.Bandwidth, large / independent(large, 100)} {
+			figures[i] = append(figures[i], figure)
+		}
 	}
+	median := func(i int) float64 { return slices.Sorted(slices.Values(figures[i]))[len(figures[i])/2] }
+	latency, wantLatency, bandwidth, wantBandwidth := median(0), median(1), median(2), median(3)
 	t.Logf("latency %.3g s against %.3g s, bandwidth %.3g B/s against %.3g B/s", latency, wantLatency, bandwidth, wantBandwidth)
 	if !within(latency, wantLatency, 0.2) || !within(bandwidth, wantBandwidth, 0.2) {
 		t.Error("they differ by over 20%; this needs two idle processors")

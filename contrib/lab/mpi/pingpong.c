@@ -1,5 +1,5 @@
 /* pingpong BYTES ROUNDS: prints the time, in nanoseconds, of a message between ranks 0 and 1.
- * It is that of the fastest batch: a busy machine only ever adds time. */
+ * It is the median of many batches, since a virtual machine has lucky moments as well as slow ones. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <sched.h>
@@ -8,12 +8,19 @@
 
 enum { BATCHES = 101 };
 
+static int compare(const void *a, const void *b)
+{
+	double difference = *(const double *)a - *(const double *)b;
+
+	return (difference > 0) - (difference < 0);
+}
+
 int main(int argc, char **argv)
 {
 	int bytes = atoi(argv[1]), rounds = atoi(argv[2]) / BATCHES + 1, rank;
 	char *buffer = calloc(1, bytes);
 	cpu_set_t core;
-	double best = 1e9;
+	double times[BATCHES];
 
 	MPI_Init(&argc, &argv);
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -30,11 +37,10 @@ int main(int argc, char **argv)
 			else
 				MPI_Recv(buffer, bytes, MPI_BYTE, !rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 		}
-		double time = (MPI_Wtime() - start) / (2 * rounds);
-
-		best = time < best ? time : best;
+		times[batch] = (MPI_Wtime() - start) / (2 * rounds);
 	}
+	qsort(times, BATCHES, sizeof *times, compare);
 	if (rank == 0)
-		printf("%.1f\n", best * 1e9);
+		printf("%.1f\n", times[BATCHES / 2] * 1e9);
 	return MPI_Finalize();
 }

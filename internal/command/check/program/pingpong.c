@@ -142,6 +142,7 @@ int main(int argc, char **argv)
 	slot = atoi(argv[2]);
 	alarm(atoi(argv[3]));
 	MPI_Init(&argc, &argv);
+	sleep(1); /* The watcher looks often in a rank's first second, which would show on a node that has no spare core. */
 	start = MPI_Wtime();
 	MPI_Comm_rank(MPI_COMM_WORLD, &rank);
 	MPI_Comm_size(MPI_COMM_WORLD, &size);
