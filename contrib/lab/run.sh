@@ -4,17 +4,19 @@
 #
 #   run.sh [PATTERN [FLAG...]]    PATTERN is TESTS[/SUBTESTS], as for `go test -run`; the flags are `go test`'s too
 #
-# JOBWIRE_LAB_JOBS says how many at a time: one more than there are processors, unless it is set.
+# JOBWIRE_LAB_JOBS says how many without guests run at a time: as many as there are processors, unless it is set.
 set -euo pipefail
 cd "$(dirname "$0")"
 pattern=${1:-.}
 subtests=${pattern#"${pattern%%/*}"}
 flags=("${@:2}")
 
+# The guests of one of these can fill the machine, and so they run one after the other, beside the rest.
+emulated=(TestProduction TestRDMA TestGPULibrariesOverRDMA TestSlowSoftRoCE TestDoctorOverRDMA)
+
 # These start first, in this order, so that none is left running alone at the end.
-longest=(TestProduction TestRDMA TestCaptureIsInvisible TestManual TestSiteIntegration TestWatcher TestLibraries TestStore
-	TestCheck TestGPULibrariesOverSockets TestSlowNetwork TestDoctorPredictsRuns TestAccounting TestCaptureRun TestPrintedFixes
-	TestPipeline TestNodeFaults TestInstallFromPackage TestCaptureMatrix)
+longest=(TestCaptureIsInvisible TestSiteIntegration TestManual TestGPULibrariesOverSockets TestWatcher TestLibraries TestStore
+	TestCheck TestSlowNetwork TestAccounting TestInstallFromPackage TestCaptureRun TestNodeFaults TestPipeline)
 
 # These compare times, so they run last and one at a time.
 alone=(TestCheckFigures TestTimeInMPI)
@@ -41,10 +43,16 @@ tests=$("$binary" -test.list "${pattern%%/*}" | grep ^Test) || {
 # start N: runs the tests that standard input names, N at a time.
 start() { xargs -r -P "$1" -I '<test>' bash -c 'run "$@"' run '<test>' "$subtests" "${flags[@]/#-/-test.}"; }
 
+# chosen TEST...: prints those that are to run.
+chosen() { printf '%s\n' "$@" | grep -xF "$tests" || true; }
+
 status=0
+chosen "${emulated[@]}" | start 1 &
+guests=$!
 {
-	printf '%s\n' "${longest[@]}" | grep -xF "$tests" || true
-	grep -vxF "$(printf '%s\n' "${longest[@]}" "${alone[@]}")" <<<"$tests" || true
-} | start "${JOBWIRE_LAB_JOBS:-$(($(nproc) + 1))}" || status=1
-{ printf '%s\n' "${alone[@]}" | grep -xF "$tests" || true; } | start 1 || status=1
+	chosen "${longest[@]}"
+	grep -vxF "$(printf '%s\n' "${emulated[@]}" "${longest[@]}" "${alone[@]}")" <<<"$tests" || true
+} | start "${JOBWIRE_LAB_JOBS:-$(nproc)}" || status=1
+wait $guests || status=1
+chosen "${alone[@]}" | start 1 || status=1
 ((status == 0))

@@ -133,11 +133,12 @@ func (f *Facts) examineBelow(ctx context.Context, env environ.Env, bin string, w
 	}
 }
 
-// output runs one of the tools. They open adapters, and a sick one can hang them.
+// output runs one of the tools. They open adapters, and a sick one can hang them. But ompi_info loads a hundred files, which
+// can take a minute from a busy file system.
 func output(ctx context.Context, env environ.Env, program string, args ...string) (string, error) {
 	cmd := exec.Command(program, args...)
 	cmd.Env = env
-	out, err := child.Output(ctx, cmd, 30*time.Second)
+	out, err := child.Output(ctx, cmd, 2*time.Minute)
 	return string(out), err
 }
 
