@@ -176,7 +176,7 @@ func BenchmarkStoreCalls(b *testing.B) {
 		text, err := os.ReadFile(trace)
 		noError(b, err)
 		for line := range strings.Lines(string(text)) {
-			if named.MatchString(line) {
+			if named.MatchString(line) && !strings.Contains(line, "F_GETFL") { // which no file server is asked
 				n++
 			}
 		}

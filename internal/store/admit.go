@@ -97,8 +97,9 @@ func createFor(path, key string, uid uint32) error {
 	}
 	_ = os.Remove(path) // or the next step fails
 	return privilege.As(uid, uint32(os.Getegid()), func() error {
-		return createKey(path, key, 0o400, func(f *file) error {
-			info, err := f.stat()
+		return createKey(path, key, 0o400, func(f *os.File) error {
+			var info unix.Stat_t
+			err := unix.Fstat(int(f.Fd()), &info)
 			if err == nil && (info.Uid != uid || info.Mode&0o077 != 0) {
 				err = fmt.Errorf("the file system made a file of user %d with mode %o instead", info.Uid, info.Mode&0o777)
 			}

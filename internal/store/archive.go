@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"strings"
 	"time"
 
@@ -60,25 +61,25 @@ func (s *Store) Manifest(k Key) (Manifest, error) {
 	}
 	switch {
 	case m.Version > version:
-		return Manifest{}, fmt.Errorf("the archive %s has format %d, and needs a newer jobwire", f.path, m.Version)
+		return Manifest{}, fmt.Errorf("the archive %s has format %d, and needs a newer jobwire", f.Name(), m.Version)
 	case err == nil && (m.Version != version || m.Job.UID == nil):
 		err = fmt.Errorf("%s is not a manifest of format %d", manifestEntry, version)
 	}
 	if err != nil {
-		return Manifest{}, damaged(f.path, err)
+		return Manifest{}, damaged(f.Name(), err)
 	}
 	return m, nil
 }
 
-func openArchive(path string) (*file, *zip.Reader, error) {
+func openArchive(path string) (*os.File, *zip.Reader, error) {
 	f, err := openFile(path, unix.O_RDONLY, 0)
 	if err != nil {
 		return nil, nil, err
 	}
 	var z *zip.Reader
-	info, err := f.stat()
+	info, err := f.Stat()
 	if err == nil {
-		z, err = zip.NewReader(f, info.Size)
+		z, err = zip.NewReader(f, info.Size())
 	}
 	if err != nil {
 		_ = f.Close()

@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -20,9 +21,9 @@ import (
 type Draft struct {
 	store  *Store
 	key    Key
-	folder string  // its owner's private one
-	nodes  []*node // by name
-	old    []*file // the archives so far
+	folder string     // its owner's private one
+	nodes  []*node    // by name
+	old    []*os.File // the archives so far
 
 	// Stage fills in the rest.
 	Public                                    index.Entry // what other users may know of the job
@@ -141,8 +142,8 @@ func (n *node) use(use func(entries) error) error {
 	defer f.Close()
 	buffer, _ := shortBuffers.Get().(*[short]byte)
 	defer shortBuffers.Put(buffer)
-	size, err := f.readOnce(buffer[:], 0)
-	if err != nil {
+	size, err := f.Read(buffer[:])
+	if FromSystem(err) {
 		return err
 	}
 	data := buffer[:size]
@@ -156,13 +157,13 @@ func (n *node) use(use func(entries) error) error {
 		}
 		return use(e)
 	}
-	info, err := f.stat()
+	info, err := f.Stat()
 	if err != nil {
 		return err
 	}
-	e, err := n.unpack(f, info.Size)
+	e, err := n.unpack(f, info.Size())
 	if err != nil && !FromSystem(err) {
-		e, err = n.wrap(io.NewSectionReader(f, 0, info.Size))
+		e, err = n.wrap(io.NewSectionReader(f, 0, info.Size()))
 	}
 	if err != nil {
 		return err

@@ -120,7 +120,7 @@ func (s *Store) makeKeys() error {
 }
 
 // createKey writes a new file through to the disk. check may refuse the file while it is still empty.
-func createKey(path, key string, mode uint32, check func(*file) error) error {
+func createKey(path, key string, mode uint32, check func(*os.File) error) error {
 	f, err := openFile(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_SYNC, mode)
 	if err != nil {
 		return err
@@ -165,7 +165,9 @@ func createWithACL(path, key string, uid uint32) error {
 		Tag, Permissions uint16
 		ID               uint32
 	}{{owner, read, noID}, {user, read, uid}, {owningGroup, 0, noID}, {mask, read, noID}, {other, 0, noID}})
-	return createKey(path, key, closed, func(f *file) error { return unix.Fsetxattr(f.fd, "system.posix_acl_access", acl, 0) })
+	return createKey(path, key, closed, func(f *os.File) error {
+		return unix.Fsetxattr(int(f.Fd()), "system.posix_acl_access", acl, 0)
+	})
 }
 
 // offerKey gives a user a key as far as store_user can. On a file system without POSIX ACLs that is left to Admit.

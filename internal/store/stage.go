@@ -25,7 +25,7 @@ type staged struct {
 	store           *Store
 	path, temporary string
 	mode            uint32
-	file            *file // nil until there is something to write
+	file            *os.File // nil until there is something to write
 	buffer          []byte
 }
 
@@ -34,7 +34,7 @@ func (s *Store) stage(cluster, path string, mode uint32, fill func(io.Writer) er
 	f := &staged{store: s, path: path, temporary: filepath.Join(s.incoming(cluster), "."+rand.Text()), mode: mode}
 	err := fill(f)
 	if err == nil && f.file != nil {
-		err = cmp.Or(f.flush(0), f.file.sync())
+		err = cmp.Or(f.flush(0), f.file.Sync())
 	} else if err == nil && len(f.buffer) > 0 {
 		err = f.flush(unix.O_SYNC) // most files take one write, and then need no call to sync them
 	}
@@ -81,9 +81,9 @@ func (f *staged) undoUmask() error {
 	if f.mode == closed || f.store.modesHold.Load() {
 		return nil
 	}
-	info, err := f.file.stat()
-	f.store.modesHold.Store(err == nil && info.Mode&0o777 == f.mode)
-	return f.file.chmod(f.mode)
+	info, err := f.file.Stat()
+	f.store.modesHold.Store(err == nil && info.Mode() == fs.FileMode(f.mode))
+	return f.file.Chmod(fs.FileMode(f.mode))
 }
 
 func (f *staged) publish() error {

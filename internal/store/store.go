@@ -79,8 +79,11 @@ func readMarker(path string) ([]byte, error) {
 	}
 	defer f.Close()
 	data := make([]byte, 4096)
-	n, err := f.readOnce(data, 0)
-	return data[:n], err
+	n, err := f.Read(data)
+	if FromSystem(err) {
+		return nil, err
+	}
+	return data[:n], nil
 }
 
 // Init makes the existing folder store_dir a store. It leaves one that is a store already as it is.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -22,7 +23,7 @@ type Writer struct {
 
 // lineFile is a file that grows by whole lines.
 type lineFile struct {
-	file *file               // nil if there is none yet, or if a full disk or a power cut left a torn line at its end
+	file *os.File            // nil if there is none yet, or if a full disk or a power cut left a torn line at its end
 	ids  map[uint32][][]byte // the lines of an ids file, by raw id
 }
 
@@ -61,13 +62,13 @@ func (w *Writer) open(path string, isIDs bool) (*lineFile, error) {
 
 // read reads an ids file, and of any other the last byte.
 func (f *lineFile) read(isIDs bool) error {
-	info, err := f.file.stat()
-	data := make([]byte, min(1, info.Size))
-	if isIDs {
-		data = make([]byte, info.Size)
-	}
+	var data []byte
+	size, err := f.file.Seek(0, io.SeekEnd)
 	if err == nil {
-		_, err = f.file.ReadAt(data, info.Size-int64(len(data)))
+		if data = make([]byte, min(1, size)); isIDs {
+			data = make([]byte, size)
+		}
+		_, err = f.file.ReadAt(data, size-int64(len(data)))
 	}
 	if err != nil || !bytes.HasSuffix(data, []byte("\n")) {
 		_ = f.file.Close()
