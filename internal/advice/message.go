@@ -78,14 +78,24 @@ func (m Message) Fix(remedy ...Step) Message { return m.With(Amendment("", "", r
 
 // With returns the message with the parts that another has in place of its own.
 func (m Message) With(a Message) Message {
-	earlier := strings.NewReplacer("{summary}", strings.TrimSuffix(m.summary, "."), "{cause}", m.cause)
-	m.summary, m.cause = earlier.Replace(cmp.Or(a.summary, m.summary)), earlier.Replace(cmp.Or(a.cause, m.cause))
+	earlier := filler("{summary}", strings.TrimSuffix(m.summary, "."), "{cause}", m.cause)
+	m.summary, m.cause = earlier(cmp.Or(a.summary, m.summary)), earlier(cmp.Or(a.cause, m.cause))
 	m.severity, m.likely = cmp.Or(a.severity, m.severity), m.likely || a.likely
 	m.ID, m.blame = cmp.Or(a.under, m.ID), cmp.Or(a.blame, m.blame)
 	if a.remedy != nil {
 		m.remedy = a.remedy
 	}
 	return m
+}
+
+// filler replaces each of some names by the text after it. Most texts have none, and a replacer is dear on its first use.
+func filler(pairs ...string) func(string) string {
+	return func(text string) string {
+		if !strings.Contains(text, "{") {
+			return text
+		}
+		return strings.NewReplacer(pairs...).Replace(text)
+	}
 }
 
 // Finding is a finding of the record, with what it was made from.
@@ -98,7 +108,7 @@ type Finding struct {
 
 // Tell words a message for one job.
 func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely bool) Finding {
-	terms := strings.NewReplacer("{subject}", t.Subject, "{detail}", t.Detail, "{nodes}", cmp.Or(t.Nodes, "this node"),
+	terms := filler("{subject}", t.Subject, "{detail}", t.Detail, "{nodes}", cmp.Or(t.Nodes, "this node"),
 		"{library}", cmp.Or(setup.Variant, record.Or(setup.Library, Guide{}).Title, "the library"))
 	entry, severity := Lookup(string(m.ID)), cmp.Or(m.severity, severity)
 	var lines Remedy
@@ -108,13 +118,13 @@ func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely boo
 	}
 	for i, l := range lines {
 		if l.Action == forAdmin {
-			lines[i].Words = []string{terms.Replace(l.Words[0])}
+			lines[i].Words = []string{terms(l.Words[0])}
 		}
 	}
 	f := record.Finding{
 		ID: string(m.ID), Severity: severity, Confidence: record.Certain, CausedBy: []string{}, Launches: []string{},
 		Evidence: []record.Evidence{},
-		Summary:  terms.Replace(m.summary), Cause: record.Known(strings.TrimSpace(terms.Replace(m.cause))),
+		Summary:  terms(m.summary), Cause: record.Known(strings.TrimSpace(terms(m.cause))),
 		Remedy: record.Known(lines.String()), Admin: record.Known(strings.Join(lines.ForAdmin(), " ")),
 	}
 	if likely || m.likely {

@@ -1,8 +1,8 @@
 package advice
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"jobwire/internal/evidence"
@@ -83,8 +83,7 @@ func (s Setup) OlderThan(version string) bool {
 
 func numbers(version string) (all []int) {
 	for part := range strings.SplitSeq(version, ".") {
-		var n int
-		_, _ = fmt.Sscanf(part, "%d", &n) // "7rc1" is 7, and what is no number is 0
+		n, _ := strconv.Atoi(strings.TrimSuffix(part, strings.TrimLeft(part, "0123456789"))) // "7rc1" is 7, and "rc" is 0
 		all = append(all, n)
 	}
 	return all

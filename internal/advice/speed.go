@@ -45,13 +45,15 @@ var (
 var (
 	Stalled = Says("connection-stalled", "Nothing {subject} has got through for {detail}.",
 		"Data is sent again and again, and no answer comes: a link is cut, or a node is down.", avoidNodes, checkLinks)
+	seeWhereItWaits = Comment("see where a rank waits, on its node: gdb -batch -ex bt -p PID")
+
 	NoProgress = Says("no-progress", "All ranks wait in MPI, and no message has arrived for {detail}.",
 		"No connection was seen to fail, so most likely they wait for each other: a deadlock in the program.",
-		Comment("see where a rank waits, on its node: gdb -batch -ex bt -p PID")).Likely()
+		seeWhereItWaits).Likely()
 	MayWaitForEver = Amendment("",
 		"Either they wait for each other, which is a deadlock in the program, or a link is cut. "+
 			"Over RDMA that can look the same from outside, where a connection has no time-out.",
-		Comment("see where a rank waits, on its node: gdb -batch -ex bt -p PID"), Run("jobwire check"),
+		seeWhereItWaits, Run("jobwire check"),
 		Comment("on the same nodes, that tells whether their links work"))
 	HoldsUp = Says("straggler", "The job waits for {subject}, which is outside MPI while all other ranks wait in it.",
 		"That is not the network: it computes, reads or writes a file, or hangs.",

@@ -27,7 +27,7 @@ func list(pid int, name string) []string {
 	if text == "" {
 		return nil
 	}
-	return strings.Split(strings.TrimSuffix(text, "\x00"), "\x00")
+	return Split(text)
 }
 
 // Of returns the environment that a process was started with, or nil.
@@ -45,4 +45,12 @@ func Parent(pid int) int {
 	}
 	parent, _ := strconv.Atoi(fields[1])
 	return parent
+}
+
+// Split returns the texts that each end with a NUL. They are copies, so that one that is kept does not hold all in memory.
+func Split(text string) (texts []string) {
+	for each := range strings.SplitSeq(strings.TrimSuffix(text, "\x00"), "\x00") {
+		texts = append(texts, strings.Clone(each))
+	}
+	return texts
 }

@@ -34,6 +34,7 @@ func Tidy(settings []record.Setting) []record.Setting {
 	for _, s := range settings {
 		internal := func(p *profile.Profile) bool { return fabric.HasPrefix(s.Name, p.Settings.Internal) }
 		if s.Source != record.FromEnvironment || !slices.ContainsFunc(Profiles, internal) {
+			s.Name, s.Value = strings.Clone(s.Name), strings.Clone(s.Value) // or each rank would keep its whole file in memory
 			byName[s.Name] = s
 		}
 	}

@@ -134,5 +134,5 @@ func read(from io.Reader) ([]string, error) {
 	}
 	body := make([]byte, length)
 	_, err := io.ReadFull(from, body)
-	return strings.Split(string(body[:length-1]), "\x00"), err
+	return environ.Split(string(body)), err
 }

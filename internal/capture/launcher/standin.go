@@ -52,7 +52,7 @@ func (s Shim) StandIn(dir string, env environ.Env) (variables []string, err erro
 // writeStandIn writes a script that runs the shim under a program's name, or that program where the shim cannot run.
 func (s Shim) writeStandIn(dir, name, program string, env environ.Env) error {
 	script, link := filepath.Join(dir, name), filepath.Join(dir, links, name)
-	interpreter := strings.TrimRight(strings.Join(shell(env), " "), " -c")
+	interpreter := strings.NewReplacer(" -pc", " -p", " -c", "").Replace(strings.Join(shell(env), " ")) // it reads a file
 	text := "#!" + interpreter + "\n" + s.ifItRuns(`exec `+quote(link)+` "$@"`) + `exec ` + quote(program) + ` "$@"` + "\n"
 	return errors.Join(os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(s.Path, link),
 		os.WriteFile(script, []byte(text), 0o700), unix.Access(script, unix.X_OK)) // a file system may be mounted noexec

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,7 +32,7 @@ type Log struct {
 
 	mu          sync.Mutex
 	output      library.Rank
-	raw         []byte
+	raw         strings.Builder
 	rawRoom     int
 	heard       [2]bool // from each source
 	overflowed  bool
@@ -117,7 +118,8 @@ func (l *Log) fold(line []byte, from source) {
 		}
 	}
 	if len(line) <= l.rawRoom && l.logs.takeRaw(len(line)) {
-		l.raw, l.rawRoom = append(l.raw, library.TextWithoutSecrets(string(line))...), l.rawRoom-len(line)
+		l.raw.WriteString(library.TextWithoutSecrets(string(line)))
+		l.rawRoom -= len(line)
 	} else {
 		l.rawRoom = 0
 	}
@@ -165,7 +167,7 @@ func (l *Log) Read() (f evidence.Facts, gaps []evidence.Gap, raw string) {
 	if l.overflowed {
 		gaps = append(gaps, evidence.GapOverflow)
 	}
-	return f, gaps, string(l.raw)
+	return f, gaps, l.raw.String()
 }
 
 // pidIn returns the pid in a line's "[host:pid]" or "[time] [host:pid:thread]", or 0.

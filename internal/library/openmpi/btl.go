@@ -108,6 +108,9 @@ func routeTo(p *scan.Process, btl, world, node []byte, m scan.Message) *evidence
 		if i == scan.MaxEntries {
 			return nil
 		}
+		if i == 0 { // self, shared memory and a network
+			p.Facts.Routes, s.nodes = make([]evidence.Route, 0, 3), make([]peerNodes, 0, 3)
+		}
 		names := scan.Fields{btl, world}
 		p.Facts.Routes = append(p.Facts.Routes, evidence.Route{BTL: names.Word(0), World: names.Word(1)})
 		s.nodes = append(s.nodes, peerNodes{first: string(node)})

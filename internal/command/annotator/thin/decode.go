@@ -24,6 +24,10 @@ type decoder struct {
 	keep     func(*evidence.Launch) (bool, error)
 	lists    map[string][]evidence.Clue // They are those of the launch, by withoutQuotedNumbers.
 	key      []byte
+	settings struct {
+		text []byte
+		list []record.Setting
+	} // They are the last launch's.
 	ranks    []evidence.Rank // Each launch is read into these, since a list that doubles leaves several times its size behind.
 	inLaunch bool
 }
@@ -31,7 +35,8 @@ type decoder struct {
 var decoders = sync.Pool{New: func() any {
 	d := &decoder{lists: map[string][]evidence.Clue{}}
 	d.options = jsonv2.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
-		jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(jsonv2.UnmarshalFromFunc(d.launches), jsonv2.UnmarshalFunc(d.clues))))
+		jsonv2.WithUnmarshalers(jsonv2.JoinUnmarshalers(
+			jsonv2.UnmarshalFromFunc(d.launches), jsonv2.UnmarshalFunc(d.clues), jsonv2.UnmarshalFunc(d.sharedSettings))))
 	return d
 }}
 
@@ -104,11 +109,24 @@ func trim(snapshots ...*evidence.Snapshot) {
 func (d *decoder) clues(text []byte, list *[]evidence.Clue) (err error) {
 	d.key = withoutQuotedNumbers(d.key[:0], text)
 	if *list = d.lists[string(d.key)]; *list == nil {
-		if err = json.Unmarshal(text, list); d.inLaunch {
+		err = json.Unmarshal(text, list)
+		if *list = slices.Clone(*list); d.inLaunch { // without the room that it has grown
 			d.lists[string(d.key)] = *list
 		}
 	}
 	return err
+}
+
+// sharedSettings gives one list to launches that have the same settings, as most of a job's do.
+func (d *decoder) sharedSettings(text []byte, list *[]record.Setting) error {
+	if last := &d.settings; !bytes.Equal(text, last.text) {
+		if err := json.Unmarshal(text, list); err != nil {
+			return err
+		}
+		last.text, last.list = append(last.text[:0], text...), slices.Clip(*list)
+	}
+	*list = d.settings.list
+	return nil
 }
 
 // withoutQuotedNumbers appends the JSON of some clues without the digits in their text. Those after an escaped quote stay.
