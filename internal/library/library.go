@@ -40,9 +40,13 @@ var Profiles = []*profile.Profile{
 func Named(name string) *profile.Profile {
 	if i := Order(name); i < len(Profiles) {
 		return Profiles[i]
+	} else if name == "" {
+		return none
 	}
 	return &profile.Profile{Name: name, Title: name}
 }
+
+var none = new(profile.Profile)
 
 // Order returns a library's place in Profiles, where an unknown one comes last.
 func Order(name string) int {

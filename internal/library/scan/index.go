@@ -32,7 +32,7 @@ func (c *Catalogue) indexed() *index {
 // and underscores. So a word costs one test, however many patterns there are.
 type index struct {
 	present [1 << 10]uint64 // a bit for each hash of a key
-	chains  [1 << 10]*indexed
+	chains  [1 << 13]*indexed
 }
 
 type indexed struct {
@@ -72,7 +72,7 @@ func (x *index) add(e *Entry, library *Library) {
 		for _, c := range []byte(fourth) {
 			key := binary.LittleEndian.Uint32([]byte{p[i], p[i+1], p[i+2], c})
 			x.present[hash(key)>>6] |= 1 << (hash(key) & 63)
-			last := &x.chains[hash(key)>>6]
+			last := &x.chains[hash(key)>>3]
 			for *last != nil {
 				last = &(*last).next
 			}
@@ -104,7 +104,7 @@ func (x *index) at(text []byte, i int, after *indexed, f *Fields) (*indexed, int
 		word = binary.LittleEndian.Uint64(padded[:])
 	}
 	key := uint32(word)
-	e := x.chains[hash(key)>>6]
+	e := x.chains[hash(key)>>3]
 	if after != nil {
 		e = after.next
 	}

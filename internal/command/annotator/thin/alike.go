@@ -36,7 +36,7 @@ const (
 	perRank   = int64(unsafe.Sizeof(evidence.Rank{})) + 250
 	perRoute  = 200
 	perObject = 128
-	perPart   = 1000
+	perPart   = 3000
 	perNode   = 2000
 )
 
