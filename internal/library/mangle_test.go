@@ -69,12 +69,29 @@ func TestManglingChangesNoMeaning(t *testing.T) {
 	}
 }
 
+// PyTorch's client tries each address of its store again and again, and warns of each attempt that fails.
+func TestAnAttemptToConnectIsNoFailureOnceTheRunGoesOn(t *testing.T) {
+	training := strings.Repeat("step 12: loss 1.25\n", 80)
+	for _, attempt := range []string{
+		"The client socket has failed to connect to [n1]:29500 (errno: 113 - No route to host).",
+		"The client socket has failed to connect to [n1]:29500 (errno: 110 - Connection timed out).",
+		"The IPv4 network addresses of (n1, 29500) cannot be retrieved (gai error: -3 - Temporary failure in name resolution).",
+	} {
+		warning := "[W socket.cpp:755] [c10d] " + attempt + "\n"
+		if alone, wentOn := meaning(t, warning), meaning(t, warning+training); !strings.HasPrefix(alone, "connect-failed") ||
+			wentOn != "noise:outlived" {
+			t.Errorf("%q is %s alone, and %s in a run that went on", attempt, alone, wentOn)
+		}
+	}
+}
+
 // The scanner skips in bulk what holds no message.
 func TestProgramOutputChangesNoMeaning(t *testing.T) {
 	filler := strings.Repeat("step 12: energy -1.25e+03, no error\n", 40)
 	for _, e := range examples(t) {
 		want := e.want
-		if got := meaning(t, filler+e.text+filler); strings.HasSuffix(got, "noise:outlived") && strings.Contains(want, "unrecognised") {
+		isWarning := strings.Contains(want, "unrecognised") || strings.HasPrefix(e.text, "[W ")
+		if got := meaning(t, filler+e.text+filler); strings.HasSuffix(got, "noise:outlived") && isWarning {
 			want = meaning(t, e.text+filler) // a warning is no error once the program has gone on
 		}
 		if got := meaning(t, filler+e.text+filler); got != want {

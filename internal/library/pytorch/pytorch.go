@@ -33,7 +33,7 @@ const (
 )
 
 // storeLines are those of torch/csrc/distributed/c10d/{socket,TCPStore}.cpp and of torch.distributed.elastic.rendezvous. A client
-// reports each failed attempt while the store is still starting, so only its last word counts.
+// reports each failed attempt while the store is still starting, so those are only warnings.
 var storeLines = []scan.Entry{
 	{Pattern: "socket cannot be initialized *errno: 97", Fold: harmless(noIPv6)},
 	{Pattern: "The hostname of the client socket cannot be retrieved", Fold: harmless(noPeerName)},
@@ -41,15 +41,15 @@ var storeLines = []scan.Entry{
 	{Pattern: "RuntimeError: The server socket has failed to listen", Fold: listenFailed},
 	{Pattern: "DistNetworkError: The server socket has failed to listen", Fold: listenFailed},
 	{Pattern: "The client socket has timed out after % while trying to connect to (%,", Fold: func(_ *scan.Process, m scan.Message) {
-		unreached(m, m.Word(1), store)
+		unreached(m, evidence.ConnectFailed, m.Word(1), store)
 	}},
 	{Pattern: "The client socket has failed to connect to any network address of (%,", Fold: func(_ *scan.Process, m scan.Message) {
-		unreached(m, m.Word(0), store)
+		unreached(m, evidence.ConnectFailed, m.Word(0), store)
 	}},
 	{Pattern: "The client socket has failed to connect to [%]:% (errno: %", Fold: func(_ *scan.Process, m scan.Message) {
 		const timedOut, noRoute = 110, 113
 		if errno := m.Int(2); errno == timedOut || errno == noRoute {
-			unreached(m, m.Word(0), store)
+			unreached(m, evidence.Warned, m.Word(0), store)
 		}
 	}},
 	{Pattern: "RuntimeError: connect() timed out", Fold: report(evidence.ConnectFailed, store)}, // up to 1.10
@@ -57,7 +57,7 @@ var storeLines = []scan.Entry{
 		scan.State[lookUp](m.Unsigned()).failed = m.Word(0) // older versions go on with IPv4
 	}},
 	{Pattern: "The IPv4 network addresses of (%, %) cannot be retrieved", Fold: func(_ *scan.Process, m scan.Message) {
-		unreached(m, m.Word(0), storeUnnamed)
+		unreached(m, evidence.Warned, m.Word(0), storeUnnamed)
 	}},
 
 	{Pattern: "Timed out after % seconds waiting for clients.", Fold: report(evidence.RendezvousFailed, "")},
@@ -74,7 +74,9 @@ var storeLines = []scan.Entry{
 	{Pattern: "DistNetworkError: %ailed to recv, got 0 bytes", Fold: report(evidence.Echo, store)},
 	{Pattern: "got error: %ailed to recv, got 0 bytes", Fold: report(evidence.Echo, store)},
 	{Pattern: "api.RendezvousConnectionError", Fold: func(_ *scan.Process, m scan.Message) {
-		if !m.Unsigned().Facts.Has(evidence.ConnectFailed) { // or else it never had one
+		if f := &m.Unsigned().Facts; f.Has(evidence.ConnectFailed) || f.Has(evidence.Warned) { // it never had one
+			m.Report(m.Clue(evidence.RunFailed, ""))
+		} else {
 			m.Report(m.Clue(evidence.Echo, store))
 		}
 	}},
@@ -102,14 +104,14 @@ func listenFailed(_ *scan.Process, m scan.Message) {
 // lookUp remembers the name that could not be resolved.
 type lookUp struct{ failed string }
 
-func unreached(m scan.Message, host string, reason evidence.Reason) {
+func unreached(m scan.Message, kind evidence.Kind, host string, reason evidence.Reason) {
 	switch {
 	case host == "localhost", host == "::1", strings.HasPrefix(host, "127."):
 		reason = storeLocal
 	case host == scan.State[lookUp](m.Unsigned()).failed:
 		reason = storeUnnamed
 	}
-	m.Report(evidence.Clue{Kind: evidence.ConnectFailed, Reason: reason, Peer: host, Text: m.Rest()})
+	m.Report(evidence.Clue{Kind: kind, Reason: reason, Peer: host, Text: m.Rest()})
 }
 
 // torchrunLines tell how workers ended. The summary's root cause is the first that the agent of one node noticed.

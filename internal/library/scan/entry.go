@@ -57,7 +57,9 @@ func (m Message) Origin() Origin { return m.scanner.from }
 
 // Report keeps a clue that is no rank's own, such as what a launcher says about one. It counts as a help message.
 func (m Message) Report(c evidence.Clue) {
-	m.scanner.listener.Unsigned(c.Host).Add(m.scanner.complete(c))
+	p := m.scanner.listener.Unsigned(c.Host)
+	p.scanner = m.scanner
+	p.Add(c)
 }
 
 // Command passes on a command.

@@ -47,7 +47,8 @@ func outlived(c *evidence.Clue) evidence.Clue {
 	return evidence.Clue{Kind: evidence.Noise, Reason: evidence.Outlived, Library: c.Library, Text: c.Text}
 }
 
-// judgeWarnings makes each warning a harmless message if the run went on and never failed, and otherwise an error.
+// judgeWarnings makes each warning a harmless message if the run went on and never failed, and otherwise an error. One that
+// names a peer told of an attempt to reach it.
 func (p *Process) judgeWarnings(f *evidence.Facts) {
 	if !f.Has(evidence.Warned) {
 		return
@@ -58,6 +59,8 @@ func (p *Process) judgeWarnings(f *evidence.Facts) {
 		case c.Kind != evidence.Warned:
 		case !run.failed && run.outlived == run.warned:
 			*c = outlived(c)
+		case c.Peer != "":
+			c.Kind, c.Order = evidence.ConnectFailed, 0
 		default:
 			c.Kind = evidence.Unrecognised
 		}
