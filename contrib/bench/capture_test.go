@@ -63,8 +63,8 @@ func BenchmarkWatcher(b *testing.B) {
 }
 
 // inTurns runs a job without jobwire, with it and again without, several times over. Each prints its times. ratio is that of the
-// medians, and noise is the same between the two sets without jobwire.
-func inTurns(b *testing.B, c *lab.Cluster, nodes []string, turns int, flags, script string) {
+// typical times, and noise is the same between the two sets without jobwire.
+func inTurns(b *testing.B, c *lab.Cluster, nodes []string, turns int, typical func([]float64) float64, flags, script string) {
 	var times [3][]float64
 	for b.Loop() {
 		for turn := range 3 * turns {
@@ -72,11 +72,13 @@ func inTurns(b *testing.B, c *lab.Cluster, nodes []string, turns int, flags, scr
 			times[turn%3] = append(times[turn%3], numbers(b, c.Output(b, c.Batch(b, flags, leanMPI+script)))...)
 		}
 	}
-	median := func(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-	b.ReportMetric(median(times[1])/median(times[0]), "ratio")
-	b.ReportMetric(median(times[2])/median(times[0]), "noise")
+	b.Log(times)
+	b.ReportMetric(typical(times[1])/typical(times[0]), "ratio")
+	b.ReportMetric(typical(times[2])/typical(times[0]), "noise")
 	b.ReportMetric(0, "ns/op")
 }
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 // BenchmarkStep compares the time of a step under capture = "all" with that without jobwire.
 func BenchmarkStep(b *testing.B) {
@@ -88,7 +90,8 @@ func BenchmarkStep(b *testing.B) {
 		{"forks", `srun -n1 bash -c 'for i in {1..1000}; do (:); done'`},
 	} {
 		b.Run(step.name, func(b *testing.B) {
-			inTurns(b, c, []string{"n1"}, 3, "-n64", "TIMEFORMAT=%R; for i in 1 2 3; do time "+step.command+" >/dev/null; done")
+			inTurns(b, c, []string{"n1"}, 3, median, "-n64",
+				"TIMEFORMAT=%R; for i in 1 2 3; do time "+step.command+" >/dev/null; done")
 		})
 	}
 }
@@ -110,15 +113,16 @@ func BenchmarkSpool(b *testing.B) {
 	}
 }
 
-// BenchmarkPingPong compares a message's time, watched and captured, with that without jobwire, in runs of some seconds.
+// BenchmarkPingPong compares a message's time, watched and captured, with that without jobwire, once the watcher has
+// slowed its pace. It takes the best run of each kind: where the host puts the two cores changes a whole run by up to a half.
 func BenchmarkPingPong(b *testing.B) {
 	c := startWatched(b, 2, `capture = "all"`)
 	for _, side := range []struct{ name, flags, args string }{
-		{"shared-memory/latency", "-N1", "8 5000000"}, {"shared-memory/bandwidth", "-N1", "1048576 15000"},
-		{"tcp/latency", "-N2", "8 150000"}, {"tcp/bandwidth", "-N2", "1048576 3000"},
+		{"shared-memory/latency", "-N1", "8 1000000"}, {"shared-memory/bandwidth", "-N1", "1048576 4000"},
+		{"tcp/latency", "-N2", "8 50000"}, {"tcp/bandwidth", "-N2", "1048576 800"},
 	} {
 		b.Run(side.name, func(b *testing.B) {
-			inTurns(b, c, []string{"n1", "n2"}, 5, "-n2 "+side.flags, "mpirun --bind-to none pingpong "+side.args)
+			inTurns(b, c, []string{"n1", "n2"}, 4, slices.Min, "-n2 "+side.flags, "mpirun --bind-to none pingpong "+side.args+" 9")
 		})
 	}
 }

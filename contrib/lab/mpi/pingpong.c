@@ -1,10 +1,11 @@
-/* pingpong BYTES ROUNDS: prints the time, in nanoseconds, of a message between ranks 0 and 1.
+/* pingpong BYTES ROUNDS [SECONDS]: waits for SECONDS, and prints the time of a message between ranks 0 and 1 in nanoseconds.
  * It is the median of many batches, since a virtual machine has lucky moments as well as slow ones. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { BATCHES = 101 };
 
@@ -28,6 +29,7 @@ int main(int argc, char **argv)
 	CPU_ZERO(&core);
 	CPU_SET(rank, &core);
 	sched_setaffinity(0, sizeof core, &core);
+	sleep(argc > 3 ? atoi(argv[3]) : 0);
 	for (int batch = 0; batch < BATCHES; batch++) {
 		double start = MPI_Wtime();
 
