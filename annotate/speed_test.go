@@ -136,6 +136,7 @@ func speedCases() []ruleCase {
 		{"link-congested", w, "--switches", rdma(rises("rx_global_pause_duration", 12e6)), rdma()},
 		{"link-congested", note, "port_xmit_wait rose by 900,000,000", rdma(rises("port_xmit_wait", 9e8)), rdma(day, rises("port_xmit_wait", 9e8))},
 		{"link-congested", w, "from n2 to n3 was held up for 90%", tcp(between(2, 3, evidence.Peer{Backlogged: 54})), tcp(between(2, 3, evidence.Peer{Backlogged: 20}))},
+		{"link-congested", w, "from n2 to n3", tcp(spending(45, 10), between(2, 3, evidence.Peer{Backlogged: 54, InNode: 50})), tcp(spending(45, 10), between(2, 3, evidence.Peer{Backlogged: 54}))},
 		{"link-congested", w, "rate limit", tcp(between(2, 3, evidence.Peer{Backlogged: 54})), tcp(between(2, 3, evidence.Peer{Backlogged: 54}), interfaceRate(1e9))},
 
 		{"link-errors", w, "--exclude='n2'", rdma(n2(rises("symbol_error", 10))), rdma()},

@@ -46,7 +46,11 @@ type route struct {
 // routes returns the routes that the ranks listed for their trouble, in the order of the nodes.
 func (j *Job) routes() (all []*route) {
 	owners := map[string][]string{} // An address that several nodes have, as that of a container bridge, names none.
+	crowded := map[string]bool{}
 	for _, report := range j.reports {
+		for p := range processes(report) {
+			crowded[report.Name] = crowded[report.Name] || p.Time != nil && p.Time.Queued > advice.Crowded*p.Time.Wall
+		}
 		for _, address := range record.Or(report.Watch, evidence.Watch{}).Addresses {
 			owners[address] = append(owners[address], report.Name)
 		}
@@ -65,6 +69,9 @@ func (j *Job) routes() (all []*route) {
 				if byPeer[to] == nil {
 					byPeer[to] = &route{from: report.Name, to: to}
 					all = append(all, byPeer[to])
+				}
+				if crowded[to] { // Linux holds back its answer until a rank reads, and these must wait for a processor.
+					peer.Backlogged = peer.InNode
 				}
 				byPeer[to].add(p, peer, end)
 			}

@@ -11,11 +11,12 @@ import (
 
 // With cgroups that limit memory, and homes on NFS that squashes root.
 var _ = everything && inProduction("live", func(t *testing.T, c *Cluster) {
-	tight := c.Submit(t, "alice", "-N2 -n2 --mem=64M", "srun --mpi=pmix xfer send 16 single 120")
+	const held = "srun --mpi=pmix xfer send 16 single 600" // the watcher saves rarely where saving is dear
+	tight := c.Submit(t, "alice", "-N2 -n2 --mem=64M", held)
 	t.Cleanup(func() { c.Run(t, "head", "scancel "+tight); c.Wait(t, tight) })
 	askLive(t, c, "alice@head", tight)
 
-	stopped := c.Submit(t, "alice", "-N2 -n2", "JOBWIRE_REQUIRE=rdma srun --mpi=pmix xfer send 16 single 120")
+	stopped := c.Submit(t, "alice", "-N2 -n2", "JOBWIRE_REQUIRE=rdma "+held)
 	if state := c.Wait(t, stopped); state == "COMPLETED" || strings.Count(c.Output(t, stopped), "is not met by xfer") != 1 {
 		t.Errorf("%s:\n%s", state, c.Output(t, stopped))
 	}

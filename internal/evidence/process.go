@@ -40,6 +40,8 @@ type Peer struct {
 	Segments Segments `json:"segments"`
 	// Backlogged counts the looks at which data waited for the network, and not for the peer to read.
 	Backlogged int `json:"backlogged,omitempty"`
+	// InNode counts those of them at which some had not yet left the node. At the others, only the peer's answer may be late.
+	InNode int `json:"in_node,omitempty"`
 	// StalledSince is when the peer last acknowledged anything, on a connection that at the last sample had been sending the
 	// same data again for some seconds. A peer that only does not read is not stalled.
 	StalledSince time.Time `json:"stalled_since,omitzero"`

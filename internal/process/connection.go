@@ -24,6 +24,7 @@ type connection struct {
 	bytes        evidence.Bytes
 	segments     evidence.Segments
 	backlogged   int
+	inNode       int
 	stalledSince time.Time
 }
 
@@ -49,6 +50,9 @@ func (c *connection) update(d diagMessage) {
 	}
 	if d.backlogged {
 		c.backlogged++
+	}
+	if d.inNode {
+		c.inNode++
 	}
 	if d.segments.Sent >= c.segments.Sent {
 		c.segments = d.segments
@@ -119,7 +123,7 @@ func (t *totals) add(c *connection) {
 	}
 	if peer, known := t.peers[c.remote]; known || len(t.peers) < maxPeers {
 		peer.Segments, peer.StalledSince = plusSegments(peer.Segments, c.segments), cmp.Or(peer.StalledSince, c.stalledSince)
-		peer.Backlogged = max(peer.Backlogged, c.backlogged)
+		peer.Backlogged, peer.InNode = max(peer.Backlogged, c.backlogged), max(peer.InNode, c.inNode)
 		t.peers[c.remote] = peer
 	}
 }

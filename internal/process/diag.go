@@ -13,6 +13,7 @@ import (
 
 // From linux/inet_diag.h and linux/sock_diag.h.
 const (
+	diagMemory      = 1 // INET_DIAG_MEMINFO: four numbers, of which the last is what has yet to leave the node
 	diagInfo        = 2 // INET_DIAG_INFO: a struct tcp_info
 	diagMessageSize = 72
 	closingGroups   = 0b101 // SKNLGRP_INET_TCP_DESTROY and SKNLGRP_INET6_TCP_DESTROY
@@ -32,6 +33,7 @@ type diagMessage struct {
 	bytes            evidence.Bytes
 	segments         evidence.Segments
 	backlogged       bool          // data waits for the network, and not for the peer to read
+	inNode           bool          // some of that has not yet left the node
 	unanswered       time.Duration // for how long it has been sending the same again
 }
 
@@ -69,6 +71,8 @@ func parseDiag(body []byte) (d diagMessage) {
 	const inFlight = 4
 	windowOpen := uint64(info.Snd_wnd) > uint64(info.Unacked+1)*uint64(info.Snd_mss) // Linux 5.4
 	d.backlogged = windowOpen && (info.Notsent_bytes > 0 || info.Unacked >= inFlight)
+	memory := attribute(body[diagMessageSize:], diagMemory)
+	d.inNode = d.backlogged && len(memory) >= 16 && native.Uint32(memory[12:]) > 0
 	// Four time-outs in a row take 3 s. The time-out doubles each time, which dates the first on a connection that had been idle.
 	// A peer that only does not read answers every probe.
 	const inARow, longestTimeout = 4, 120 * time.Second
@@ -83,7 +87,7 @@ func parseDiag(body []byte) (d diagMessage) {
 
 // listSockets asks about all TCP sockets of a family.
 func listSockets(fd int, family byte, buffer []byte, visit func(diagMessage)) error {
-	request := [56]byte{family, unix.IPPROTO_TCP, 1 << (diagInfo - 1)} // struct inet_diag_req_v2
+	request := [56]byte{family, unix.IPPROTO_TCP, 1<<(diagMemory-1) | 1<<(diagInfo-1)} // struct inet_diag_req_v2
 	native.PutUint32(request[4:], listedStates)
 	return ask(fd, unix.SOCK_DIAG_BY_FAMILY, request[:], buffer, func(body []byte) { visit(parseDiag(body)) })
 }
