@@ -3,7 +3,7 @@
  * Exercises point-to-point and one-sided paths, then writes what Open MPI really selected to $TRUTH_DIR/HOST.PID.json.
  * It reads that from the library's memory, never from its log, and so is the witness that records are tested against.
  * $PUTS is the number of puts per window (1), and $HOLD the seconds to wait before MPI_Finalize
- * (0).
+ * (0, or 1 under Open MPI 6, which is only watched).
  *
  * Open MPI installs no internal headers, so objects are found by their class names and fields by their offsets.
  * The offsets hold for release builds of 3.1 to 5.0 on x86-64. */
@@ -266,7 +266,7 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	if (has("crash=kill") || has("crash=segv") || has("crash=abort"))
 		crash(rank == size - 1);
-	sleep(getenv("HOLD") ? atoi(getenv("HOLD")) : 0);
+	sleep(getenv("HOLD") ? atoi(getenv("HOLD")) : OMPI_MAJOR_VERSION >= 6);
 	if (spawned)
 		MPI_Comm_disconnect(&parent);
 	MPI_Finalize();

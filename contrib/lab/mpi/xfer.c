@@ -8,6 +8,13 @@
 #include <string.h>
 #include <unistd.h>
 
+/* Open MPI 6 is only watched, which takes a moment. */
+#if OMPI_MAJOR_VERSION >= 6
+#define USUAL_HOLD 2
+#else
+#define USUAL_HOLD 0
+#endif
+
 enum { CHUNK = 1 << 20 };
 
 static char chunk[CHUNK];
@@ -63,7 +70,7 @@ int main(int argc, char **argv)
 	printf("xfer rank=%d pid=%d bytes=%ld bad_chunks=%d provided=%d\n", rank, getpid(), (long)chunks * CHUNK, bad, provided);
 	fflush(stdout);
 
-	sleep(argc > 4 ? atoi(argv[4]) : 0);
+	sleep(argc > 4 ? atoi(argv[4]) : USUAL_HOLD);
 	if (put)
 		MPI_Win_free(&win);
 	MPI_Finalize();
