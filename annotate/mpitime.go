@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"jobwire/annotate/finding"
 	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
@@ -24,7 +25,7 @@ func mpiShare(t *evidence.Time) (*float64, *record.ShareBasis) {
 		return nil, nil
 	case slept: // It may have slept in MPI, or waited for a file or a GPU.
 		return share(t.InMPI), &shareBases.lower
-	case unsampled, t.Queued > advice.Crowded*t.Wall: // On a crowded node, ranks also wait for peers that have no processor.
+	case unsampled, finding.Crowded(t): // On a crowded node, ranks also wait for peers that have no processor.
 		return share(t.InMPI + t.Unsampled), &shareBases.upper
 	}
 	return share(t.InMPI + t.Unsampled), &shareBases.measured

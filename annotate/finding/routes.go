@@ -35,6 +35,9 @@ func Segments(report *evidence.Report) (sum evidence.Segments) {
 	return sum
 }
 
+// Crowded reports whether a rank spent much of its time waiting for a processor. t may be nil.
+func Crowded(t *evidence.Time) bool { return t != nil && t.Queued > advice.Crowded*t.Wall }
+
 // route is the TCP connections from the ranks of one node to another node of the job.
 type route struct {
 	from, to string
@@ -49,7 +52,7 @@ func (j *Job) routes() (all []*route) {
 	crowded := map[string]bool{}
 	for _, report := range j.reports {
 		for p := range processes(report) {
-			crowded[report.Name] = crowded[report.Name] || p.Time != nil && p.Time.Queued > advice.Crowded*p.Time.Wall
+			crowded[report.Name] = crowded[report.Name] || Crowded(p.Time)
 		}
 		for _, address := range record.Or(report.Watch, evidence.Watch{}).Addresses {
 			owners[address] = append(owners[address], report.Name)

@@ -36,5 +36,5 @@ const (
 
 	FewestSamples = 20   // With fewer, a rank has no share of time in MPI.
 	Unaccounted   = 0.1  // With more of its time asleep or unsampled, a rank's share is only a bound.
-	Crowded       = 0.25 // So it is with more of its time spent waiting for a processor.
+	Crowded       = 0.25 // So it is with more of it spent waiting for a processor, and the rank then answers its peers late.
 )

@@ -185,8 +185,11 @@ var reasons = []string{
 
 // Quote returns the message as evidence.
 func (m Message) Quote() string {
-	for i := 0; i < len(reasons) && bytes.HasPrefix(m.Text[m.N:], []byte(":")); i++ {
-		if _, n := Match(m.Text[m.N:], reasons[i]); n > 0 {
+	if !bytes.HasPrefix(m.Text[m.N:], []byte(":")) { // as every reason does
+		return words(m.Text[:m.N])
+	}
+	for _, reason := range reasons {
+		if _, n := Match(m.Text[m.N:], reason); n > 0 {
 			return words(m.Text[:m.N+n])
 		}
 	}
