@@ -10,6 +10,7 @@ import (
 	"jobwire/annotate/finding"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
+	"jobwire/internal/slurm"
 	"jobwire/internal/version"
 )
 
@@ -21,7 +22,7 @@ type Input struct {
 	Job           *record.Job
 	Allocated     []string // every node of the job, or nil where that is not known
 	Reports       []evidence.Report
-	Steps         []evidence.Step   // as far as accounting knows them
+	Steps         []slurm.Step      // as far as accounting knows them
 	FabricDevices []string          // the setting
 	Omitted       []record.Omission // what was thinned out of the reports
 	Status        int               // the exit status of the command of `jobwire run`; a job's is in Job

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"jobwire/annotate/finding"
+	"jobwire/internal/advice"
 	"jobwire/internal/command/explain"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
@@ -203,7 +203,7 @@ func TestRules(t *testing.T) {
 			}
 		})
 	}
-	for _, id := range finding.IDs() {
+	for _, id := range advice.IDs() {
 		if !tested[id] {
 			t.Errorf("%s has no test", id)
 		}

@@ -7,6 +7,7 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/library"
 	"jobwire/internal/record"
+	"jobwire/internal/slurm"
 	"jobwire/internal/slurm/hostlist"
 )
 
@@ -102,7 +103,7 @@ func failing(w evidence.Writer) bool {
 
 // failedUnwatched reports whether the first step that failed is one in which no launch was seen.
 func (in Input) failedUnwatched() bool {
-	i := slices.IndexFunc(in.Steps, func(s evidence.Step) bool { return s.ID != "batch" && stepFailed(s) })
+	i := slices.IndexFunc(in.Steps, func(s slurm.Step) bool { return s.ID != "batch" && stepFailed(s) })
 	return i >= 0 && !slices.ContainsFunc(in.Reports, func(r evidence.Report) bool {
 		return slices.ContainsFunc(r.Launches, func(l evidence.Launch) bool { return l.Step == in.Steps[i].ID })
 	})

@@ -8,6 +8,7 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/library"
 	"jobwire/internal/record"
+	"jobwire/internal/slurm"
 )
 
 // wrote gives a job its output file and its end.
@@ -34,7 +35,7 @@ func TestTheRecordKnowsWhatTheOutputKnows(t *testing.T) {
 	unwatched := each(func(r *evidence.Report) { r.Launches = nil })
 	steps := func(state string) func(*Input) {
 		return func(in *Input) {
-			in.Steps = []evidence.Step{{ID: "0", State: state, ExitCode: "0:125", Nodes: "n[1-2]"}}
+			in.Steps = []slurm.Step{{ID: "0", State: state, ExitCode: "0:125", Nodes: "n[1-2]"}}
 		}
 	}
 	for name, c := range map[string]struct {

@@ -7,6 +7,7 @@ import (
 
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
+	"jobwire/internal/slurm"
 )
 
 // limits are the states by which Slurm says that it ended a job or a step itself.
@@ -15,12 +16,12 @@ var limits = map[string]evidence.Reason{
 }
 
 // stepFailed leaves out a cancelled step: a script may end its own helpers.
-func stepFailed(s evidence.Step) bool { return s.State == "FAILED" || limits[s.State] != "" }
+func stepFailed(s slurm.Step) bool { return s.State == "FAILED" || limits[s.State] != "" }
 
 // stateClues returns what Slurm's accounting says about the end of the job and its steps. It is told after all that was printed.
 func (in Input) stateClues() (clues []evidence.Clue) {
 	job := record.Or(in.Job, record.Job{})
-	whole := evidence.Step{ID: "the job", State: in.state(), ExitCode: record.Or(job.ExitCode, "")}
+	whole := slurm.Step{ID: "the job", State: in.state(), ExitCode: record.Or(job.ExitCode, "")}
 	for _, s := range append(slices.Clip(in.Steps), whole) {
 		c := evidence.Clue{
 			Kind: evidence.RunFailed, Reason: limits[s.State], Order: evidence.Last - 1,

@@ -86,7 +86,7 @@ func (n *testNode) expect(want ...summary) {
 	n.must(err)
 	var got []summary
 	for _, delivery := range incoming[42] {
-		r, err := n.store.Peek(delivery)
+		r, err := n.store.Peek(delivery, evidence.Read)
 		n.must(err)
 		got = append(got, summary{record.Or(counters.Diff(r.Before, r.After).Traffic.Ethernet.TxBytes, 0), len(r.Launches), r.Gaps})
 	}

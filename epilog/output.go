@@ -26,7 +26,7 @@ func addOutput(h *hook.Hook, c *spool.Closing, report *evidence.Report) {
 		r.Paths, r.Earlier = report.Watch.Output, report.Watch.OutputBefore
 	}
 	// A script that ends within milliseconds is not seen. Slurm runs it on the job's first node.
-	if nodes, _ := hostlist.Expand(c.Job.Nodes); len(nodes) > 0 && nodes[0] == c.Node && r.WorkDir != "" {
+	if nodes := hostlist.Names(c.Job.Nodes); len(nodes) > 0 && nodes[0] == c.Node && r.WorkDir != "" {
 		r.Patterns = []string{cmp.Or(h.Getenv("SLURM_JOB_STDOUT"), "slurm-%j.out")}
 		if pattern := h.Getenv("SLURM_JOB_STDERR"); pattern != "" {
 			r.Patterns = append(r.Patterns, pattern)

@@ -38,11 +38,16 @@ func (l *launch) collectivesOnTCP() []observation {
 	return nil
 }
 
+// withLane returns the ranks in which a library has a lane on some path.
+func (l *launch) withLane(name string, path record.Path) []observation {
+	return ofLibrary(name, l.ranksInRecord(func(r *record.Rank) bool {
+		return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool { return lane.Library == name && lane.Path == path })
+	}))
+}
+
 // onSockets returns the ranks that have a TCP lane of a library.
 func (l *launch) onSockets(name string) []observation {
-	where := ofLibrary(name, l.ranksInRecord(func(r *record.Rank) bool {
-		return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool { return lane.Library == name && lane.Path == record.PathTCP })
-	}))
+	where := l.withLane(name, record.PathTCP)
 	if where != nil {
 		where[0].Component, where[0].Reason = library.Named(name).Advice.Sockets, evidence.BetweenNodes
 	}
@@ -133,11 +138,7 @@ func (j *Job) GPUDirectInDoubt() bool {
 func (l *launch) mayUseGPUDirect() []observation {
 	for _, x := range l.Libraries {
 		if guide := library.Named(x.Name).Advice; guide != nil && guide.NoGPUDirect != nil {
-			return ofLibrary(x.Name, l.ranksInRecord(func(r *record.Rank) bool {
-				return slices.ContainsFunc(r.Lanes, func(lane record.Lane) bool {
-					return lane.Library == x.Name && lane.Path == record.PathRDMA
-				})
-			}))
+			return l.withLane(x.Name, record.PathRDMA)
 		}
 	}
 	return nil

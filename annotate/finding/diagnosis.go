@@ -135,6 +135,5 @@ func nodesNamed(list string) string {
 	if len(list) <= 40 {
 		return list
 	}
-	names, _ := hostlist.Expand(list)
-	return fmt.Sprint(len(names), " nodes")
+	return fmt.Sprint(len(hostlist.Names(list)), " nodes")
 }

@@ -35,9 +35,6 @@ var (
 	}
 )
 
-// IDs returns the id of every finding.
-func IDs() []string { return advice.IDs() }
-
 // linked is a finding while it is tied to its causes.
 type linked struct {
 	advice.Finding
@@ -161,8 +158,7 @@ func (f *linked) merged() advice.Finding {
 	default:
 		names := map[string]bool{}
 		for list := range f.hosts {
-			expanded, _ := hostlist.Expand(list)
-			for _, name := range expanded {
+			for _, name := range hostlist.Names(list) {
 				names[name] = true
 			}
 		}

@@ -13,7 +13,6 @@ import (
 	"jobwire/internal/command/explain"
 	"jobwire/internal/config"
 	"jobwire/internal/record"
-	"jobwire/internal/report"
 	"jobwire/internal/report/screen"
 )
 
@@ -63,10 +62,5 @@ func explainAction(c *cli.Context) error {
 		Mode: record.ModeExplain, Generated: time.Now(), Final: true, Reports: reports, FabricDevices: cfg.FabricDevices,
 		Omitted: explain.Omitted(reports),
 	})
-	if c.Bool("json") {
-		return record.Encode(c.App.Writer, &r)
-	}
-	options := report.For(c.App.Writer)
-	options.Ranks, options.Settings, options.Findings = c.Bool("ranks"), c.Bool("settings"), c.Bool("findings")
-	return report.Text(c.App.Writer, &r, options)
+	return render(c, &r, "")
 }

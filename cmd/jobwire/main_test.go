@@ -60,7 +60,7 @@ func stored(t *testing.T) func(*testscript.TestScript, bool, []string) {
 	return func(ts *testscript.TestScript, _ bool, args []string) {
 		s, cfg := storetest.New(t)
 		for line := range strings.Lines(ts.ReadFile(args[0])) {
-			r, err := record.Decode([]byte(line))
+			r, err := record.Read(strings.NewReader(line))
 			ts.Check(err)
 			storetest.Put(t, s, &r)
 		}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"github.com/goccy/go-json"
 	"github.com/urfave/cli/v2"
 
 	"jobwire/internal/record/schema"
@@ -16,9 +15,7 @@ func schemaCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			out := json.NewEncoder(c.App.Writer)
-			out.SetIndent("", "  ")
-			return out.Encode(s)
+			return writeJSON(c.App.Writer, s)
 		},
 	}
 }

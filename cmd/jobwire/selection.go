@@ -14,7 +14,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 	"github.com/urfave/cli/v2"
 
-	"jobwire/annotate/finding"
+	"jobwire/internal/advice"
 	"jobwire/internal/command/fleet"
 	"jobwire/internal/command/show"
 )
@@ -60,7 +60,7 @@ func softMemoryLimit() {
 // flagChoices holds the flags of list and summary that take only certain words.
 var flagChoices = map[string][]string{
 	"by":      fleet.Groupings(),
-	"finding": finding.IDs(),
+	"finding": advice.IDs(),
 	"format":  fleet.Formats,
 	"state":   fleet.States(),
 	"path":    {"rdma", "tcp", "mixed", "local", "nvlink", "unknown"},

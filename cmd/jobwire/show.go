@@ -74,12 +74,6 @@ func recordOf(c *cli.Context, target *show.Target) (record.Record, error) {
 	return r, show.CheckStep(c.Context, &r, target.Step)
 }
 
-func textOptions(c *cli.Context) report.Options {
-	options := report.For(c.App.Writer)
-	options.Ranks, options.Settings, options.Findings = c.Bool("ranks"), c.Bool("settings"), c.Bool("findings")
-	return options
-}
-
 func wantsDetails(c *cli.Context) bool {
 	return c.Bool("ranks") || c.Bool("settings") || c.Bool("findings")
 }
@@ -153,8 +147,8 @@ func render(c *cli.Context, r *record.Record, step string) error {
 	case c.Bool("html"):
 		return report.HTML(c.App.Writer, r, step)
 	}
-	options := textOptions(c)
-	options.Step = step
+	options := report.For(c.App.Writer)
+	options.Step, options.Ranks, options.Settings, options.Findings = step, c.Bool("ranks"), c.Bool("settings"), c.Bool("findings")
 	return report.Text(c.App.Writer, r, options)
 }
 

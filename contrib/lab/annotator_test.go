@@ -82,7 +82,7 @@ func (k killSite) state(t *testing.T) map[string]string {
 		must(t, err)
 		switch filepath.Ext(path) {
 		case ".json":
-			_, err = record.Decode(data)
+			_, err = record.Read(bytes.NewReader(data))
 		case ".zip":
 			data, err = unzipAll(data)
 		case ".jsonl": // a repeat may add a line that replaces its like

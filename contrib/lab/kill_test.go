@@ -84,7 +84,7 @@ func (h bareHooks) reports(t *testing.T, job uint32) (reports []evidence.Report)
 	incoming, err := s.Incoming("c")
 	must(t, err)
 	for _, delivery := range incoming[job] {
-		report, err := s.Peek(delivery)
+		report, err := s.Peek(delivery, evidence.Read)
 		must(t, err)
 		reports = append(reports, report)
 	}

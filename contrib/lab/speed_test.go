@@ -35,7 +35,7 @@ func checkBlame(t *testing.T, r record.Record, report, id, node string) {
 	if f == nil || r.Verdict.AllClear || strings.Contains(report, "not your problem") {
 		t.Fatalf("want %s and no all-clear, got %v", id, warnings(r))
 	}
-	hosts, _ := hostlist.Expand(record.Or(f.Hosts, ""))
+	hosts := hostlist.Names(record.Or(f.Hosts, ""))
 	if !slices.Contains(hosts, node) || len(hosts) > 2 || !strings.Contains(report, "["+id+"]") {
 		t.Errorf("%s names %v, want %s", id, hosts, node)
 	}

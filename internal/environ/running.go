@@ -36,14 +36,22 @@ func Of(pid int) Env { return list(pid, "environ") }
 // Command returns the command line of a process, or nil.
 func Command(pid int) []string { return list(pid, "cmdline") }
 
+// Status is one reading of /proc/PID/status. It is empty for a process that has gone.
+type Status string
+
+// StatusOf reads that of a process.
+func StatusOf(pid int) Status { return Status("\n" + read(pid, "status")) }
+
+// Field returns a value, such as that of "Uid".
+func (s Status) Field(name string) string {
+	_, rest, _ := strings.Cut(string(s), "\n"+name+":")
+	value, _, _ := strings.Cut(rest, "\n")
+	return strings.TrimSpace(value)
+}
+
 // Parent returns the parent of a process, or 0.
 func Parent(pid int) int {
-	stat := read(pid, "stat")
-	fields := strings.Fields(stat[strings.LastIndexByte(stat, ')')+1:])
-	if len(fields) < 2 {
-		return 0
-	}
-	parent, _ := strconv.Atoi(fields[1])
+	parent, _ := strconv.Atoi(StatusOf(pid).Field("PPid"))
 	return parent
 }
 

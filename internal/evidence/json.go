@@ -22,6 +22,15 @@ func Decode(data []byte) (Report, error) {
 	return Checked(r, err)
 }
 
+// Read is Decode for a stream.
+func Read(text io.Reader) (Report, error) {
+	data, err := io.ReadAll(text)
+	if err != nil {
+		return Report{}, err
+	}
+	return Decode(data)
+}
+
 // Checked words the outcome of decoding a report.
 func Checked(r Report, err error) (Report, error) {
 	if err != nil {

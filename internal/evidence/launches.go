@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -61,4 +62,22 @@ func Overlapping(spans []Span) []bool {
 		}
 	}
 	return overlapping
+}
+
+// Complete reports whether some reports have launches, and every rank of each.
+func Complete(reports []Report) bool {
+	sizes, seen := map[string]int{}, map[string]int{}
+	for _, r := range reports {
+		for _, l := range r.Launches {
+			sizes[l.ID], seen[l.ID] = cmp.Or(sizes[l.ID], l.Size), seen[l.ID]+len(l.Ranks)
+		}
+	}
+	return len(seen) > 0 && maps.Equal(sizes, seen)
+}
+
+// Running reports whether a launch of some reports has not been seen to end.
+func Running(reports []Report) bool {
+	return slices.ContainsFunc(reports, func(r Report) bool {
+		return slices.ContainsFunc(r.Launches, func(l Launch) bool { return l.End.IsZero() })
+	})
 }

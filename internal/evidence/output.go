@@ -1,7 +1,5 @@
 package evidence
 
-import "time"
-
 // Output is what the job's output and error files showed. Only the node that ran the batch script has it.
 type Output struct {
 	Writers []Writer `json:"writers"`
@@ -14,14 +12,4 @@ type Writer struct {
 	Rank     *int   `json:"rank,omitempty"`
 	Unsigned bool   `json:"unsigned,omitempty"`
 	Facts    Facts  `json:"facts"`
-}
-
-// Step is how a step of the job ended, by Slurm's accounting.
-type Step struct {
-	ID         string // such as "batch" or "0"
-	Name       string
-	State      string // such as "OUT_OF_MEMORY"
-	ExitCode   string // the status and the signal, such as "0:9"
-	Nodes      string // a host list
-	Start, End time.Time
 }

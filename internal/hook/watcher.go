@@ -10,7 +10,6 @@ import (
 
 	"jobwire/internal/capture/attach"
 	"jobwire/internal/capture/launcher"
-	"jobwire/internal/slurm/hostlist"
 )
 
 // WatcherFiles are what the prolog opens for a job's watcher, so that nobody who comes for the watcher can be too early.
@@ -73,11 +72,3 @@ func (h *Hook) StartWatcher(f WatcherFiles, wait bool) error {
 
 // Beside returns the path of one of jobwire's programs, given that of another.
 func Beside(program, name string) string { return filepath.Join(filepath.Dir(program), name) }
-
-// NodeCount returns how many nodes the job has, or 2 if that is not known.
-func (h *Hook) NodeCount() int {
-	if names, err := hostlist.Expand(h.Window.Job.Nodes); err == nil && len(names) > 0 {
-		return len(names)
-	}
-	return 2
-}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strconv"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -52,8 +54,14 @@ func setThread(uid, gid uint32, groups []int) error {
 
 // Drop makes a user's ids the effective ones of this process, which is what reading their processes and files takes. With other
 // real ids, the user can neither signal nor trace it, and it counts against none of their limits.
-func Drop(uid uint32, gid int, groups []int) error {
+func Drop(uid uint32, gid int, groupList string) error {
 	const memory = 1 << 30
+	var groups []int
+	for word := range strings.FieldsSeq(groupList) {
+		if group, err := strconv.Atoi(word); err == nil {
+			groups = append(groups, group)
+		}
+	}
 	_ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) // a node that is short of memory ends this first
 	_ = unix.Setrlimit(unix.RLIMIT_DATA, &unix.Rlimit{Cur: memory, Max: memory})
 	_ = unix.Setrlimit(unix.RLIMIT_MEMLOCK, &unix.Rlimit{Cur: memory, Max: memory}) // for the rings of samples

@@ -43,9 +43,6 @@ func ReadFile(f *os.File, text io.Reader) (Record, error) {
 	return read(text, min(ranks, int(info.Size()/shortestRank)))
 }
 
-// Decode is Read for a record in memory.
-func Decode(data []byte) (Record, error) { return Read(bytes.NewReader(data)) }
-
 // Read reads a record of this or any other release. Keys that it does not know are ignored, and those that the record lacks
 // are unknown. Ranks share their equal values, which must not be changed in place.
 func Read(source io.Reader) (Record, error) { return read(source, 0) }

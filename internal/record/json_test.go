@@ -22,13 +22,13 @@ func TestEncodeEqualsPlainJSON(t *testing.T) {
 	}
 }
 
-func TestDecode(t *testing.T) {
+func TestRead(t *testing.T) {
 	later := `{"schema":2,"novel":{"a":[1]},"verdict":{"path":"photonic"},"traffic":{"rdma":{"tx_bytes":18446744073709551615}}}`
-	if r, err := Decode([]byte(later)); err != nil || r.Verdict.Path != "photonic" || *r.Traffic.RDMA.TxBytes != 1<<64-1 {
+	if r, err := Read(strings.NewReader(later)); err != nil || r.Verdict.Path != "photonic" || *r.Traffic.RDMA.TxBytes != 1<<64-1 {
 		t.Errorf("a later release's record: %+v, %v", r, err)
 	}
 	for text, want := range map[string]string{later[:40]: "damaged record", "": "damaged record", `{"snapshot":1}`: "not a jobwire record"} {
-		if _, err := Decode([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
 		}
 	}

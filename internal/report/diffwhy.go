@@ -50,7 +50,8 @@ func layoutOf(r *record.Record) (l layout) {
 		}
 	}
 	for place, ranks := range onCPUs {
-		cpus := countOf(place[1])
+		set, _ := ranges.Parse(place[1]) // What is no list has no members.
+		cpus := set.Len()
 		if l.cpus == 0 || cpus < l.cpus {
 			l.cpus = cpus
 		}
@@ -62,14 +63,6 @@ func layoutOf(r *record.Record) (l layout) {
 		l.ranks, l.nodes, l.mostOnNode = len(longest.Ranks), len(onNode), slices.Max(slices.Collect(maps.Values(onNode)))
 	}
 	return l
-}
-
-func countOf(list string) (n int) {
-	set, _ := ranges.Parse(list) // What is no list has no members.
-	for first, last := range set.Runs() {
-		n += last - first + 1
-	}
-	return n
 }
 
 // addSpeed compares what both runs know of their layout, their time in MPI and their losses.

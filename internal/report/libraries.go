@@ -10,9 +10,6 @@ import (
 	"jobwire/internal/record"
 )
 
-// LibraryName returns a library's name as its makers write it.
-func LibraryName(name string) string { return library.Named(name).Title }
-
 // libraries returns what a launch ran: its MPI, a library of collectives, and then what those run on.
 func libraries(l *record.Launch) []record.Library {
 	depth := func(x record.Library) profile.Role { return cmp.Or(library.Named(x.Name).Role, profile.Transport) }
@@ -22,10 +19,10 @@ func libraries(l *record.Launch) []record.Library {
 // builds is "Open MPI 4.1.4 (/opt/openmpi/4.1.4), UCX 1.13.1". Unless all are wanted, only the first library has its prefix.
 func builds(l *record.Launch, allPrefixes bool) string {
 	var parts []string
-	for i, library := range libraries(l) {
-		part := join(" ", record.Or(library.Variant, LibraryName(library.Name)), record.Or(library.Version, ""))
+	for i, x := range libraries(l) {
+		part := join(" ", record.Or(x.Variant, library.Named(x.Name).Title), record.Or(x.Version, ""))
 		if i == 0 || allPrefixes {
-			part = join(" ", part, bracket(record.Or(library.Prefix, "")))
+			part = join(" ", part, bracket(record.Or(x.Prefix, "")))
 		}
 		parts = append(parts, part)
 	}

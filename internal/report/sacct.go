@@ -32,7 +32,9 @@ func SacctLine(e index.Entry) string {
 	if e.Estimated {
 		doubts = append(doubts, "estimated")
 	}
-	doubts = append(doubts, e.CaveatNames()...)
+	for _, caveat := range e.Caveats {
+		doubts = append(doubts, string(caveat))
+	}
 	if doubts != nil {
 		line += ",doubt=" + sacctList(doubts)
 	}

@@ -37,7 +37,7 @@ func hedge(text string, confidence record.Confidence) string {
 // where names the nodes of a finding that concerns only some of them, unless its own words do.
 func where(f *record.Finding, nodes int) string {
 	list := record.Or(f.Hosts, "")
-	names, _ := hostlist.Expand(list)
+	names := hostlist.Names(list)
 	words := strings.Fields(strings.TrimSuffix(f.Summary, "."))
 	eachNamed := !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(words, name) })
 	if eachNamed || len(names) >= nodes || strings.Contains(explanation(f), list) {

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"jobwire/internal/record"
@@ -32,13 +31,7 @@ func newShareChart(launches []*record.Launch) *shareChart {
 	if ranks == nil {
 		return nil
 	}
-	name := func(r record.Rank) string {
-		number := unknown
-		if r.Rank != nil {
-			number = fmt.Sprint(*r.Rank)
-		}
-		return "rank " + number + " on " + record.Or(r.Host, unknown)
-	}
+	name := func(r record.Rank) string { return "rank " + number(r.Rank) + " on " + record.Or(r.Host, unknown) }
 	chart := &shareChart{First: name(ranks[0]), Last: name(ranks[len(ranks)-1]), Grouped: len(ranks) > maxShareColumns}
 	for group := range slices.Chunk(ranks, (len(ranks)+maxShareColumns-1)/maxShareColumns) {
 		r := slices.MinFunc(group, func(a, b record.Rank) int { return cmp.Compare(*a.MPIShare, *b.MPIShare) })

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"slices"
@@ -119,7 +120,7 @@ func TestRecordsOfTheFirstRelease(t *testing.T) {
 	for _, path := range paths {
 		data, _ := os.ReadFile(path)
 		var err error
-		if r, err = record.Decode(data); err != nil {
+		if r, err = record.Read(bytes.NewReader(data)); err != nil {
 			t.Fatal(err)
 		}
 		checkShape(t, &r)

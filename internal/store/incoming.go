@@ -3,7 +3,6 @@ package store
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"compress/flate"
 	"errors"
 	"fmt"
@@ -11,8 +10,9 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/sourcegraph/conc/pool"
 
 	"jobwire/internal/evidence"
 )
@@ -95,40 +95,24 @@ func (s *Store) Stat(d *Delivery) error {
 	return err
 }
 
-// ReadDelivery gives read the report in a delivery.
-func (s *Store) ReadDelivery(d Delivery, read func(io.Reader) error) error {
-	draft := Draft{nodes: []*node{{name: d.Node, delivery: s.deliveryPath(d)}}}
-	return draft.Read(0, func(report io.Reader, _ int64) error { return read(report) })
+// Peek decodes the report in a delivery.
+func (s *Store) Peek(d Delivery, decode func(io.Reader) (evidence.Report, error)) (evidence.Report, error) {
+	return (&node{name: d.Node, delivery: s.deliveryPath(d)}).decode(decode)
 }
 
-// Peek decodes all of the report in a delivery.
-func (s *Store) Peek(d Delivery) (r evidence.Report, err error) {
-	return (&node{name: d.Node, delivery: s.deliveryPath(d)}).decode()
-}
-
-func (n *node) decode() (r evidence.Report, err error) {
-	err = (&Draft{nodes: []*node{n}}).Read(0, func(report io.Reader, _ int64) error {
-		text, err := io.ReadAll(report)
-		if err == nil {
-			r, err = evidence.Decode(text)
-		}
+func (n *node) decode(decode func(io.Reader) (evidence.Report, error)) (r evidence.Report, err error) {
+	err = (&Draft{nodes: []*node{n}}).Read(0, func(report io.Reader, _ int64) (err error) {
+		r, err = decode(report)
 		return err
 	})
 	return r, err
 }
 
-// Discard removes deliveries from the incoming folder.
+// Discard removes deliveries from the incoming folder. Each removal waits for the disk or the file server.
 func (s *Store) Discard(deliveries []Delivery) error {
-	const inFlight = 16
-	errs := make([]error, inFlight)
-	var wg sync.WaitGroup
-	for first := range min(inFlight, len(deliveries)) {
-		wg.Go(func() { // each removal waits for the disk or the file server
-			for i := first; i < len(deliveries); i += inFlight {
-				errs[first] = cmp.Or(errs[first], unlessAbsent(os.Remove(s.deliveryPath(deliveries[i]))))
-			}
-		})
+	removals := pool.New().WithErrors().WithFirstError().WithMaxGoroutines(16)
+	for _, d := range deliveries {
+		removals.Go(func() error { return unlessAbsent(os.Remove(s.deliveryPath(d))) })
 	}
-	wg.Wait()
-	return errors.Join(errs...)
+	return removals.Wait()
 }

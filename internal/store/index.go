@@ -55,7 +55,7 @@ func (s *Store) UserIndex(cluster string, uid uint32) iter.Seq2[[]byte, error] {
 func (s *Store) scan(cluster string, from, to time.Time, only []uint32) iter.Seq2[[]byte, error] {
 	return func(yield func([]byte, error) bool) {
 		clusters, err := s.Select(cluster)
-		r := &indexScan{Store: s, from: from, to: to, only: only, lines: newIndexReader(), yield: func(line []byte, err error) error {
+		r := &indexScan{Store: s, from: from, to: to, only: only, yield: func(line []byte, err error) error {
 			if !yield(line, err) {
 				return errStop
 			}
@@ -75,7 +75,6 @@ type indexScan struct {
 	*Store
 	from, to time.Time
 	only     []uint32 // These are the users to read, or nil for all.
-	lines    *indexReader
 	yield    func([]byte, error) error
 }
 
@@ -109,19 +108,18 @@ func (r *indexScan) cluster(name string) error {
 // was never written, or retention has just removed it.
 func (r *indexScan) user(cluster string, day time.Time, uid uint32, hidden bool) error {
 	damaged := func() error { return r.yield(nil, ErrDamagedLine) }
-	var whole []place
+	var whole lastLines
 	folder, err := r.privateFolder(cluster, day.Format(time.DateOnly), uid)
 	if err == nil {
-		err = r.lines.current(privateIndex(folder), func(_ uint64, line []byte) error { return r.yield(line, nil) }, damaged)
-		whole = r.lines.takeNames()
+		whole, err = readIndex(privateIndex(folder), func(_ uint64, line []byte) error { return r.yield(line, nil) }, damaged)
 	}
 	if err = unlessAbsent(err); err != nil && !errors.Is(err, errNoKey) {
 		return err
 	} else if hidden {
 		return nil
 	}
-	err = r.lines.current(publicIndex(r.dayPath(cluster, day), uid), func(name uint64, line []byte) error {
-		if _, seen := findName(whole, name); seen {
+	_, err = readIndex(publicIndex(r.dayPath(cluster, day), uid), func(name uint64, line []byte) error {
+		if _, seen := whole[name]; seen {
 			return nil
 		}
 		return r.yield(line, nil)
@@ -152,29 +150,29 @@ func (w *Writer) CompactIndex(cluster string, day time.Time, uid uint32, wholeDa
 	if err != nil {
 		return err
 	}
-	lines := newIndexReader()
-	compact := func(path string, keep func(name uint64) bool) error {
+	compact := func(path string, keep func(name uint64) bool) (last lastLines, err error) {
 		kept := false
-		err := w.write(cluster, path, readable, func(to io.Writer) error {
-			return lines.current(path, func(name uint64, line []byte) (err error) {
+		err = w.write(cluster, path, readable, func(to io.Writer) (err error) {
+			last, err = readIndex(path, func(name uint64, line []byte) (err error) {
 				if keep(name) {
 					kept = true
 					_, err = to.Write(line)
 				}
 				return err
 			}, func() error { return nil })
+			return err
 		})
 		if err == nil && !kept {
 			err = os.Remove(path)
 		}
-		return unlessAbsent(err)
+		return last, unlessAbsent(err)
 	}
-	if err := compact(privateIndex(folder), func(uint64) bool { return true }); err != nil {
-		return err
+	whole, err := compact(privateIndex(folder), func(uint64) bool { return true })
+	if err == nil {
+		_, err = compact(publicIndex(w.dayPath(cluster, day), uid), func(name uint64) bool {
+			_, found := whole[name]
+			return found || !wholeDay
+		})
 	}
-	whole := lines.takeNames()
-	return compact(publicIndex(w.dayPath(cluster, day), uid), func(name uint64) bool {
-		_, found := findName(whole, name)
-		return found || !wholeDay
-	})
+	return err
 }

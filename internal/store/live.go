@@ -63,7 +63,7 @@ func (s *Store) Live(cluster string, rawID uint32, attempt int, uid uint32) ([]e
 	nodes, err := liveNodes(folder)
 	var reports []evidence.Report
 	for _, n := range nodes {
-		if r, err := n.decode(); err == nil {
+		if r, err := n.decode(evidence.Read); err == nil {
 			reports = append(reports, r)
 		}
 	}

@@ -92,11 +92,8 @@ func (w *Writer) append(cluster, path string, f *lineFile, line []byte) error {
 	if f.file == nil {
 		delete(w.files, path)
 		return w.write(cluster, path, readable, func(to io.Writer) error {
-			err := eachLine(path, func(old []byte) error {
-				_, err := to.Write(old)
-				return err
-			})
-			if err = unlessAbsent(err); err == nil {
+			err := copyLines(to, path)
+			if err == nil {
 				_, err = to.Write(line)
 			}
 			return err

@@ -63,11 +63,9 @@ func changes(original, env environ.Env) []string {
 
 // ignoredBy returns the mask of the signals that a shell was started to ignore.
 func ignoredBy(shell int) uint64 {
-	status, _ := os.ReadFile("/proc/" + strconv.Itoa(shell) + "/status") // without it, none
-	_, rest, _ := strings.Cut(string(status), "\nSigIgn:\t")
-	field, _, _ := strings.Cut(rest, "\n")
-	mask, _ := strconv.ParseUint(field, 16, 64)
-	if strings.HasPrefix(string(status), "Name:\tbash\n") {
+	status := environ.StatusOf(shell)
+	mask, _ := strconv.ParseUint(status.Field("SigIgn"), 16, 64)
+	if status.Field("Name") == "bash" {
 		mask &^= 1 << (syscall.SIGQUIT - 1) // it always does
 	}
 	return mask

@@ -63,10 +63,9 @@ func (b *build) prepare(small bool) (err error) {
 	if job.Start == nil {
 		job.Start = b.prologTime()
 	}
-	allocated, _ := hostlist.Expand(b.Nodes) // a list past the limit is as good as none
 	r := annotate.Record(annotate.Input{
-		Mode: record.ModeHooks, Generated: b.Generated, Final: b.Final, Job: &job, Allocated: allocated,
-		Reports: read.Reports, Omitted: read.Omitted, Steps: b.steps(), FabricDevices: c.cfg.FabricDevices,
+		Mode: record.ModeHooks, Generated: b.Generated, Final: b.Final, Job: &job, Allocated: hostlist.Names(b.Nodes),
+		Reports: read.Reports, Omitted: read.Omitted, Steps: b.Steps, FabricDevices: c.cfg.FabricDevices,
 	})
 	err = b.draft.Stage(b.Manifest, store.Output{
 		Record: &r, Text: func(w io.Writer) error { return report.Text(w, &r, report.Options{}) }, Edits: edits,

@@ -38,7 +38,7 @@ type attempt struct {
 
 func (a *attempt) allocate(nodes string) {
 	a.Nodes, a.allocated = nodes, nil
-	if names, err := hostlist.Expand(nodes); err == nil && len(names) > 0 {
+	if names := hostlist.Names(nodes); len(names) > 0 {
 		a.allocated = make(map[string]bool, len(names))
 		for _, name := range names {
 			a.allocated[name] = true

@@ -7,7 +7,6 @@ import (
 
 	"go.uber.org/zap"
 
-	"jobwire/internal/evidence"
 	"jobwire/internal/slurm"
 )
 
@@ -47,11 +46,4 @@ func (a *attempt) ownSteps(all []slurm.Step) (kept []slurm.Step) {
 		}
 	}
 	return kept
-}
-
-func (a *attempt) steps() (steps []evidence.Step) {
-	for _, s := range a.Steps {
-		steps = append(steps, evidence.Step(s))
-	}
-	return steps
 }

@@ -3,14 +3,12 @@ package annotator
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
 	"go.uber.org/zap"
 
 	"jobwire/internal/command/annotator/thin"
-	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 	"jobwire/internal/store"
 )
@@ -118,11 +116,7 @@ func (c *cluster) ready(a *attempt, w *watch, hurry bool) bool {
 func (c *cluster) describe(a *attempt, d store.Delivery) {
 	a.Final = true
 	end := filingTime(d.Arrived)
-	var r evidence.Report
-	err := c.store.ReadDelivery(d, func(text io.Reader) (err error) {
-		r, err = thin.Head(text)
-		return err
-	})
+	r, err := c.store.Peek(d, thin.Head)
 	if err == nil && r.Job != nil { // if it is damaged, build says so
 		a.Job.User, a.Job.Account = record.Known(r.Job.User), record.Known(r.Job.Account)
 		a.Job.Partition = record.Known(r.Job.Partition)

@@ -107,7 +107,7 @@ func (o *Options) allocate(ctx context.Context, limit time.Duration) (*allocatio
 			a.variables = append(a.variables, strings.TrimSuffix(entry, "\x00"))
 		}
 	}
-	a.nodes, _ = hostlist.Expand(a.variables.Get("SLURM_JOB_NODELIST")) // there are none if salloc failed
+	a.nodes = hostlist.Names(a.variables.Get("SLURM_JOB_NODELIST"))
 	inTime := keep()
 	if inTime && len(a.nodes) > 0 {
 		return a, nil

@@ -13,8 +13,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
 
+	"jobwire/internal/library"
 	"jobwire/internal/record"
-	"jobwire/internal/report"
 	"jobwire/internal/report/screen"
 	"jobwire/internal/slurm/hostlist"
 )
@@ -69,7 +69,7 @@ func (r *Result) mpiName() string {
 	if r.MPI == nil {
 		return ""
 	}
-	return strings.TrimSpace(report.LibraryName(r.MPI.Name) + " " + record.Or(r.MPI.Version, ""))
+	return strings.TrimSpace(library.Named(r.MPI.Name).Title + " " + record.Or(r.MPI.Version, ""))
 }
 
 func (r *Result) title() string {

@@ -68,7 +68,7 @@ func Predict(f *Facts, level record.ThreadLevel) Prediction {
 	s := selectAt(f, level)
 	lose := s.compareThreadLevels() // which may add an obstacle
 	library := record.Library{Name: record.OpenMPI, Version: &f.Build.Version, Prefix: record.Known(f.Build.paths["prefix"])}
-	p := s.prediction(library, s.summary(), s.findings())
+	p := s.prediction(library, s.summary(), s.findings(s.nodeObstacles(), s.effect()))
 	p.PML, p.BTL, p.ThreadsLoseRDMA = s.pml.component(), s.btlNames(), lose
 	p.OSC, p.OSCPath, p.oneSided = s.osc.component(), s.osc.path(), s.osc
 	if record.Or(p.PML, "") == "cm" {

@@ -36,15 +36,15 @@ func (s *selection) summary() string {
 	return "Cannot tell: only a run can show whether pml " + s.pml.String() + " is chosen. Try `jobwire run`."
 }
 
-// findings judges the obstacles by the outcome: the most severe first, and causes before their effects.
-func (s *selection) findings() (findings []advice.Finding) {
+// findings judges the obstacles so far, and some more, by the outcome. effect is what they add up to, or nil.
+func (s *selection) findings(more []obstacle, effect *obstacle) (findings []advice.Finding) {
 	rdma := record.Or(s.pml.rdma(), false)
 	severity := record.Warning
 	if s.pml.path() == fails {
 		severity = record.Error
 	}
 	var causes []string
-	for _, o := range slices.Concat(s.obstacles, s.nodeObstacles()) {
+	for _, o := range slices.Concat(s.obstacles, more) {
 		switch {
 		case rdma && o.concerns == printed:
 			o.message = o.message.With(openmpi.OpenibUnused)
@@ -57,7 +57,7 @@ func (s *selection) findings() (findings []advice.Finding) {
 			findings, causes = append(findings, s.finding(o, severity)), append(causes, string(o.message.ID))
 		}
 	}
-	if effect := s.effect(); effect != nil {
+	if effect != nil {
 		effect.causes = causes
 		findings = append(findings, s.finding(*effect, severity))
 	}
@@ -90,17 +90,22 @@ func (s *selection) nodeObstacles() []obstacle {
 	return all
 }
 
-// effect is the finding that the obstacles add up to, or nil.
+func (s *selection) fallback() *obstacle {
+	if s.pml.path() != record.PathTCP || s.fabric == nil {
+		return nil
+	}
+	return &obstacle{message: advice.Fallback}
+}
+
+// effect is the finding that Open MPI's obstacles add up to, or nil.
 func (s *selection) effect() *obstacle {
 	fix := advice.Step(advice.ToTCP)
 	if s.fabric != nil {
 		fix = advice.ToRDMA
 	}
-	switch path := s.pml.path(); {
-	case path == record.PathTCP && s.fabric != nil:
-		return &obstacle{message: advice.Fallback}
-	case path != fails || slices.ContainsFunc(s.obstacles, func(o obstacle) bool { return o.concerns == fatal }):
-		return nil
+	switch {
+	case s.pml.path() != fails || slices.ContainsFunc(s.obstacles, func(o obstacle) bool { return o.concerns == fatal }):
+		return s.fallback()
 	case s.pml[0].name == "":
 		return &obstacle{message: openmpi.NoPML.Fix(fix), settings: []string{"pml", "mtl"}}
 	}
@@ -115,15 +120,15 @@ func (s *selection) effect() *obstacle {
 
 // windowObstacle says what is wrong for programs that use one-sided communication. Most do not, so it is never an error.
 func (s *selection) windowObstacle() (*obstacle, record.Severity) {
-	rdma, osc := record.Or(s.pml.rdma(), false), record.Or(s.osc.component(), "")
+	rdma := record.Or(s.pml.rdma(), false)
 	fix := openmpi.ToOSC(record.Or(s.pml.component(), "") == "ucx")
 	switch {
-	case s.pml.path() == fails:
+	case s.pml.path() == fails, s.osc == nil:
 	case s.osc.path() == fails:
 		return &obstacle{message: openmpi.NoOSC.Fix(fix)}, record.Warning
 	case rdma && s.osc.path() == record.PathTCP:
 		return &obstacle{message: openmpi.WindowsOverTCP.Fix(fix), subject: s.osc.String()}, record.Warning
-	case rdma && osc == "pt2pt":
+	case rdma && record.Or(s.osc.component(), "") == "pt2pt":
 		return &obstacle{message: openmpi.PT2PT.Fix(fix)}, record.Info
 	}
 	return nil, ""

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"jobwire/internal/advice"
 	"jobwire/internal/environ"
 	libraries "jobwire/internal/library"
 	"jobwire/internal/process"
@@ -49,7 +48,7 @@ func predictMPICH(f *Facts, level record.ThreadLevel) Prediction {
 	s.setup.Library, s.setup.Version = libraries.Named(library.Name).Advice, record.Or(library.Version, "")
 	s.ucx = s.probeUCX()
 	s.pml = s.selectNetmod()
-	p := s.prediction(library, s.netmodSummary(), s.netmodFindings())
+	p := s.prediction(library, s.netmodSummary(), s.findings(s.nodeObstacles(), s.fallback()))
 	if p.Path != record.PathTCP { // an adapter may yet refuse the library
 		p.Confidence = record.Likely
 	}
@@ -68,23 +67,4 @@ func (s *selection) netmodSummary() string {
 		return s.summary()
 	}
 	return "Cannot tell: only a run can show what " + s.pml.String() + " will use. Try `jobwire run`."
-}
-
-func (s *selection) netmodFindings() (findings []advice.Finding) {
-	var causes []string
-	for _, o := range slices.Concat(s.obstacles, s.nodeObstacles()) {
-		if o.concerns == unlessRDMA && record.Or(s.pml.rdma(), false) {
-			continue
-		}
-		severity := record.Warning
-		if o.concerns == risk && record.Or(s.pml.rdma(), false) {
-			severity = record.Info
-		}
-		findings, causes = append(findings, s.finding(o, severity)), append(causes, string(o.message.ID))
-	}
-	if s.pml.path() == record.PathTCP && s.fabric != nil {
-		findings = append(findings, s.finding(obstacle{message: advice.Fallback, causes: causes}, record.Warning))
-	}
-	slices.SortStableFunc(findings, advice.BySeverity)
-	return findings
 }

@@ -3,7 +3,6 @@ package doctor
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 
 	"jobwire/internal/advice"
 	"jobwire/internal/record"
@@ -42,21 +41,11 @@ func (s *selection) socketPrediction(name, title string) Prediction {
 	if s.Object != "" {
 		library.Prefix = new(filepath.Dir(s.Object))
 	}
-	obstacles := s.obstacles
+	var ofNode []obstacle
 	if name != gloo {
-		obstacles = slices.Concat(obstacles, s.nodeObstacles())
+		ofNode = s.nodeObstacles()
 	}
-	severity := record.Warning
-	if s.pml.path() == fails {
-		severity = record.Error
-	}
-	var findings []advice.Finding
-	for _, o := range obstacles {
-		if o.concerns != unlessRDMA || s.pml.path() != record.PathRDMA {
-			findings = append(findings, s.finding(o, severity))
-		}
-	}
-	p := s.prediction(library, s.socketSummary(name, title), findings)
+	p := s.prediction(library, s.socketSummary(name, title), s.findings(ofNode, nil))
 	p.MPI, p.title, p.Network, p.Devices = nil, title, s.pml.component(), record.Known(record.Or(agreed(s.pml, offer.devices), ""))
 	if p.Path == record.PathRDMA { // an adapter may yet refuse the library
 		p.Confidence = record.Likely

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"jobwire/internal/advice"
+	"jobwire/internal/library"
 	"jobwire/internal/record"
-	"jobwire/internal/report"
 	"jobwire/internal/report/screen"
 )
 
@@ -29,7 +29,7 @@ func (p *Prediction) WriteText(w io.Writer, withSettings bool) error {
 func (p *Prediction) write(page *screen.Page) {
 	title := p.title
 	if p.MPI != nil {
-		title = strings.TrimSpace(report.LibraryName(p.MPI.Name) + " " + record.Or(p.MPI.Version, ""))
+		title = strings.TrimSpace(library.Named(p.MPI.Name).Title + " " + record.Or(p.MPI.Version, ""))
 	}
 	title += " on " + record.Or(p.Host, "the snapshot's node")
 	if p.Libraries[0].Name == record.OpenMPI {

@@ -113,7 +113,7 @@ func common(out Output, lines Index, q *Query) error {
 	if all.Fallbacks > 0 {
 		notes = append(notes, costNote(&all, causes))
 	}
-	return writeSheet(out, leadLayout(), leads, notes)
+	return writeSheet(out, leadColumns, "by value jobs of others of_others node_hours", leads, notes)
 }
 
 // costNote says what the fallbacks cost, and which causes cost most.
@@ -178,23 +178,13 @@ func conclusion(outcome *Query, jobs, leads int) string {
 	return fmt.Sprintf("The rows are what sets the %d with %s apart from the others.", jobs, which)
 }
 
-func leadLayout() layout[lead] {
-	share := func(part, whole int) string { return fmt.Sprintf("%d of %d %4s", part, whole, percent(part, whole)) }
-	return layout[lead]{
-		table: []column[lead]{
-			text("In common", func(l *lead) string { return l.By }),
-			text("", func(l *lead) string { return screen.Clip(l.Value, 28) }),
-			{"These jobs", true, func(l *lead) string { return share(l.Jobs, l.Of) }},
-			{"The others", true, func(l *lead) string { return share(l.Others, l.OfOthers) }},
-		},
-		csv: []column[lead]{
-			text("by", func(l *lead) string { return l.By }),
-			text("value", func(l *lead) string { return l.Value }),
-			number("jobs", func(l *lead) int { return l.Jobs }),
-			number("of", func(l *lead) int { return l.Of }),
-			number("others", func(l *lead) int { return l.Others }),
-			number("of_others", func(l *lead) int { return l.OfOthers }),
-			text("node_hours", func(l *lead) string { return exactHours(&l.NodeHours) }),
-		},
-	}
+var leadColumns = []column[lead]{
+	text("In common", func(l *lead) string { return l.By }),
+	text("", func(l *lead) string { return screen.Clip(l.Value, 28) }),
+	{"These jobs", true, func(l *lead) string { return outOf(l.Jobs, l.Of) }},
+	{"The others", true, func(l *lead) string { return outOf(l.Others, l.OfOthers) }},
+}
+
+func outOf(part, whole int) string {
+	return fmt.Sprintf("%d of %d %4s", part, whole, percent(part, whole))
 }

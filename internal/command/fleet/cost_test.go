@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -39,7 +40,7 @@ func oldLine(user string, nodes int, start, end string, change ...func(*index.En
 func hoursBy(t *testing.T, lines Index, q Query, by string) string {
 	var rows []string
 	for _, row := range tallies(t, lines, q, by) {
-		rows = append(rows, fmt.Sprintf("%s %d %s/%s", *row.Value, row.Jobs, exactHours(row.FallbackHours), exactHours(row.NodeHours)))
+		rows = append(rows, fmt.Sprintf("%s %d %s/%s", *row.Value, row.Jobs, csvCell(reflect.ValueOf(row.FallbackHours)), csvCell(reflect.ValueOf(row.NodeHours))))
 	}
 	return strings.Join(rows, ", ")
 }

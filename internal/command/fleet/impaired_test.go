@@ -39,7 +39,7 @@ func week(change func(job int, r *record.Record)) Index {
 func impair(r *record.Record, finding, hosts string) {
 	var named []string
 	for _, n := range r.Nodes {
-		if d := &n.Devices[0]; strings.Contains(" "+strings.Join(expand(hosts), " ")+" ", " "+*n.Name+" ") {
+		if d := &n.Devices[0]; strings.Contains(" "+strings.Join(hostlist.Names(hosts), " ")+" ", " "+*n.Name+" ") {
 			named, d.LostShare, d.PausedShare = append(named, *n.Name), new(0.3), new(0.3)
 		}
 	}

@@ -22,7 +22,7 @@ import (
 // The table is in the order of their start. JSON and CSV stream in the order of the index, however long it is.
 func List(out Output, lines Index, q *Query) error {
 	if out.Format != "table" {
-		s := newSheet(out, layout[index.Entry]{csv: listCSV()})
+		s := newSheet[index.Entry](out, nil, listKeys)
 		notes, err := q.matches(lines, s.add)
 		if err != nil {
 			return err
@@ -53,6 +53,10 @@ func Members(w io.Writer, entries []*index.Entry) error {
 	}
 	return table.write(w, append(new(Query).notes(c), "For the report on one: jobwire "+entries[0].ID))
 }
+
+const listKeys = `cluster id raw_id attempt name user account partition state start end nodes node_count path witnesses confidence
+	rdma_bytes ethernet_bytes ipoib_bytes estimated caveats captured programs mpi pml btl osc settings warnings notes odd_nodes
+	node_hours fallback cause all_clear libraries failed savable_node_hours`
 
 const likelyMark, failedMark = "*", "!"
 

@@ -64,7 +64,7 @@ func checkSuspects(t *testing.T, lines Index, want map[health.Reason]string) map
 		}
 	}
 	for _, reason := range health.Reasons {
-		if hostlist.Fold(got[reason]) != hostlist.Fold(expand(want[reason])) {
+		if hostlist.Fold(got[reason]) != hostlist.Fold(hostlist.Names(want[reason])) {
 			var table strings.Builder
 			err := Nodes(Output{Format: "table", Rows: &table}, lines, &Query{}, NodesOptions{})
 			t.Errorf("%s: got %q, want %q (%v)\n%s", reason, hostlist.Fold(got[reason]), want[reason], err, &table)
@@ -146,7 +146,7 @@ func TestMonth(t *testing.T) {
 
 		want := map[health.Reason]string{health.Down: hostlist.Fold(racked), health.Slow: nodeName(slow), health.Errors: nodeName(flapping)}
 		nodes := checkSuspects(t, lines, want)
-		if len(nodes) != 1000 || len(expand(want[health.Down])) < 38 {
+		if len(nodes) != 1000 || len(hostlist.Names(want[health.Down])) < 38 {
 			t.Errorf("%d nodes, of which %s ran a job while they were down", len(nodes), want[health.Down])
 		}
 		for name, day := range map[string]float64{nodeName(slow): 0, nodeName(flapping): 21, racked[0]: rackDay} {

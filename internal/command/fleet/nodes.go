@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -58,7 +57,7 @@ func Nodes(out Output, lines Index, q *Query, o NodesOptions) error {
 	for _, n := range nodes {
 		rows = append(rows, newNodeRow(n))
 	}
-	return writeSheet(out, layout[nodeRow]{csv: nodeCSV}, rows, notes)
+	return writeSheet(out, nil, "cluster node suspect current jobs fallbacks reasons since evidence", rows, notes)
 }
 
 func (q *Query) chosenNodes(report health.Report) (nodes, unclear []*health.Node) {
@@ -123,16 +122,4 @@ func newNodeRow(n *health.Node) *nodeRow {
 	}
 	row.Reasons, row.Evidence = slices.Compact(row.Reasons), record.Known(strings.Join(texts, "; "))
 	return row
-}
-
-var nodeCSV = []column[nodeRow]{
-	text("cluster", func(r *nodeRow) string { return r.Cluster }),
-	text("node", func(r *nodeRow) string { return r.Name }),
-	text("suspect", func(r *nodeRow) string { return strconv.FormatBool(r.Suspect) }),
-	text("current", func(r *nodeRow) string { return strconv.FormatBool(r.Current) }),
-	number("jobs", func(r *nodeRow) int { return r.Jobs }),
-	number("fallbacks", func(r *nodeRow) int { return r.Fallbacks }),
-	text("reasons", func(r *nodeRow) string { return strings.Join(r.Reasons, " ") }),
-	text("since", func(r *nodeRow) string { return timestamp(r.Since) }),
-	text("evidence", func(r *nodeRow) string { return record.Or(r.Evidence, "") }),
 }

@@ -11,6 +11,7 @@ import (
 
 	"jobwire/internal/command/fleet/health"
 	"jobwire/internal/record"
+	"jobwire/internal/slurm/hostlist"
 )
 
 type (
@@ -21,7 +22,7 @@ type (
 
 // on plants a fault in some nodes, for some days.
 func on(hosts string, from, to float64, fault func(n *simNode)) nodeFault {
-	names := expand(hosts)
+	names := hostlist.Names(hosts)
 	return func(n *simNode, day float64) {
 		if from <= day && day < to && slices.Contains(names, nodeName(n.number)) {
 			fault(n)

@@ -63,5 +63,5 @@ func summarisePorts(out Output, lines Index, q *Query) error {
 		number("Congestion", func(t *portTally) uint64 { return t.Congestion }),
 		text("Last job", func(t *portTally) string { return t.LastJob }),
 	}
-	return writeSheet(out, layout[portTally]{columns, asKeys(columns)}, rows, notes)
+	return writeSheet(out, columns, "node port jobs link loss congestion last_job", rows, notes)
 }

@@ -86,7 +86,7 @@ func (q *Query) inScope(e *index.Entry) bool {
 		(allows(q.Users, record.Or(e.User, "")) || e.UID != nil && allows(q.Users, strconv.FormatUint(uint64(*e.UID), 10))) &&
 		allows(q.Accounts, record.Or(e.Account, "")) && allows(q.Partitions, record.Or(e.Partition, "")) &&
 		allows(q.Names, record.Or(e.Name, "")) && q.hasState(e) &&
-		(q.Nodes == nil || slices.ContainsFunc(expand(e.Nodes), func(name string) bool { return q.Nodes[name] }))
+		(q.Nodes == nil || slices.ContainsFunc(hostlist.Names(e.Nodes), func(name string) bool { return q.Nodes[name] }))
 }
 
 func (q *Query) hasOutcome(e *index.Entry) bool {
@@ -99,12 +99,6 @@ func hasFinding(e *index.Entry, id string) bool {
 }
 
 func allows(list []string, value string) bool { return len(list) == 0 || slices.Contains(list, value) }
-
-// expand is for the lists in an entry, which hostlist.Fold wrote.
-func expand(list string) []string {
-	names, _ := hostlist.Expand(list)
-	return names
-}
 
 // coverage is what an answer rests on.
 type coverage struct {

@@ -39,9 +39,6 @@ func number[T any, N int | uint64](name string, value func(*T) N) column[T] {
 	return column[T]{name, true, func(row *T) string { return strconv.FormatUint(uint64(value(row)), 10) }}
 }
 
-// layout is the columns of one kind of row. JSON needs none: it is the row itself.
-type layout[T any] struct{ table, csv []column[T] }
-
 // sheet takes rows. JSON and CSV stream; a table waits for its widths.
 type sheet[T any] struct {
 	out     Output
@@ -52,14 +49,15 @@ type sheet[T any] struct {
 	table   screen.Table
 }
 
-func newSheet[T any](out Output, l layout[T]) *sheet[T] {
-	s := &sheet[T]{out: out, columns: l.table, rows: bufio.NewWriter(out.Rows)}
+// newSheet takes the columns of the table, and the keys of JSON that CSV has.
+func newSheet[T any](out Output, table []column[T], keys string) *sheet[T] {
+	s := &sheet[T]{out: out, columns: table, rows: bufio.NewWriter(out.Rows)}
 	switch out.Format {
 	case "json":
 		s.json = json.NewEncoder(s.rows)
 		return s
 	case "csv":
-		s.csv, s.columns = csv.NewWriter(s.rows), l.csv
+		s.csv, s.columns = csv.NewWriter(s.rows), csvColumns[T](keys)
 	}
 	var heading []string
 	for i, c := range s.columns {
@@ -120,8 +118,8 @@ func writeNotes(w io.Writer, notes []string) {
 	}
 }
 
-func writeSheet[T any](out Output, l layout[T], rows []*T, notes []string) error {
-	s := newSheet(out, l)
+func writeSheet[T any](out Output, table []column[T], keys string, rows []*T, notes []string) error {
+	s := newSheet(out, table, keys)
 	for _, row := range rows {
 		if err := s.add(row); err != nil {
 			return err
@@ -150,11 +148,4 @@ func hours(h *float64) string {
 		return "<0.1"
 	}
 	return strconv.FormatFloat(*h, 'f', 1, 64)
-}
-
-func exactHours(h *float64) string {
-	if h == nil {
-		return ""
-	}
-	return strconv.FormatFloat(*h, 'f', -1, 64)
 }

@@ -20,7 +20,7 @@ type trait struct {
 }
 
 var traits = []trait{
-	{name: "node", heading: "Node", compared: true, values: func(e *index.Entry) []string { return expand(e.Nodes) }},
+	{name: "node", heading: "Node", compared: true, values: func(e *index.Entry) []string { return hostlist.Names(e.Nodes) }},
 	{name: "user", heading: "User", compared: true, values: func(e *index.Entry) []string { return one(e.User) }},
 	{name: "account", heading: "Account", compared: true, values: func(e *index.Entry) []string { return one(e.Account) }},
 	{name: "partition", heading: "Partition", compared: true, values: func(e *index.Entry) []string { return one(e.Partition) }},
@@ -66,7 +66,7 @@ func (t trait) share(e *index.Entry, hours *float64) *float64 {
 func (t trait) warned(e *index.Entry) func(value string) bool {
 	switch t.name {
 	case "node":
-		odd := expand(e.OddNodes)
+		odd := hostlist.Names(e.OddNodes)
 		slices.Sort(odd)
 		return func(node string) bool { _, found := slices.BinarySearch(odd, node); return found }
 	case "finding":
@@ -102,7 +102,7 @@ func Summary(out Output, lines Index, q *Query, by string) error {
 		return err
 	}
 	rows := g.rows()
-	return writeSheet(out, tallyLayout(g.by, rows), rows, notes)
+	return writeSheet(out, tallyColumns(g.by, rows), tallyKeys, rows, notes)
 }
 
 // groups is a tally for each value of a trait, and one under "" for the jobs whose value is unknown.

@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"jobwire/internal/record"
 	"jobwire/internal/report/screen"
@@ -106,9 +105,13 @@ func (t *tally) round() {
 	}
 }
 
-// tallyLayout gives the table a column for NVLink and for savable hours only if a row has some.
-func tallyLayout(by trait, rows []*tally) layout[tally] {
-	counts := []column[tally]{
+const tallyKeys = `by value jobs captured rdma tcp mixed local unknown warned fallbacks node_hours fallback_node_hours
+	rdma_node_hours tcp_node_hours mixed_node_hours nvlink savable_node_hours`
+
+// tallyColumns has one for NVLink and one for savable hours only if a row has some.
+func tallyColumns(by trait, rows []*tally) []column[tally] {
+	table := []column[tally]{
+		text(by.heading, func(t *tally) string { return screen.Clip(record.Or(t.Value, unknown), 40) }),
 		number("Jobs", func(t *tally) int { return t.Jobs }),
 		number("Captured", func(t *tally) int { return t.Captured }),
 		number("RDMA", func(t *tally) int { return t.RDMA }),
@@ -117,43 +120,15 @@ func tallyLayout(by trait, rows []*tally) layout[tally] {
 		number("Local", func(t *tally) int { return t.Local }),
 		number("Unknown", func(t *tally) int { return t.Unknown }),
 		number("Warned", func(t *tally) int { return t.Warned }),
+		{"Node-h", true, func(t *tally) string { return hours(t.NodeHours) }},
+		{"Fallback-h", true, func(t *tally) string { return hours(t.FallbackHours) }},
 	}
-	table := append([]column[tally]{
-		text(by.heading, func(t *tally) string { return screen.Clip(record.Or(t.Value, unknown), 40) }),
-	}, counts...)
-	csv := append([]column[tally]{
-		text("by", func(t *tally) string { return t.By }),
-		text("value", func(t *tally) string { return record.Or(t.Value, "") }),
-	}, asKeys(counts)...)
 	if slices.ContainsFunc(rows, func(t *tally) bool { return t.NVLink > 0 }) {
 		table = slices.Insert(table, 4, number("NVLink", func(t *tally) int { return t.NVLink }))
 	}
-	table = append(table,
-		column[tally]{"Node-h", true, func(t *tally) string { return hours(t.NodeHours) }},
-		column[tally]{"Fallback-h", true, func(t *tally) string { return hours(t.FallbackHours) }})
 	if slices.ContainsFunc(rows, func(t *tally) bool { return t.SavableHours != nil }) {
 		most := func(t *tally) string { return hours(cmp.Or(t.SavableHours, t.FallbackHours)) }
 		table = append(table, column[tally]{"Savable-h", true, most})
 	}
-	return layout[tally]{
-		table: table,
-		csv: append(csv,
-			number("fallbacks", func(t *tally) int { return t.Fallbacks }),
-			text("node_hours", func(t *tally) string { return exactHours(t.NodeHours) }),
-			text("fallback_node_hours", func(t *tally) string { return exactHours(t.FallbackHours) }),
-			text("rdma_node_hours", func(t *tally) string { return exactHours(t.RDMAHours) }),
-			text("tcp_node_hours", func(t *tally) string { return exactHours(t.TCPHours) }),
-			text("mixed_node_hours", func(t *tally) string { return exactHours(t.MixedHours) }),
-			number("nvlink", func(t *tally) int { return t.NVLink }),
-			text("savable_node_hours", func(t *tally) string { return exactHours(t.SavableHours) })),
-	}
-}
-
-// asKeys renames a table's columns to the keys of JSON.
-func asKeys[T any](columns []column[T]) (renamed []column[T]) {
-	for _, c := range columns {
-		c.name = strings.ToLower(strings.ReplaceAll(c.name, " ", "_"))
-		renamed = append(renamed, c)
-	}
-	return renamed
+	return table
 }

@@ -9,34 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"time"
-
-	"jobwire/internal/evidence"
 )
-
-// subfolders lists the folders in one. Through "NAME/." a FIFO cannot block.
-func subfolders(folder string) (names []string) {
-	entries, _ := os.ReadDir(folder + "/.") // what cannot be read holds no evidence
-	for _, entry := range entries {
-		if entry.IsDir() {
-			names = append(names, entry.Name())
-		}
-	}
-	return names
-}
-
-// spanLaunches gives a node the earliest and the latest counters that its launches have.
-func spanLaunches(node *evidence.Report) {
-	slices.SortStableFunc(node.Launches, func(a, b evidence.Launch) int { return a.Start.Compare(b.Start) })
-	for i := range node.Launches {
-		l := &node.Launches[i]
-		if l.Before != nil && node.Before == nil {
-			node.Opened, node.Before = l.Before.Time, l.Before
-		}
-		if l.After != nil && !l.After.Time.Before(node.Closed) {
-			node.Closed, node.After = l.After.Time, l.After
-		}
-	}
-}
 
 // FolderPrefix starts the names of the capture folders that `jobwire run` makes in a job.
 func FolderPrefix(rawID string) string { return ".jobwire-" + rawID + "-" }
@@ -45,8 +18,10 @@ func FolderPrefix(rawID string) string { return ".jobwire-" + rawID + "-" }
 func findRuns(rawID string, uid uint32, start time.Time, dirs ...string) (folders []string) {
 	var found []os.FileInfo
 	for _, dir := range dirs {
-		for _, name := range subfolders(dir) {
-			if !strings.HasPrefix(name, FolderPrefix(rawID)) {
+		entries, _ := os.ReadDir(dir + "/.") // What cannot be read holds no evidence, and in this form a FIFO cannot block.
+		for _, entry := range entries {
+			name := entry.Name()
+			if !entry.IsDir() || !strings.HasPrefix(name, FolderPrefix(rawID)) {
 				continue
 			}
 			info, err := os.Lstat(filepath.Join(dir, name))

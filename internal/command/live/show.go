@@ -9,7 +9,6 @@ import (
 
 	"jobwire/annotate"
 	"jobwire/internal/config"
-	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm"
 	"jobwire/internal/store"
@@ -61,17 +60,10 @@ func Record(ctx context.Context, id slurm.JobID, cluster string) (*record.Record
 	if err != nil {
 		return nil, UnseenError{err}
 	}
-	for i := range in.Reports {
-		in.Reports[i].Gaps = in.Reports[i].RunningGaps()
+	others := neighbours(ctx, commands, job) // More may have run before, or be hidden from the user, so none is not known.
+	for i, r := range in.Reports {
+		in.Reports[i].Gaps, in.Reports[i].SharedJobs = r.RunningGaps(), record.Known(others[r.Name])
 	}
-	countNeighbours(in.Reports, neighbours(ctx, commands, job))
 	in.Generated = time.Now()
 	return new(annotate.Record(in)), nil
-}
-
-// countNeighbours says where other jobs run now. Others may have run before, or be hidden from the user, so none is not known.
-func countNeighbours(reports []evidence.Report, jobs map[string]int) {
-	for i := range reports {
-		reports[i].SharedJobs = record.Known(jobs[reports[i].Name])
-	}
 }

@@ -79,8 +79,7 @@ func neighbours(ctx context.Context, commands slurm.Commands, job *runningJob) m
 	rows, _ := commands.Squeue(ctx, []string{"JobID", "NodeList"}, "--states=RUNNING", "--nodelist="+hostlist.Fold(job.nodes))
 	jobs := map[string]int{}
 	for _, row := range rows {
-		nodes, _ := hostlist.Expand(row[1])
-		for _, node := range nodes {
+		for _, node := range hostlist.Names(row[1]) {
 			if row[0] != fmt.Sprint(job.RawID) {
 				jobs[node]++
 			}

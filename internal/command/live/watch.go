@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -90,7 +91,7 @@ func (w *Watch) look(now time.Time) *record.Record {
 		}
 		in := w.Input
 		in.Generated, in.Reports = now, launches[id]
-		w.over[id] = ended(in.Reports)
+		w.over[id] = evidence.Complete(in.Reports) && !evidence.Running(in.Reports)
 		if len(in.Reports) < 2 && in.Allocated == nil {
 			continue
 		}
@@ -113,28 +114,12 @@ func byLaunch(reports []evidence.Report) map[string][]evidence.Report {
 	launches := map[string][]evidence.Report{}
 	for _, node := range reports {
 		for _, l := range node.Launches {
-			if l.After == nil {
-				l.After = l.Before // it shows no bytes yet, but the node's adapters
-			}
-			own := evidence.Report{Name: node.Name, Launches: []evidence.Launch{l}}
-			spanLaunches(&own)
+			l.After = cmp.Or(l.After, l.Before) // it shows no bytes yet, but the node's adapters
+			own := evidence.Report{Name: node.Name, Before: l.Before, After: l.After, Launches: []evidence.Launch{l}}
 			launches[l.ID] = append(launches[l.ID], own)
 		}
 	}
 	return launches
-}
-
-// ended reports whether all ranks of a launch were seen to end.
-func ended(reports []evidence.Report) bool {
-	unseen := reports[0].Launches[0].Size
-	for _, node := range reports {
-		l := &node.Launches[0]
-		if l.End.IsZero() {
-			return false
-		}
-		unseen -= len(l.Ranks)
-	}
-	return unseen == 0
 }
 
 // onTCP reports whether the record of one launch is certain that some of its ranks reach other nodes by TCP alone.

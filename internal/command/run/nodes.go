@@ -19,56 +19,27 @@ const settle = time.Second
 
 // collect returns a report for each node that wrote to the capture folder, and the ranks' logs. It calls progress for each.
 func collect(folder string, isLauncher bool, progress func()) (reports []evidence.Report, logs []evidence.Log) {
-	running := func(r evidence.Report) bool {
-		return slices.ContainsFunc(r.Launches, func(l evidence.Launch) bool { return l.End.IsZero() })
-	}
+	hasLaunches := func(r evidence.Report) bool { return r.Launches != nil }
 	for end := time.Now().Add(settle); ; time.Sleep(20 * time.Millisecond) {
 		reports, logs = watch.ReadRuns([]string{folder}, true, progress)
-		whole := complete(reports) || !isLauncher && !hasLaunches(reports)
-		if whole && !slices.ContainsFunc(reports, running) || time.Now().After(end) {
+		whole := evidence.Complete(reports) || !isLauncher && !slices.ContainsFunc(reports, hasLaunches)
+		if whole && !evidence.Running(reports) || time.Now().After(end) {
 			return reports, logs
 		}
 	}
 }
 
-func hasLaunches(reports []evidence.Report) bool {
-	return slices.ContainsFunc(reports, func(r evidence.Report) bool { return r.Launches != nil })
-}
-
-// complete reports whether there were launches, and every rank of each was seen.
-func complete(reports []evidence.Report) bool {
-	unseen := map[string]int{}
-	for _, r := range reports {
-		for _, l := range r.Launches {
-			if _, ok := unseen[l.ID]; !ok {
-				unseen[l.ID] = l.Size
-			}
-			unseen[l.ID] -= len(l.Ranks)
-		}
-	}
-	for _, n := range unseen {
-		if n != 0 {
-			return false
-		}
-	}
-	return len(unseen) > 0
-}
-
 // allocated returns the nodes that a command ran on, or nil if that is not known.
 // A command that is not itself a launcher may have made launches that were not seen.
 func allocated(reports []evidence.Report, isLauncher bool, env environ.Env) []string {
-	job, _ := hostlist.Expand(env.Get("SLURM_JOB_NODELIST")) // nil outside Slurm
+	job := hostlist.Names(env.Get("SLURM_JOB_NODELIST"))
 	if env.Get("SLURM_HET_SIZE") != "" {
 		job = nil // that was the first component's
 		for i := 0; env.Get("SLURM_JOB_NODELIST_HET_GROUP_"+strconv.Itoa(i)) != ""; i++ {
-			more, _ := hostlist.Expand(env.Get("SLURM_JOB_NODELIST_HET_GROUP_" + strconv.Itoa(i)))
-			job = append(job, more...)
+			job = append(job, hostlist.Names(env.Get("SLURM_JOB_NODELIST_HET_GROUP_"+strconv.Itoa(i)))...)
 		}
 	}
-	if !complete(reports) {
-		if len(job) == 0 {
-			return nil
-		}
+	if !evidence.Complete(reports) {
 		return job
 	}
 	if len(reports) == 1 && !isLauncher && len(job) != 1 {

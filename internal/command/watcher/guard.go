@@ -85,8 +85,8 @@ func (g *guard) read() []evidence.Report {
 }
 
 func (g *guard) follow() {
-	defer func() { _ = recover() }()              // a bug here must not end the watcher
-	nodes, _ := hostlist.Expand(g.spec.Job.Nodes) // without them, no launch is known to span them
+	defer func() { _ = recover() }() // a bug here must not end the watcher
+	nodes := hostlist.Names(g.spec.Job.Nodes)
 	w := &live.Watch{
 		Read: g.read, Input: annotate.Input{Mode: record.ModeHooks, Allocated: nodes, FabricDevices: g.spec.Config.FabricDevices},
 		Require: true,

@@ -10,8 +10,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/goccy/go-json"
@@ -85,11 +83,5 @@ func becomeUser(r Request) error {
 		return nil
 	}
 	list, _ := exec.Command("/usr/bin/id", "-G", "--", r.Job.User).Output() // Without it, the job's own group has to do.
-	var groups []int
-	for word := range strings.FieldsSeq(string(list)) {
-		if gid, err := strconv.Atoi(word); err == nil {
-			groups = append(groups, gid)
-		}
-	}
-	return privilege.Drop(r.Job.UID, r.GID, groups)
+	return privilege.Drop(r.Job.UID, r.GID, string(list))
 }

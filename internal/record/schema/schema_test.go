@@ -58,7 +58,7 @@ func TestRecordsOfTheFirstRelease(t *testing.T) {
 		if err != nil {
 			t.Errorf("%s as stored: %v", path, err)
 		}
-		r, err := record.Decode(stored)
+		r, err := record.Read(bytes.NewReader(stored))
 		var shown bytes.Buffer
 		if err != nil || record.Encode(&shown, &r) != nil {
 			t.Fatal(err)

@@ -37,6 +37,12 @@ func Expand(list string) ([]string, error) {
 	return names, nil
 }
 
+// Names is Expand for a list that Slurm or Fold wrote. One that cannot be expanded has no names.
+func Names(list string) []string {
+	names, _ := Expand(list)
+	return names
+}
+
 // piece is some text of a name, and the numbers in brackets that follow it, if any.
 type piece struct {
 	text  string

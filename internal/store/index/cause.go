@@ -75,7 +75,7 @@ func causeOf(r *record.Record, fallback bool) *Cause {
 	if len(f.Evidence) > 0 {
 		c.Evidence = clipped(&f.Evidence[0].Text, maxValue)
 	}
-	if names, _ := hostlist.Expand(record.Or(f.Hosts, "")); len(names) > 0 && len(names) < len(r.Nodes) {
+	if names := hostlist.Names(record.Or(f.Hosts, "")); len(names) > 0 && len(names) < len(r.Nodes) {
 		c.Nodes = f.Hosts
 	}
 	return c
@@ -96,7 +96,7 @@ func oddNodes(r *record.Record) string {
 		if f.Severity == record.Info || len(f.CausedBy) > 0 || f.AboutEvidence() || isJobsOwn(f.ID) {
 			continue
 		}
-		if names, _ := hostlist.Expand(record.Or(f.Hosts, "")); 2*len(names) <= len(r.Nodes) {
+		if names := hostlist.Names(record.Or(f.Hosts, "")); 2*len(names) <= len(r.Nodes) {
 			odd = append(odd, names...)
 		}
 	}

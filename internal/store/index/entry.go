@@ -222,14 +222,5 @@ func known[T any](list *[]string, source []T) {
 	}
 }
 
-// CaveatNames returns the caveats as text.
-func (e *Entry) CaveatNames() []string {
-	var names []string
-	for _, caveat := range e.Caveats {
-		names = append(names, string(caveat))
-	}
-	return names
-}
-
 // Likely reports whether there is a path, and it was deduced rather than shown.
 func (e *Entry) Likely() bool { return e.Confidence == record.Likely && e.Path != record.PathUnknown }

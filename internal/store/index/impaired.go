@@ -33,7 +33,7 @@ func impaired(r *record.Record) []Impaired {
 		if f.Severity == record.Info || f.ID != PacketsLost && f.ID != LinkCongested {
 			continue
 		}
-		names, _ := hostlist.Expand(record.Or(f.Hosts, ""))
+		names := hostlist.Names(record.Or(f.Hosts, ""))
 		slices.Sort(names)
 		for _, node := range r.Nodes {
 			_, named := slices.BinarySearch(names, record.Or(node.Name, ""))

@@ -49,8 +49,7 @@ func (e *Entry) migrate() {
 
 // oddButForErrors returns the nodes that stood out for something else than link errors.
 func (e *Entry) oddButForErrors() string {
-	names, _ := hostlist.Expand(e.OddNodes)
-	return hostlist.Fold(slices.DeleteFunc(names, func(name string) bool {
+	return hostlist.Fold(slices.DeleteFunc(hostlist.Names(e.OddNodes), func(name string) bool {
 		return e.HasWarning("link-errors") && slices.ContainsFunc(e.Ports, func(p Port) bool { return p.Node == name && p.Link > 0 })
 	}))
 }

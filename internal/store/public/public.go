@@ -86,8 +86,7 @@ func (j *job) device(name string) string {
 }
 
 func (j *job) hosts(list string) string {
-	names, _ := hostlist.Expand(list)
-	return hostlist.Fold(slices.DeleteFunc(names, func(name string) bool { return !j.nodes[name] }))
+	return hostlist.Fold(slices.DeleteFunc(hostlist.Names(list), func(name string) bool { return !j.nodes[name] }))
 }
 
 // launch numbers the launches whose id has more than numbers, as PMIx's has the launcher's name.

@@ -91,7 +91,7 @@ func TestTheVerdictComponentsBytesAndFindingsStayPublic(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r, err := record.Decode(data)
+	r, err := record.Read(bytes.NewReader(data))
 	if err != nil {
 		t.Fatal(err)
 	}

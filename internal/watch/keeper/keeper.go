@@ -19,6 +19,7 @@ import (
 	"jobwire/internal/hook"
 	"jobwire/internal/hook/spool"
 	"jobwire/internal/hook/supervise"
+	"jobwire/internal/slurm/hostlist"
 	"jobwire/internal/watch/jobcounters"
 )
 
@@ -77,7 +78,7 @@ func (k *keeper) startCounter(window spool.Window) *jobcounters.Counter {
 }
 
 func (k *keeper) prepare(w spool.Window) {
-	k.nodes = k.NodeCount()
+	k.nodes = cmp.Or(len(hostlist.Names(w.Job.Nodes)), 2) // Slurm may not tell the nodes.
 	k.spec = Spec{
 		Job: w.Job, GID: k.Getenv("SLURM_JOB_GID"), SLUID: k.Getenv("SLURM_JOB_SLUID"), Node: w.Node, OneNode: k.nodes == 1,
 		OnRequest: slices.Contains(w.Gaps, evidence.GapSmallJob), Listens: k.Listener != nil, Config: k.Config,
@@ -122,7 +123,7 @@ func (k *keeper) follow(epilog <-chan int) int {
 		k.awaitEnd()
 		close(over)
 	}()
-	var groups <-chan []int
+	var groups <-chan string
 	var reports <-chan saved
 	// A reader needs the user's groups, which only a process of the job shows. On a node that stays idle, one without them
 	// keeps the timeline until then.

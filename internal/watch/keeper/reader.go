@@ -2,7 +2,6 @@ package keeper
 
 import (
 	"bufio"
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -19,6 +18,7 @@ import (
 	"jobwire/internal/capture/attach"
 	"jobwire/internal/capture/launcher"
 	"jobwire/internal/config"
+	"jobwire/internal/environ"
 	"jobwire/internal/evidence"
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/process"
@@ -28,7 +28,7 @@ import (
 type Spec struct {
 	Job                evidence.Job
 	GID                string
-	Groups             []int
+	Groups             string // Spaces part their ids.
 	SLUID, Node        string
 	OneNode, OnRequest bool
 	Listens            bool
@@ -178,20 +178,18 @@ func serveOpens(c attach.Conn, uid uint32) {
 func ownedBy(pid int, uid uint32) bool {
 	var stat unix.Stat_t
 	dir := "/proc/" + strconv.Itoa(pid)
-	return pid > 0 && unix.Stat(dir+"/mem", &stat) == nil && stat.Uid == uid && bytes.Contains(status(pid), uidLine(uid))
+	return pid > 0 && unix.Stat(dir+"/mem", &stat) == nil && stat.Uid == uid && runsAs(environ.StatusOf(pid), uid)
 }
 
-func status(pid int) []byte {
-	text, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status") // it may have ended
-	return text
+// runsAs reports whether all four of a process's user ids are one user's.
+func runsAs(status environ.Status, uid uint32) bool {
+	return status.Field("Uid") == fmt.Sprintf("%d\t%[1]d\t%[1]d\t%[1]d", uid)
 }
-
-func uidLine(uid uint32) []byte { return fmt.Appendf(nil, "\nUid:\t%d\t%[1]d\t%[1]d\t%[1]d\n", uid) }
 
 // awaitGroups sends the supplementary groups of the first process of the job's user. For a job that is watched only on request,
 // it waits for the request first.
-func (k *keeper) awaitGroups() <-chan []int {
-	found, uid, onRequest := make(chan []int, 1), k.spec.Job.UID, k.spec.OnRequest
+func (k *keeper) awaitGroups() <-chan string {
+	found, uid, onRequest := make(chan string, 1), k.spec.Job.UID, k.spec.OnRequest
 	listener := []unix.PollFd{{Fd: -1, Events: unix.POLLIN}}
 	if k.Listener != nil {
 		listener[0].Fd = int32(k.Listener.Fd())
@@ -203,8 +201,8 @@ func (k *keeper) awaitGroups() <-chan []int {
 				_, _ = unix.Poll(listener, -1) // an interrupted poll is repeated
 			}
 			for _, pid := range table.Update(func(int) {}) {
-				if text := status(pid); bytes.Contains(text, uidLine(uid)) {
-					found <- groupsIn(text)
+				if status := environ.StatusOf(pid); runsAs(status, uid) {
+					found <- status.Field("Groups")
 					return
 				}
 			}
@@ -212,16 +210,4 @@ func (k *keeper) awaitGroups() <-chan []int {
 		}
 	}()
 	return found
-}
-
-func groupsIn(status []byte) []int {
-	_, rest, _ := bytes.Cut(status, []byte("\nGroups:"))
-	line, _, _ := bytes.Cut(rest, []byte("\n"))
-	groups := []int{}
-	for field := range bytes.FieldsSeq(line) {
-		if gid, err := strconv.Atoi(string(field)); err == nil {
-			groups = append(groups, gid)
-		}
-	}
-	return groups
 }

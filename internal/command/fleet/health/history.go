@@ -80,7 +80,7 @@ func (h *History) Add(e *index.Entry) {
 	number := h.addJob(e, result)
 	usual, others := h.profiles.of(e)
 	someFabric := others != nil && e.HasWarning("tcp-fallback")
-	for _, name := range expand(e.Nodes) {
+	for _, name := range hostlist.Names(e.Nodes) {
 		n := nodes[name]
 		if n == nil {
 			n = &node{Node: Node{Cluster: strings.Clone(e.Cluster), Name: strings.Clone(name), Faults: []Fault{}}}
@@ -184,10 +184,4 @@ func (v *varints) next() uint64 {
 	value, size := binary.Uvarint(*v)
 	*v = (*v)[size:]
 	return value
-}
-
-// expand is for the lists in an entry, which hostlist.Fold wrote.
-func expand(list string) []string {
-	names, _ := hostlist.Expand(list)
-	return names
 }

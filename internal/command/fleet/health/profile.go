@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"jobwire/internal/record"
+	"jobwire/internal/slurm/hostlist"
 	"jobwire/internal/store/index"
 )
 
@@ -63,7 +64,7 @@ func (p *profiles) of(e *index.Entry) (usual int32, others map[string]int32) {
 	if others == nil {
 		others = map[string]int32{}
 	}
-	for _, name := range expand(*e.Cause.Nodes) {
+	for _, name := range hostlist.Names(*e.Cause.Nodes) {
 		if !p.all[others[name]].some(func(c condition) bool { return c.state != "" }) {
 			others[name] = noneActive
 		}
@@ -80,7 +81,7 @@ func (p *profiles) read(e *index.Entry) (usual int32, others map[string]int32) {
 		if others == nil {
 			others = make(map[string]int32, min(e.NodeCount, chunk))
 		}
-		for _, name := range expand(*link.Nodes) {
+		for _, name := range hostlist.Names(*link.Nodes) {
 			others[name] = number
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"jobwire/internal/record"
+	"jobwire/internal/slurm/hostlist"
 	"jobwire/internal/store/index"
 )
 
@@ -34,7 +35,7 @@ func outcomeOf(e *index.Entry) (result outcome, named map[string]bool) {
 	}
 	var names []string
 	if e.Cause != nil {
-		names = expand(record.Or(e.Cause.Nodes, ""))
+		names = hostlist.Names(record.Or(e.Cause.Nodes, ""))
 	}
 	if len(names) > 0 {
 		named = map[string]bool{}
