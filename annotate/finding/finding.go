@@ -51,7 +51,7 @@ func (j *Job) Findings() []record.Finding {
 	twins := map[twinKey]*linked{}
 	for _, l := range j.launches {
 		for _, f := range link(l.withEnding(apply(launchRules, l, l))) {
-			if l.Negligible && f.Severity != record.Error && !f.Entry.WithinNode() {
+			if l.Negligible && f.Severity != record.Error && !advice.Is(f.ID, advice.WithinNode) {
 				continue
 			}
 			// One that another launch had too is kept once.
@@ -104,7 +104,7 @@ func (l *launch) superseded(where []observation) bool {
 // canCause follows the catalogue. What is harmless causes nothing harmful, and what stopped one library did not stop another.
 func (f *linked) canCause(effect *linked) bool {
 	return slices.Contains(effect.Entry.Causes, f.Entry.ID) && (f.Severity == record.Info) == (effect.Severity == record.Info) &&
-		(f.library == effect.library || f.Entry.AboutNode() || f.rests == evidence.RunFailed || effect.rests == evidence.RunFailed)
+		(f.library == effect.library || advice.Is(f.ID, advice.AboutNode) || f.rests == evidence.RunFailed || effect.rests == evidence.RunFailed)
 }
 
 // link ties effects to their causes.

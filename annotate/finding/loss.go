@@ -149,7 +149,7 @@ func connectionsLose(j *Job) *diagnosis {
 	var faults []fault
 	for _, r := range j.routes() {
 		if lossy(r.Segments) {
-			all.Sent, all.Retransmitted = all.Sent+r.Sent, all.Retransmitted+r.Retransmitted
+			all = all.Plus(r.Segments)
 			text := fmt.Sprintf("%d of %d TCP segments to %s were sent again", r.Retransmitted, r.Sent, r.to)
 			faults = append(faults, fault{r, float64(r.Retransmitted), text})
 		}

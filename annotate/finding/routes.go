@@ -30,7 +30,7 @@ func processes(report *evidence.Report) iter.Seq[*evidence.Process] {
 // Segments sums the TCP segments that the ranks of a node sent to other nodes.
 func Segments(report *evidence.Report) (sum evidence.Segments) {
 	for p := range processes(report) {
-		sum.Sent, sum.Retransmitted = sum.Sent+p.Segments.Sent, sum.Retransmitted+p.Segments.Retransmitted
+		sum = sum.Plus(p.Segments)
 	}
 	return sum
 }
@@ -84,7 +84,7 @@ func (j *Job) routes() (all []*route) {
 }
 
 func (r *route) add(p *evidence.Process, peer evidence.Peer, end time.Time) {
-	r.Sent, r.Retransmitted = r.Sent+peer.Segments.Sent, r.Retransmitted+peer.Segments.Retransmitted
+	r.Segments = r.Plus(peer.Segments)
 	if p.Looks >= advice.FewestLooks {
 		r.backlog = max(r.backlog, min(1, float64(peer.Backlogged)/float64(p.Looks)))
 	}

@@ -14,7 +14,7 @@ func listCommand() *cli.Command {
 		Description: selectionHelp,
 		Flags:       selectionFlags(),
 		Action: func(c *cli.Context) error {
-			softMemoryLimit()
+			softMemoryLimit(64)
 			return withSelection(c, fleet.List)
 		},
 	}

@@ -112,7 +112,7 @@ func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely boo
 		"{library}", cmp.Or(setup.Variant, record.Or(setup.Library, Guide{}).Title, "the library"))
 	entry, severity := Lookup(string(m.ID)), cmp.Or(m.severity, severity)
 	var lines Remedy
-	if severity != record.Info || entry.AboutEvidence() { // what is harmless needs no remedy, and one could do harm
+	if severity != record.Info || entry.Traits&AboutEvidence != 0 { // what is harmless needs no remedy, and one could do harm
 		setup.hosts = t.Hosts
 		lines = setup.Remedy(m.remedy...)
 	}
@@ -130,7 +130,7 @@ func (m Message) Tell(setup Setup, t Terms, severity record.Severity, likely boo
 	if likely || m.likely {
 		f.Confidence = record.Likely
 	}
-	return Finding{f, entry, lines, record.Blame(strings.TrimSpace(string(cmp.Or(m.blame, entry.Blame()))))}
+	return Finding{f, entry, lines, record.Blame(strings.TrimSpace(string(cmp.Or(m.blame, entry.blame()))))}
 }
 
 // Records returns the findings as the record holds them.

@@ -264,8 +264,8 @@ func TestOnlyCountersAreTaken(t *testing.T) {
 		"  Local device: mlx5_0":                           false,
 		"cannot open /sys/class/infiniband/mlx5_0: denied": false,
 	} {
-		if got := new(paste.Paste).Line([]byte(line)); got != want {
-			t.Errorf("%q: taken is %v", line, got)
+		if _, err := paste.Read(strings.NewReader(line)); (err == nil) != want {
+			t.Errorf("%q: %v", line, err)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package evidence
 
 import (
 	"cmp"
+	"hash/maphash"
 	"slices"
 
 	"jobwire/internal/ranges"
@@ -60,6 +61,28 @@ func (f *Facts) Absorb(more *Facts) {
 		}
 	}
 }
+
+// Kind is the same, within one process, for ranks that made the same choices and met the same failures, whoever their peers were.
+func (f *Facts) Kind() uint64 {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	maphash.WriteComparable(&h, [...]string{f.PML, f.MTL})
+	for _, lane := range f.Lanes {
+		maphash.WriteComparable(&h, lane)
+	}
+	for _, route := range f.Routes {
+		maphash.WriteComparable(&h, [...]any{route.BTL, route.Remote})
+	}
+	for _, window := range f.Windows {
+		maphash.WriteComparable(&h, window.OSC)
+	}
+	for _, c := range f.Clues {
+		maphash.WriteComparable(&h, Clue{Kind: c.Kind, Reason: c.Reason, Device: c.Device, Component: c.Component, Signal: c.Signal})
+	}
+	return h.Sum64()
+}
+
+var seed = maphash.MakeSeed()
 
 func union(names, more []string) []string {
 	for _, name := range more {

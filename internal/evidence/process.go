@@ -64,3 +64,11 @@ type Bytes struct {
 	Tx uint64 `json:"tx"`
 	Rx uint64 `json:"rx"`
 }
+
+// Plus returns the sum of two.
+func (b Bytes) Plus(more Bytes) Bytes { return Bytes{b.Tx + more.Tx, b.Rx + more.Rx} }
+
+// Plus returns the sum of two.
+func (s Segments) Plus(more Segments) Segments {
+	return Segments{s.Sent + more.Sent, s.Retransmitted + more.Retransmitted}
+}

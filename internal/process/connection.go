@@ -44,7 +44,7 @@ func (c *connection) update(d diagMessage) {
 		c.owner.Version++
 	}
 	more := evidence.Bytes{Tx: d.bytes.Tx - min(c.bytes.Tx, d.bytes.Tx), Rx: d.bytes.Rx - min(c.bytes.Rx, d.bytes.Rx)}
-	c.bytes, c.owner.node.sockets.moved = plus(c.bytes, more), plus(c.owner.node.sockets.moved, more)
+	c.bytes, c.owner.node.sockets.moved = c.bytes.Plus(more), c.owner.node.sockets.moved.Plus(more)
 	if c.toRank {
 		c.owner.tcp.amongRanks[c.via] += more.Tx + more.Rx
 	}
@@ -101,28 +101,20 @@ type totals struct {
 	peers                map[netip.Addr]evidence.Peer
 }
 
-func plus(a, b evidence.Bytes) evidence.Bytes {
-	return evidence.Bytes{Tx: a.Tx + b.Tx, Rx: a.Rx + b.Rx}
-}
-
-func plusSegments(a, b evidence.Segments) evidence.Segments {
-	return evidence.Segments{Sent: a.Sent + b.Sent, Retransmitted: a.Retransmitted + b.Retransmitted}
-}
-
 func (t *totals) add(c *connection) {
 	const briefSamples, maxPeers = 8, 8192
-	t.all, t.segments = plus(t.all, c.bytes), plusSegments(t.segments, c.segments)
+	t.all, t.segments = t.all.Plus(c.bytes), t.segments.Plus(c.segments)
 	if c.accepted {
-		t.accepted = plus(t.accepted, c.bytes)
+		t.accepted = t.accepted.Plus(c.bytes)
 	}
 	if c.accepted && c.closed && c.samples < briefSamples {
-		t.brief = plus(t.brief, c.bytes)
+		t.brief = t.brief.Plus(c.bytes)
 	}
 	if t.peers == nil {
 		t.peers = map[netip.Addr]evidence.Peer{}
 	}
 	if peer, known := t.peers[c.remote]; known || len(t.peers) < maxPeers {
-		peer.Segments, peer.StalledSince = plusSegments(peer.Segments, c.segments), cmp.Or(peer.StalledSince, c.stalledSince)
+		peer.Segments, peer.StalledSince = peer.Segments.Plus(c.segments), cmp.Or(peer.StalledSince, c.stalledSince)
 		peer.Backlogged, peer.InNode = max(peer.Backlogged, c.backlogged), max(peer.InNode, c.inNode)
 		t.peers[c.remote] = peer
 	}

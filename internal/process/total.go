@@ -12,7 +12,7 @@ func TotalTCP(ranks []*evidence.Process) *evidence.Bytes {
 		if p == nil || p.TCP == nil {
 			return nil
 		}
-		t.all, t.accepted, t.brief = plus(t.all, *p.TCP), plus(t.accepted, p.Accepted), plus(t.brief, p.Brief)
+		t.all, t.accepted, t.brief = t.all.Plus(*p.TCP), t.accepted.Plus(p.Accepted), t.brief.Plus(p.Brief)
 	}
 	if len(ranks) == 0 {
 		return nil

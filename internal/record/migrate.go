@@ -1,6 +1,9 @@
 package record
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // migrate brings a record of the first release to today's shape. No other code needs to know that release's records.
 func (r *Record) migrate() {
@@ -42,9 +45,11 @@ func (r *Record) launchesOf(f *Finding) []string {
 	if f.Launch != nil {
 		return []string{*f.Launch}
 	}
+	aboutEvidence := strings.Fields(`shared-node node-missing counter-unreliable capture-incomplete no-evidence osc-not-shown
+		traffic-unexplained`)
 	ids := []string{}
 	for _, l := range r.Launches {
-		if (l.Path == PathTCP || l.Path == PathMixed) && !f.AboutEvidence() {
+		if (l.Path == PathTCP || l.Path == PathMixed) && !slices.Contains(aboutEvidence, f.ID) {
 			ids = append(ids, l.ID)
 		}
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"slices"
 
+	"jobwire/internal/advice"
 	"jobwire/internal/record"
 )
 
@@ -15,6 +16,8 @@ type chain struct {
 }
 
 func harmful(f record.Finding) bool { return f.Severity != record.Info }
+
+func aboutEvidence(f *record.Finding) bool { return advice.Is(f.ID, advice.AboutEvidence) }
 
 // untangle sorts findings into problems and harmless notes, both in the record's order but for doubts, which come last.
 // Topics that caused_by links belong to one problem; a harmless topic joins one only as the cause of a harmful one.
@@ -68,7 +71,7 @@ func untangle(findings []record.Finding) (problems []chain, notes []topic) {
 func (c chain) topics() []topic { return slices.Concat(c.causes, c.effects) }
 
 // aboutEvidence reports whether the problem is only a doubt about the evidence.
-func (c chain) aboutEvidence() bool { return c.topics()[0][0].AboutEvidence() }
+func (c chain) aboutEvidence() bool { return aboutEvidence(c.topics()[0][0]) }
 
 // has reports whether the first finding of any topic passes a test.
 func (c chain) has(wanted func(*record.Finding) bool) bool {

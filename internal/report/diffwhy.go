@@ -165,7 +165,7 @@ func (p pair) findings() (summaries []string) {
 	for i := range p.slow.Findings {
 		f := &p.slow.Findings[i]
 		told := f.ID == packetsLost || f.ID == "tcp-fallback"
-		if !told && warns(p.slow, f.ID) == f && warns(p.fast, f.ID) == nil && len(f.CausedBy) == 0 && !f.AboutEvidence() {
+		if !told && warns(p.slow, f.ID) == f && warns(p.fast, f.ID) == nil && len(f.CausedBy) == 0 && !aboutEvidence(f) {
 			summaries = append(summaries, join(" ", f.Summary, tag(f)))
 		}
 	}

@@ -158,7 +158,7 @@ func (s *story) writeOtherLaunches(p *screen.Page, t topic, isCause bool) (writt
 // laterLabel opens a finding below the fix.
 func laterLabel(f *record.Finding) string {
 	switch {
-	case f.AboutEvidence():
+	case aboutEvidence(f):
 		return "Mind"
 	case f.Severity == record.Error:
 		return "Error"
@@ -179,9 +179,9 @@ func (s *story) writeNotes(p *screen.Page) {
 		f := note[0]
 		switch {
 		case f == s.lead:
-		case !f.AboutEvidence() && room == 0:
+		case !aboutEvidence(f) && room == 0:
 			named = append(named, f.ID)
-		case !f.AboutEvidence():
+		case !aboutEvidence(f):
 			room--
 			p.Entry(screen.Bold, "Note", join(" ", noteText(f), tag(f)))
 		case f.Remedy != nil && pasted:

@@ -13,7 +13,7 @@ import (
 // no path is known, the first thing that is. It returns "" where the path is the answer.
 func (s *story) opening() (text string, lead *record.Finding) {
 	lead = s.cause()
-	if lead != nil && lead.AboutEvidence() {
+	if lead != nil && aboutEvidence(lead) {
 		lead = nil
 	}
 	switch {
@@ -26,7 +26,7 @@ func (s *story) opening() (text string, lead *record.Finding) {
 	case lead != nil:
 		return hedge(lead.Summary, lead.Confidence), lead
 	}
-	if i := slices.IndexFunc(s.notes, func(t topic) bool { return !t[0].AboutEvidence() }); i >= 0 && len(s.problems) == 0 &&
+	if i := slices.IndexFunc(s.notes, func(t topic) bool { return !aboutEvidence(t[0]) }); i >= 0 && len(s.problems) == 0 &&
 		s.Producer.Mode == record.ModeExplain {
 		return noteText(s.notes[i][0]), s.notes[i][0]
 	}
@@ -68,10 +68,7 @@ func (s *story) failure(lead *record.Finding) string {
 		*s.Verdict.Blame == record.BlameNetwork && !slices.Contains(surelyNetwork, lead.ID) {
 		verb += ", likely"
 	}
-	suspect := func(f record.Finding) bool {
-		entry := advice.Lookup(f.ID)
-		return harmful(f) && entry != nil && entry.Blame() == record.BlameNetwork
-	}
+	suspect := func(f record.Finding) bool { return harmful(f) && advice.Is(f.ID, advice.Network) }
 	if !slices.Contains([]string{"out-of-memory", "rank-killed", "program-failed", "bad-buffer"}, lead.ID) ||
 		slices.ContainsFunc(s.Findings, suspect) {
 		blame.notNetwork = ""

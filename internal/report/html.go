@@ -68,6 +68,7 @@ func HTML(w io.Writer, r *record.Record, step string) error {
 		"explanation": explanation,
 		"note":        noteText,
 		"hedge":       hedge,
+		"doubt":       aboutEvidence,
 		"where":       func(f *record.Finding) string { return where(f, nodes) },
 		"evidence":    func(f *record.Finding) []record.Evidence { return first(f.Evidence, maxPageEvidence) },
 		"quote":       quote,

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"jobwire/internal/advice"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
 )
@@ -18,7 +19,7 @@ func explanation(f *record.Finding) string {
 
 func noteText(f *record.Finding) string {
 	switch {
-	case f.AboutEvidence(), f.Hints():
+	case advice.Is(f.ID, advice.AboutEvidence|advice.Hint):
 		return hedge(f.Summary, f.Confidence)
 	case f.Confidence == record.Likely:
 		return "Likely harmless: " + f.Summary

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"fmt"
-	"hash/maphash"
 	"math/bits"
 	"slices"
 	"time"
@@ -15,7 +14,7 @@ import (
 type finished struct {
 	launches []evidence.Launch
 	logs     []evidence.Log
-	kinds    map[uint64]int // where the last launch of each kind is
+	kinds    map[string]int // where the last launch of each kind is
 	weight   int
 	dropped  bool
 }
@@ -43,7 +42,7 @@ func (f *finished) add(l evidence.Launch, logs []evidence.Log) {
 		return
 	default:
 		if f.kinds == nil {
-			f.kinds = map[uint64]int{}
+			f.kinds = map[string]int{}
 		}
 		f.kinds[kind], f.launches, f.weight = len(f.launches), append(f.launches, l), f.weight+launchWeight
 	}
@@ -51,35 +50,19 @@ func (f *finished) add(l evidence.Launch, logs []evidence.Log) {
 	f.logs = append(f.logs, logs...)
 }
 
-var kindSeed = maphash.MakeSeed()
-
 // kindOf is the same for launches that have the same program, size and settings, whose ranks chose and said the same, and whose
 // durations and bytes are within the same power of two.
-func kindOf(l evidence.Launch) uint64 {
-	var h maphash.Hash
-	h.SetSeed(kindSeed)
-	fmt.Fprintln(&h, l.Program, l.Size, l.Launcher, bits.Len64(uint64(l.End.Sub(l.Start)/(4*time.Second))))
+func kindOf(l evidence.Launch) string {
+	var settings []string
 	for _, s := range l.Settings {
-		fmt.Fprintln(&h, s.Name, s.Value)
+		settings = append(settings, s.Name, s.Value)
 	}
-	var kinds []string
-	var bytes uint64
+	kinds, bytes := map[uint64]bool{}, uint64(0)
 	for _, r := range l.Ranks {
-		kind := fmt.Append(nil, r.Facts.PML, r.Facts.MTL, r.Facts.Lanes)
-		for _, route := range r.Facts.Routes {
-			kind = fmt.Append(kind, route.BTL, route.Remote)
-		}
-		for _, window := range r.Facts.Windows {
-			kind = append(kind, window.OSC...)
-		}
-		for _, clue := range r.Facts.Clues {
-			kind = append(kind, clue.Kind...)
-		}
-		if kinds = append(kinds, string(kind)); r.Process != nil && r.Process.TCP != nil {
+		if kinds[r.Facts.Kind()] = true; r.Process != nil && r.Process.TCP != nil {
 			bytes += r.Process.TCP.Tx + r.Process.TCP.Rx
 		}
 	}
-	slices.Sort(kinds)
-	fmt.Fprintln(&h, slices.Compact(kinds), bits.Len64(bytes>>20))
-	return h.Sum64()
+	length := bits.Len64(uint64(l.End.Sub(l.Start) / (4 * time.Second)))
+	return fmt.Sprintln(l.Program, l.Size, l.Launcher, settings, kinds, length, bits.Len64(bytes>>20))
 }

@@ -16,6 +16,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"jobwire/internal/child"
 	"jobwire/internal/record"
 	"jobwire/internal/store"
 )
@@ -102,19 +103,13 @@ func (c *cluster) sendNotice(ctx context.Context, n notice, m *store.Manifest) e
 
 // runBounded runs a program without a shell, and kills its process group when its time is up.
 func runBounded(ctx context.Context, program string, stdin *os.File, timeout time.Duration, env []string) error {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, program)
-	cmd.Stdin, cmd.Env, cmd.Dir = stdin, env, "/"
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second // sendmail may deliver in the background, with stderr still open
-	_, err := cmd.Output()
-	if ctx.Err() != nil {
+	cmd := exec.Command(program)
+	cmd.Stdin, cmd.Env, cmd.Dir, cmd.SysProcAttr = stdin, env, "/", &syscall.SysProcAttr{Setpgid: true}
+	_, err := child.Output(ctx, cmd, timeout)
+	if errors.Is(err, child.ErrStuck) {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // It may have just ended.
 		return fmt.Errorf("%s was killed after %s", program, timeout)
-	} else if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return fmt.Errorf("%s: %w: %.500s", program, err, exit.Stderr)
-	} else if errors.Is(err, exec.ErrWaitDelay) {
+	} else if errors.Is(err, exec.ErrWaitDelay) { // sendmail may deliver in the background, with stderr still open.
 		return nil
 	}
 	return err

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"time"
 
+	"jobwire/internal/advice"
 	"jobwire/internal/environ"
 	"jobwire/internal/record"
 	"jobwire/internal/slurm/hostlist"
@@ -92,7 +93,7 @@ func (r *Run) concerns(f record.Finding) bool {
 	switch {
 	case f.Severity == record.Info, slices.Contains(ofTheProgram, f.ID):
 		return false
-	case f.AboutEvidence():
+	case advice.Is(f.ID, advice.AboutEvidence):
 		return r.Path == record.PathUnknown
 	case f.Severity == record.Error: // where every pair finished, it is about MPI_Finalize, in which a rank may be stopped
 		return r.Error != nil || r.unanswered() > 0

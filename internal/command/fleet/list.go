@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"slices"
@@ -116,34 +117,41 @@ var listColumns = []column[index.Entry]{
 	text("First warning", func(e *index.Entry) string { return strings.Join(first(e.Warnings, 1), "") }),
 }
 
-// listTable is a table that can have millions of rows. Each is one line of escaped cells, with tabs between them.
+// listTable is a table that can have millions of rows. Most cells come again and again, so a row holds only their numbers.
 type listTable struct {
 	rows           []listRow
+	cells          []byte // Each row has a varint for each column, which is a place in texts. 0 stands for the row's raw id.
+	texts          []string
+	places         map[string]uint64
 	widths         []int
 	cluster        string
 	clusters       bool // There is more than one.
 	likely, failed bool // Some row has that mark.
 }
 
-type listRow struct {
-	start, rawID uint32 // The start is in Unix seconds.
-	cells        string
+// listRow has its start in Unix seconds, and says where its cells are.
+type listRow struct{ start, rawID, cells uint32 }
+
+func newListTable() *listTable {
+	return &listTable{widths: make([]int, len(listColumns)), texts: make([]string, 1), places: map[string]uint64{}}
 }
 
-func newListTable() *listTable { return &listTable{widths: make([]int, len(listColumns))} }
-
 func (t *listTable) add(e *index.Entry) {
-	cells := make([]string, len(listColumns))
+	t.rows = append(t.rows, listRow{uint32(record.Or(e.Start, e.Generated).Unix()), e.RawID, uint32(len(t.cells))})
+	rawID := fmt.Sprint(e.RawID)
 	for i, c := range listColumns {
-		cells[i] = screen.Line(c.cell(e))
-		if cells[i] != "" {
-			t.widths[i] = max(t.widths[i], len(c.name), utf8.RuneCountInString(cells[i]))
+		cell := screen.Line(c.cell(e))
+		if cell != "" {
+			t.widths[i] = max(t.widths[i], len(c.name), utf8.RuneCountInString(cell))
 		}
+		if t.places[cell] == 0 && cell != rawID {
+			t.places[cell], t.texts = uint64(len(t.texts)), append(t.texts, cell)
+		}
+		t.cells = binary.AppendUvarint(t.cells, t.places[cell])
 	}
-	t.cluster = cmp.Or(t.cluster, cells[0])
-	t.clusters, t.likely = t.clusters || cells[0] != t.cluster, t.likely || e.Likely()
+	t.cluster = cmp.Or(t.cluster, e.Cluster)
+	t.clusters, t.likely = t.clusters || e.Cluster != t.cluster, t.likely || e.Likely()
 	t.failed = t.failed || record.Or(e.State, "") == "COMPLETED" && record.Or(e.Failed, false)
-	t.rows = append(t.rows, listRow{uint32(record.Or(e.Start, e.Generated).Unix()), e.RawID, strings.Join(cells, "\t")})
 }
 
 func (t *listTable) write(w io.Writer, notes []string) error {
@@ -152,13 +160,11 @@ func (t *listTable) write(w io.Writer, notes []string) error {
 		t.widths[0] = 0
 	}
 	if slices.Max(t.widths) > 0 {
-		var heading []string
-		for _, c := range listColumns {
-			heading = append(heading, c.name)
-		}
-		t.writeRow(out, heading)
+		t.writeRow(out, func(i int) string { return listColumns[i].name })
 		for _, row := range t.rows {
-			t.writeRow(out, strings.Split(row.cells, "\t"))
+			cells := bytes.NewReader(t.cells[row.cells:])
+			t.texts[0] = fmt.Sprint(row.rawID)
+			t.writeRow(out, func(int) string { place, _ := binary.ReadUvarint(cells); return t.texts[place] })
 		}
 		fmt.Fprintln(out)
 	}
@@ -173,10 +179,10 @@ func (t *listTable) write(w io.Writer, notes []string) error {
 }
 
 // writeRow leaves out the columns that have nothing below their heading.
-func (t *listTable) writeRow(out io.Writer, cells []string) {
+func (t *listTable) writeRow(out io.Writer, cellOf func(column int) string) {
 	line := make([]byte, 0, 2*screen.Width)
-	for i, cell := range cells {
-		switch {
+	for i := range listColumns {
+		switch cell := cellOf(i); {
 		case t.widths[i] == 0:
 		case listColumns[i].number:
 			line = fmt.Appendf(line, "%*s  ", t.widths[i], cell)

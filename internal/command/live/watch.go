@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"jobwire/annotate"
+	"jobwire/internal/advice"
 	"jobwire/internal/evidence"
 	"jobwire/internal/record"
 	"jobwire/internal/report"
@@ -138,7 +139,7 @@ func isFallback(f record.Finding) bool {
 // Refuse says that a launch does not meet what was required by a flag or a variable, with the cause and the fix.
 func Refuse(w io.Writer, required string, r *record.Record) {
 	// A look at a running launch lacks nodes and ranks, which is no finding about the launch.
-	r.Findings = slices.DeleteFunc(r.Findings, func(f record.Finding) bool { return f.AboutEvidence() })
+	r.Findings = slices.DeleteFunc(r.Findings, func(f record.Finding) bool { return advice.Is(f.ID, advice.AboutEvidence) })
 	if r.Producer.Mode == record.ModeHooks { // only one node was looked at, which does not set it apart
 		for i := range r.Findings {
 			r.Findings[i].Hosts = nil

@@ -35,13 +35,13 @@ type wholeSnapshot struct {
 }
 
 // jsonLine adds a line to the snapshot that it starts or continues. No value in one holds a brace or a blank.
-func (p *Paste) jsonLine(line []byte) bool {
+func (p *Paste) jsonLine(line []byte) {
 	const preamble = 512 // the most that precedes "devices"
 	j := &p.json
 	if !j.open() {
 		head, rest, _ := bytes.Cut(line, []byte(jsonStart))
 		if version, _ := nextWord(rest); len(version) == 0 || !isDigit(version[0]) {
-			return false
+			return
 		}
 		for word, more := nextWord(head); len(word) > 0; word, more = nextWord(more) {
 			p.headingWord(word)
@@ -56,7 +56,7 @@ func (p *Paste) jsonLine(line []byte) bool {
 		j.depth += bytes.Count(word, []byte("{")) - bytes.Count(word, []byte("}"))
 		if !j.open() {
 			if !j.ours() {
-				return false
+				return
 			}
 			s, err := decode(j.text)
 			p.whole, p.err, p.headed = append(p.whole, wholeSnapshot{s, p.phase}), err, 0
@@ -74,7 +74,6 @@ func (p *Paste) jsonLine(line []byte) bool {
 	case len(p.whole) > 2:
 		p.err = errors.New("more than two snapshots; " + counters.OneNodeAtATime)
 	}
-	return true
 }
 
 // isLabel recognises what a launcher puts in front of each line: "0:", "n1:", "[1,0]<stdout", "[12:00:59]".

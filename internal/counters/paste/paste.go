@@ -23,7 +23,6 @@ type Paste struct {
 	inCounters bool   // the last block may have held some
 
 	line      int
-	took      bool   // this line held part of a reading
 	phase     phase  // of the last heading
 	unheaded  phase  // what it was before that
 	headed    int    // the line of the last heading that no counter has followed yet
@@ -75,22 +74,18 @@ const (
 	maxText    = 16 << 20
 )
 
-// Line takes one line, with or without its end. It reports whether the line was counters and nothing else.
-func (p *Paste) Line(line []byte) (taken bool) {
+// Line takes one line, with or without its end.
+func (p *Paste) Line(line []byte) {
 	const longestMessage = 240 // a longer line may be many that an archive joined
-	prefixEnd := logPrefixEnd(line)
-	logged := prefixEnd >= 0
-	if p.err != nil || logged && prefixEnd < 80 && len(line) < longestMessage {
-		return false
-	}
-	if word, _ := nextWord(line); len(word) == 0 {
-		return false
+	end := logPrefixEnd(line)
+	if word, _ := nextWord(line); p.err != nil || len(word) == 0 || end >= 0 && end < 80 && len(line) < longestMessage {
+		return
 	}
 	p.line++
 	if p.json.open() || bytes.Contains(line, []byte(jsonStart)) {
-		return p.jsonLine(line) && !logged
+		p.jsonLine(line)
+		return
 	}
-	p.took = false
 	const patience = 3 // lines, for a value that wrapping has moved away from its name
 	if p.line > p.awaitedAt+patience {
 		p.awaited, p.row, p.direction = nil, nil, ""
@@ -101,7 +96,6 @@ func (p *Paste) Line(line []byte) (taken bool) {
 	}
 	p.kept = append(p.kept[:0], p.previous[:min(len(p.previous), 64)]...)
 	p.previous = p.kept
-	return p.took && !logged && len(line) < longestMessage
 }
 
 // logPrefixEnd finds the "[host:pid]" of Open MPI and UCX, which lets nearly all of a large log pass unread, or returns -1.
@@ -188,7 +182,7 @@ func (p *Paste) count(e entry, value string) {
 	e.value = value
 	_, e.counter = counters.Number(value)
 	if e.counter {
-		p.took, p.headed, p.labelled = true, 0, 0
+		p.headed, p.labelled = 0, 0
 	}
 	p.add(e)
 }

@@ -23,24 +23,12 @@ type Cause struct {
 // fallbackFindings are only made where the nodes have a fabric. The effects come before the causes.
 var fallbackFindings = []string{"tcp-fallback", "nccl-over-sockets", "osc-over-tcp", "port-down"}
 
-// linkFindings slow a job down on the path that it has, and never move it to another.
-var linkFindings = []string{
-	"link-errors", "link-slow", PacketsLost, LinkCongested, "connection-stalled", "pcie-slow",
-	"rails-unused", "straggler", "nodes-idle",
-}
-
 func (e *Entry) fellBack() bool {
 	return e.Path == record.PathMixed || e.Path == record.PathTCP && slices.ContainsFunc(fallbackFindings, e.HasWarning)
 }
 
 func canCause(id string, fallback bool) bool {
-	return !(&record.Finding{ID: id}).AboutEvidence() && (!fallback || !slices.Contains(linkFindings, id) && !isJobsOwn(id))
-}
-
-// isJobsOwn reports whether a finding tells of an end that neither the network nor the set-up is to blame for.
-func isJobsOwn(id string) bool {
-	entry := advice.Lookup(id)
-	return entry != nil && entry.Blame() == record.BlameProgram || id == "out-of-memory" || id == "time-limit" || id == "rank-killed"
+	return !advice.Is(id, advice.AboutEvidence) && (!fallback || !advice.Is(id, advice.Slows|advice.JobsOwn))
 }
 
 func causeOf(r *record.Record, fallback bool) *Cause {
@@ -93,7 +81,7 @@ func whole(remedy *string) *string {
 func oddNodes(r *record.Record) string {
 	var odd []string
 	for _, f := range r.Findings {
-		if f.Severity == record.Info || len(f.CausedBy) > 0 || f.AboutEvidence() || isJobsOwn(f.ID) {
+		if f.Severity == record.Info || len(f.CausedBy) > 0 || advice.Is(f.ID, advice.AboutEvidence|advice.JobsOwn) {
 			continue
 		}
 		if names := hostlist.Names(record.Or(f.Hosts, "")); 2*len(names) <= len(r.Nodes) {

@@ -71,8 +71,7 @@ func (c *counter) read() (sum evidence.Bytes, err error) {
 	var counts []evidence.Bytes
 	err = c.totals.Lookup(uint32(0), &counts)
 	for _, count := range counts {
-		sum.Tx += count.Tx
-		sum.Rx += count.Rx
+		sum = sum.Plus(count)
 	}
 	return sum, err
 }

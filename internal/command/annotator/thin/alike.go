@@ -239,12 +239,7 @@ func join(first, r *evidence.Rank) {
 		alike.Ranks.Add(*r.Rank)
 	}
 	if p := r.Process; p != nil && p.TCP != nil {
-		add(&alike.TCP, *p.TCP)
-		add(&alike.Accepted, p.Accepted)
-		add(&alike.Brief, p.Brief)
-		first.Process.Segments.Sent += p.Segments.Sent // A node's loss is the share of its sums.
-		first.Process.Segments.Retransmitted += p.Segments.Retransmitted
+		alike.TCP, alike.Accepted, alike.Brief = alike.TCP.Plus(*p.TCP), alike.Accepted.Plus(p.Accepted), alike.Brief.Plus(p.Brief)
+		first.Process.Segments = first.Process.Segments.Plus(p.Segments) // A node's loss is the share of its sums.
 	}
 }
-
-func add(sum *evidence.Bytes, more evidence.Bytes) { sum.Tx, sum.Rx = sum.Tx+more.Tx, sum.Rx+more.Rx }
