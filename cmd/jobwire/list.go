@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"github.com/urfave/cli/v2"
 
 	"jobwire/internal/command/fleet"
@@ -14,7 +16,7 @@ func listCommand() *cli.Command {
 		Description: selectionHelp,
 		Flags:       selectionFlags(),
 		Action: func(c *cli.Context) error {
-			softMemoryLimit(64)
+			debug.SetGCPercent(50) // The rows of a table stay in use, and are most of the memory.
 			return withSelection(c, fleet.List)
 		},
 	}

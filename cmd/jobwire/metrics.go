@@ -51,7 +51,7 @@ func metrics(c *cli.Context) error {
 		}
 		s.Index(o.Cluster, q.Start, time.Time{})(yield)
 	}
-	softMemoryLimit(summaryMiB)
+	softMemoryLimit()
 	out := c.String("out")
 	if out == "" {
 		return fleet.Metrics(c.App.Writer, index, q, o)

@@ -24,7 +24,7 @@ func nodesCommand() *cli.Command {
 			case o.Hostlist && c.IsSet("format"):
 				return usageError(c, "--hostlist takes no --format")
 			}
-			softMemoryLimit(summaryMiB)
+			softMemoryLimit()
 			return withSelection(c, func(out fleet.Output, index fleet.Index, q *fleet.Query) error {
 				return fleet.Nodes(out, index, q, o)
 			})

@@ -50,11 +50,11 @@ func someSelectionFlags(names ...string) []cli.Flag {
 	return slices.DeleteFunc(selectionFlags(), func(f cli.Flag) bool { return !slices.Contains(names, f.Names()[0]) })
 }
 
-// softMemoryLimit lets garbage pile up to some MiB. Little stays in use during a pass over the index, so by default
+// softMemoryLimit lets garbage pile up to summaryMiB. Little stays in use during a pass over the index, so by default
 // the collector would run every few hundred jobs. What does stay in use may outgrow it.
-func softMemoryLimit(mebibytes int64) {
+func softMemoryLimit() {
 	debug.SetGCPercent(800)
-	debug.SetMemoryLimit(mebibytes << 20)
+	debug.SetMemoryLimit(summaryMiB << 20)
 }
 
 // flagChoices holds the flags of list and summary that take only certain words.

@@ -33,7 +33,7 @@ func summary(c *cli.Context) error {
 	if html && (c.IsSet("format") || !slices.Contains([]string{"", "day", "week"}, by)) {
 		return usageError(c, "--html takes no --format, and --by only with day or week")
 	}
-	softMemoryLimit(summaryMiB)
+	softMemoryLimit()
 	return withSelection(c, func(out fleet.Output, index fleet.Index, q *fleet.Query) error {
 		if html {
 			return fleet.Page(out.Rows, index, q, by, selectionInWords(c), time.Now())
