@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -67,6 +68,9 @@ func (b *build) prepare(small bool) (err error) {
 		Mode: record.ModeHooks, Generated: b.Generated, Final: b.Final, Job: &job, Allocated: hostlist.Names(b.Nodes),
 		Reports: read.Reports, Omitted: read.Omitted, Steps: b.Steps, FabricDevices: c.cfg.FabricDevices,
 	})
+	if !small { // The evidence is garbage now, and the public copy of the record needs its room.
+		runtime.GC()
+	}
 	err = b.draft.Stage(b.Manifest, store.Output{
 		Record: &r, Text: func(w io.Writer) error { return report.Text(w, &r, report.Options{}) }, Edits: edits,
 	})
