@@ -19,9 +19,7 @@ var lines = []scan.Entry{
 		scan.State[setup](m.Unsigned()).onLoopback = true
 	}},
 	{Pattern: "Gloo connectFullMesh failed with [%]", Fold: connectFailed},
-	{Pattern: "gloo/transport/tcp/%]", Errors: failures, Fold: func(_ *scan.Process, m scan.Message) {
-		m.Report(m.Clue(evidence.Unrecognised, ""))
-	}},
+	{Pattern: "gloo/transport/tcp/%]", Errors: failures, Kind: evidence.Unrecognised, Reported: true},
 	{Pattern: "Rank % failed to pass monitoredBarrier", Fold: awaited},
 	{Pattern: "Ranks *failed to pass monitoredBarrier", Fold: awaited},
 }
@@ -69,12 +67,10 @@ func connectFailed(_ *scan.Process, m scan.Message) {
 	m.Report(c)
 }
 
-func socketFailed(p *scan.Process, m scan.Message) {
-	if errno := m.Errno(); errno == "Connection timed out" || errno == "No route to host" {
-		report(evidence.PeerTimeout, evidence.OverSockets)(p, m)
-		return
-	}
-	report(evidence.Echo, "")(p, m)
+func socketFailed(_ *scan.Process, m scan.Message) {
+	c := scan.SocketError(m)
+	c.Peer = peer(m)
+	m.Report(c)
 }
 
 func awaited(_ *scan.Process, m scan.Message) {

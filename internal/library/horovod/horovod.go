@@ -25,9 +25,7 @@ var lines = []scan.Entry{
 	{Pattern: "[missing ranks: *]", Fold: func(_ *scan.Process, m scan.Message) { // up to 0.16
 		m.Report(evidence.Clue{Kind: evidence.Awaited, Ranks: strings.ReplaceAll(m.Word(0), " ", ""), Text: m.Quote()})
 	}},
-	{Pattern: "Horovod has been shut down. This was caused by", Fold: func(_ *scan.Process, m scan.Message) {
-		m.Report(m.Clue(evidence.RunFailed, ""))
-	}},
+	{Pattern: "Horovod has been shut down. This was caused by", Kind: evidence.RunFailed, Reported: true},
 }
 
 // row is a rank and the tensors that it owes. It looks like srun's label, so it is not read by words. A launcher's tag in

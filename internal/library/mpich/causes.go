@@ -26,16 +26,17 @@ var causeLines = []scan.Entry{
 
 	// ch3 over TCP
 	{Pattern: "Communication error with rank", Fold: rankFailed},
-	{Pattern: "socket closed", Fold: func(p *scan.Process, m scan.Message) { inStack(p, m.Clue(evidence.Echo, "")) }},
-	{Pattern: "from socket failed - ", Fold: socketFailed},
-	{Pattern: "to socket failed - ", Fold: socketFailed},
+	{Pattern: "socket closed", If: inStack, Kind: evidence.Echo},
+	{Pattern: "from socket failed - ", If: inStack, Fold: socketFailed},
+	{Pattern: "to socket failed - ", If: inStack, Fold: socketFailed},
 	{Pattern: "unable to connect to rank % using business card", Kind: evidence.ConnectFailed},
 	{Pattern: "[ch3:sock] failed to conn", Kind: evidence.ConnectFailed},
 	{Pattern: "gethostbyname failed, % (errno", Kind: evidence.AddressFailed, Reason: evidence.HostName},
 
-	{Pattern: "unable to allocate shared memory", Fold: shmFailed},
-	{Pattern: "unable to attach to shared memory", Fold: shmFailed},
-	{Pattern: "MPIU_SHMW_Seg_create_attach_templ(%:", Fold: shmFailed}, // up to 3.2, whose text is a bare "open failed"
+	{Pattern: "unable to allocate shared memory", If: inStack, Kind: evidence.ShmFailed},
+	{Pattern: "unable to attach to shared memory", If: inStack, Kind: evidence.ShmFailed},
+	{Pattern: "MPIU_SHMW_Seg_create_attach_templ(%:", If: inStack,
+		Kind: evidence.ShmFailed}, // up to 3.2, whose text is a bare "open failed"
 
 	{Pattern: "PMIx_Init failed (launcher not compatible", Kind: evidence.PMIMissing},
 	{Pattern: "PMI_Init returned", Kind: evidence.PMIMissing},
@@ -58,12 +59,8 @@ var causeLines = []scan.Entry{
 	}},
 }
 
-// inStack adds a clue whose words any program might print, if a fatal error has begun.
-func inStack(p *scan.Process, c evidence.Clue) {
-	if p.Facts.Has(evidence.Aftermath) {
-		p.Add(c)
-	}
-}
+// inStack reports whether a fatal error has begun. Any program might print some of the words that then follow.
+func inStack(p *scan.Process) bool { return p.Facts.Has(evidence.Aftermath) }
 
 func pmiWriteFailed(p *scan.Process, m scan.Message) {
 	switch _, first := m.Find("buf=:cmd=init "); {
@@ -82,8 +79,6 @@ func aborts(m scan.Message) bool {
 	return n > 0
 }
 
-func shmFailed(p *scan.Process, m scan.Message) { inStack(p, m.Clue(evidence.ShmFailed, "")) }
-
 // transferErrors are the words of libfabric, of its cxi provider and of UCX for a transfer that failed.
 var transferErrors = []struct {
 	words  []string
@@ -98,9 +93,9 @@ var transferErrors = []struct {
 
 func transferError(text string) evidence.Clue {
 	for _, e := range transferErrors {
-		if containsAny(text, e.words...) {
+		if scan.ContainsAny(text, e.words...) {
 			c := evidence.Clue{Kind: e.kind, Reason: e.reason}
-			if containsAny(text, "_NOT_FOUND", "UNDELIVERABLE") { // return codes of Slingshot's adapter
+			if scan.ContainsAny(text, "_NOT_FOUND", "UNDELIVERABLE") { // return codes of Slingshot's adapter
 				c.Component = cxi
 			}
 			return c
@@ -121,14 +116,14 @@ func ofiFailed(p *scan.Process, m scan.Message) {
 	}
 	detail = strings.TrimSuffix(detail, ":")
 	errno := detail[strings.LastIndex(detail, ":")+1:]
-	opens := containsAny(what, "open", "enable", "create", "fabric", "domain", "endpoint", " ep ", " bind ")
+	opens := scan.ContainsAny(what, "open", "enable", "create", "fabric", "domain", "endpoint", " ep ", " bind ")
 	c := transferError(errno)
 	switch {
-	case containsAny(what, "getinfo", "addrinfo"):
+	case scan.ContainsAny(what, "getinfo", "addrinfo"):
 		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoProvider, Component: evidence.Libfabric}
-	case containsAny(what, " registration", "mr_reg"):
+	case scan.ContainsAny(what, " registration", "mr_reg"):
 		c = verbs.Call("reg_mr", errno)
-	case containsAny(what, "vector map", "avmap"):
+	case scan.ContainsAny(what, "vector map", "avmap"):
 		c = evidence.Clue{Kind: evidence.AddressFailed, Reason: evidence.AddressMap}
 	case opens && !strings.Contains(what, "close"):
 		c = evidence.Clue{Kind: evidence.FabricFailed, Reason: evidence.NoEndpoint, Component: evidence.Libfabric}
@@ -164,16 +159,10 @@ func rankFailed(p *scan.Process, m scan.Message) {
 	} else { // wrapping put "2: " where srun's labels stand
 		connecting = true
 	}
-	if connecting && containsAny(m.Errno(), "refused", "timed out", "No route", "unreachable") {
+	if connecting && scan.ContainsAny(m.Errno(), "refused", "timed out", "No route", "unreachable") {
 		c.Kind = evidence.ConnectFailed
 	}
 	p.Add(c)
 }
 
-func socketFailed(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.Echo, "")
-	if containsAny(m.Errno(), "timed out", "No route") {
-		c.Kind, c.Reason = evidence.PeerTimeout, evidence.OverSockets
-	}
-	inStack(p, c)
-}
+func socketFailed(p *scan.Process, m scan.Message) { p.Add(scan.SocketError(m)) }

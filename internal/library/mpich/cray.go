@@ -51,24 +51,15 @@ var crayLines = []scan.Entry{
 		}
 	}},
 
-	{Pattern: "MPICH suspects a hang due to completion queue exhaustion", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.AdapterLimit, receive)
-	}},
-	{Pattern: "MPICH suspects a hang due to rendezvous message resource exhaustion", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.AdapterLimit, transmit)
-	}},
-	{Pattern: "GPU_SUPPORT_ENABLED is requested, but GTL library is not linked", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.ComponentMissing, noGTL)
-	}},
+	{Pattern: "MPICH suspects a hang due to completion queue exhaustion",
+		Kind: evidence.AdapterLimit, Reason: receive, Uses: record.CrayMPICH},
+	{Pattern: "MPICH suspects a hang due to rendezvous message resource exhaustion",
+		Kind: evidence.AdapterLimit, Reason: transmit, Uses: record.CrayMPICH},
+	{Pattern: "GPU_SUPPORT_ENABLED is requested, but GTL library is not linked",
+		Kind: evidence.ComponentMissing, Reason: noGTL, Uses: record.CrayMPICH},
 	{Pattern: "process_vm_readv: Bad address", Unsigned: true, Kind: evidence.Unrecognised, Reason: evidence.BadBuffer},
-	{Pattern: "bootstrap barrier failed: num_syncd=%, pes_this_node=%,", Fold: func(p *scan.Process, m scan.Message) {
-		crayFailed(p, m, evidence.PMIMissing, pmiBarrier)
-	}},
+	{Pattern: "bootstrap barrier failed: num_syncd=%, pes_this_node=%,",
+		Kind: evidence.PMIMissing, Reason: pmiBarrier, Uses: record.CrayMPICH},
 }
 
 const cxi = "cxi"
-
-func crayFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason evidence.Reason) {
-	p.Uses(record.CrayMPICH, "")
-	p.Add(evidence.Clue{Kind: kind, Reason: reason, Text: m.Quote()})
-}

@@ -56,19 +56,15 @@ func signalled(p *scan.Process, m scan.Message, rank string, signal uint8) {
 }
 
 // hydraErrors are the first lines of Hydra's errors. Each caller on the way up adds a line of its own.
-var hydraErrors = []struct {
-	pattern string
-	kind    evidence.Kind
-	reason  evidence.Reason
-}{
-	{` unable to connect from "%" to "%"`, evidence.ConnectFailed, proxy},
-	{" unable to connect to % % at port", evidence.ConnectFailed, proxy},
-	{" unable to get host address", evidence.AddressFailed, evidence.HostName},
-	{" getaddrinfo returned error", evidence.AddressFailed, evidence.HostName},
-	{" unable to run bstrap_proxy", evidence.Unrecognised, proxy},
-	{" unable to run proxy on", evidence.Unrecognised, proxy},        // 2019
-	{" error setting up the boostrap", evidence.Unrecognised, proxy}, // sic
-	{" execvp error on file", evidence.RunFailed, evidence.NotStarted},
+var hydraErrors = []scan.Entry{
+	{Pattern: ` unable to connect from "%" to "%"`, Kind: evidence.ConnectFailed, Reason: proxy},
+	{Pattern: " unable to connect to % % at port", Kind: evidence.ConnectFailed, Reason: proxy},
+	{Pattern: " unable to get host address", Kind: evidence.AddressFailed, Reason: evidence.HostName},
+	{Pattern: " getaddrinfo returned error", Kind: evidence.AddressFailed, Reason: evidence.HostName},
+	{Pattern: " unable to run bstrap_proxy", Kind: evidence.Unrecognised, Reason: proxy},
+	{Pattern: " unable to run proxy on", Kind: evidence.Unrecognised, Reason: proxy},        // 2019
+	{Pattern: " error setting up the boostrap", Kind: evidence.Unrecognised, Reason: proxy}, // sic
+	{Pattern: " execvp error on file", Kind: evidence.RunFailed, Reason: evidence.NotStarted},
 }
 
 func hydraFailed(m scan.Message, host []byte, source string) {
@@ -77,9 +73,9 @@ func hydraFailed(m scan.Message, host []byte, source string) {
 		p.Uses(record.IntelMPI, "")
 	}
 	for _, e := range hydraErrors {
-		if f, n := scan.Match(m.Text[m.N:], e.pattern); n > 0 {
+		if f, n := scan.Match(m.Text[m.N:], e.Pattern); n > 0 {
 			m.N += n
-			c := m.Clue(e.kind, e.reason)
+			c := m.Clue(e.Kind, e.Reason)
 			c.Peer = f.Word(1)
 			p.Add(c)
 			return

@@ -36,36 +36,21 @@ var intelLines = []scan.Entry{
 	{Pattern: "TMI provider initialized: %", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
 		ownFabric(p, fabric.TMI, m)
 	}},
-	{Pattern: "MPI startup(): % fabric is not available and fallback", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.FabricFailed, noFallback, m.Word(0))
-	}},
+	{Pattern: "MPI startup(): % fabric is not available and fallback", Unsigned: true,
+		Kind: evidence.FabricFailed, Reason: noFallback, Uses: record.IntelMPI, Takes: scan.Component},
 
-	{Pattern: "MPI startup(): PMI server not found", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.Singleton, "", "")
-	}},
-	{Pattern: "MPI startup(): Error: Could not %", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) { // open, auto detect
-		intelFailed(p, m, evidence.PMIMissing, pmiLibrary, "")
-	}},
-	{Pattern: "MPI startup(): Error: Unknown PMI version", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.PMIMissing, pmiLibrary, "")
-	}},
-	{Pattern: "MPI startup(): % CMA is not available", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.CMADenied, "", "")
-	}},
-	{Pattern: "DAPL startup: RLIMIT_MEMLOCK too small", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.Memlock, "", "")
-	}},
+	{Pattern: "MPI startup(): PMI server not found", Unsigned: true, Kind: evidence.Singleton, Uses: record.IntelMPI},
+	{Pattern: "MPI startup(): Error: Could not %", Unsigned: true,
+		Kind: evidence.PMIMissing, Reason: pmiLibrary, Uses: record.IntelMPI}, // open, auto detect
+	{Pattern: "MPI startup(): Error: Unknown PMI version", Unsigned: true,
+		Kind: evidence.PMIMissing, Reason: pmiLibrary, Uses: record.IntelMPI},
+	{Pattern: "MPI startup(): % CMA is not available", Unsigned: true, Kind: evidence.CMADenied, Uses: record.IntelMPI},
+	{Pattern: "DAPL startup: RLIMIT_MEMLOCK too small", Unsigned: true, Kind: evidence.Memlock, Uses: record.IntelMPI},
 	{Pattern: "MPIDI_OFI_mpi_init_hook(%: (unknown)(): Other MPI error", Kind: evidence.FabricFailed, Reason: noLibfabric},
-	{Pattern: "/etc/tmi.conf: No such file", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		intelFailed(p, m, evidence.FabricFailed, noTMI, "")
-	}},
+	{Pattern: "/etc/tmi.conf: No such file", Unsigned: true, Kind: evidence.FabricFailed, Reason: noTMI, Uses: record.IntelMPI},
 	{Pattern: "RETRIES EXHAUSTED (lid port qpn)", Kind: evidence.PeerTimeout}, // DAPL's own
 	{Pattern: "MPI startup():", Unsigned: true, Fold: startupLine},
-	{Pattern: "fail failed", Fold: func(p *scan.Process, _ scan.Message) { // where the others leave a frame empty
-		if p.Facts.Has(evidence.Aftermath) {
-			p.Uses(record.IntelMPI, "")
-		}
-	}},
+	{Pattern: "fail failed", If: inStack, Uses: record.IntelMPI}, // where the others leave a frame empty
 }
 
 // startup is what rank 0 says about a launch. The ranks of its table share it.
@@ -111,11 +96,6 @@ func ownFabric(p *scan.Process, name string, m scan.Message) {
 	if s := startupOf(p); name != fabric.OFI { // which says nothing without its provider
 		s.choose(evidence.OwnFabric, record.IntelMPI, name, m)
 	}
-}
-
-func intelFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason evidence.Reason, component string) {
-	p.Uses(record.IntelMPI, "")
-	p.Add(evidence.Clue{Kind: kind, Reason: reason, Component: component, Text: m.Rest()})
 }
 
 // startupLine reads a row of the table "Rank Pid Node name Pin cpu", a variable, or an error that has no entry.

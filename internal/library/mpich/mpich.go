@@ -43,12 +43,3 @@ func provider(p *scan.Process, name, device string, m scan.Message) {
 func isNumber(word []byte) bool {
 	return len(word) > 0 && strings.Trim(string(word), "0123456789") == ""
 }
-
-func containsAny(text string, parts ...string) bool {
-	for _, part := range parts {
-		if strings.Contains(text, part) {
-			return true
-		}
-	}
-	return false
-}

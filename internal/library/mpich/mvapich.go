@@ -38,42 +38,26 @@ var mvapichLines = []scan.Entry{
 	{Pattern: "Got completion with error %, vendor code=%, dest rank=%", Fold: func(p *scan.Process, m scan.Message) {
 		completion(p, m, m.Int(0), m.Word(2))
 	}},
-	{Pattern: "Can't find PKEY INDEX", Fold: func(p *scan.Process, m scan.Message) {
-		mvapichFailed(p, m, evidence.AddressFailed, evidence.BadPKey)
-	}},
-	{Pattern: "RDMA CM Address error: rdma cma event", Fold: func(p *scan.Process, m scan.Message) {
-		mvapichFailed(p, m, evidence.AddressFailed, "")
-	}},
-	{Pattern: "RDMA CM Unreachable error: rdma cma event", Fold: func(p *scan.Process, m scan.Message) {
-		mvapichFailed(p, m, evidence.PeerTimeout, "")
-	}},
+	{Pattern: "Can't find PKEY INDEX", Kind: evidence.AddressFailed, Reason: evidence.BadPKey, Uses: record.MVAPICH},
+	{Pattern: "RDMA CM Address error: rdma cma event", Kind: evidence.AddressFailed, Uses: record.MVAPICH},
+	{Pattern: "RDMA CM Unreachable error: rdma cma event", Kind: evidence.PeerTimeout, Uses: record.MVAPICH},
 
 	// Few of these come with an errno. The manual's answer to the first two is the limit on locked memory.
-	{Pattern: "%: cannot create cq", Fold: mvapichMemlock},
-	{Pattern: "Cannot register vbuf region", Fold: mvapichMemlock},
-	{Pattern: "to create qp % rank", Fold: func(p *scan.Process, m scan.Message) {
-		mvapichFailed(p, m, evidence.AdapterLimit, evidence.QueuePairs)
-	}},
+	{Pattern: "%: cannot create cq", Kind: evidence.OutOfMemory, Uses: record.MVAPICH},
+	{Pattern: "Cannot register vbuf region", Kind: evidence.OutOfMemory, Uses: record.MVAPICH},
+	{Pattern: "to create qp % rank", Kind: evidence.AdapterLimit, Reason: evidence.QueuePairs, Uses: record.MVAPICH},
 	{Pattern: "Failed to modify QP to RTR", Fold: func(p *scan.Process, m scan.Message) {
 		if len(p.Facts.Libraries) > 0 && p.Facts.Libraries[0].Name == record.MVAPICH {
 			p.Add(m.Clue(evidence.AddressFailed, ""))
 		}
 	}},
-	{Pattern: "No HCAs found on the system", Fold: mvapichNoDevice},
-	{Pattern: "No active HCAs found on the system", Fold: mvapichNoDevice},
-	{Pattern: "No IB device found", Fold: func(p *scan.Process, m scan.Message) {
-		inStack(p, m.Clue(evidence.FabricFailed, evidence.NoDevice))
-	}},
-	{Pattern: "Failed to open HCA", Fold: mvapichNoDevice},
-	{Pattern: "Not enough ports are in active state", Fold: func(p *scan.Process, m scan.Message) {
-		mvapichFailed(p, m, evidence.PortDown, "")
-	}},
-	{Pattern: "CMA is not available. Set MV2_SMP_USE_CMA", Fold: func(p *scan.Process, m scan.Message) {
-		mvapichFailed(p, m, evidence.CMADenied, "")
-	}},
-	{Pattern: "Error in initializing MVAPICH2 ptmalloc library", Fold: func(p *scan.Process, _ scan.Message) {
-		p.Uses(record.MVAPICH, "")
-	}},
+	{Pattern: "No HCAs found on the system", Kind: evidence.FabricFailed, Reason: evidence.NoDevice, Uses: record.MVAPICH},
+	{Pattern: "No active HCAs found on the system", Kind: evidence.FabricFailed, Reason: evidence.NoDevice, Uses: record.MVAPICH},
+	{Pattern: "No IB device found", If: inStack, Kind: evidence.FabricFailed, Reason: evidence.NoDevice},
+	{Pattern: "Failed to open HCA", Kind: evidence.FabricFailed, Reason: evidence.NoDevice, Uses: record.MVAPICH},
+	{Pattern: "Not enough ports are in active state", Kind: evidence.PortDown, Uses: record.MVAPICH},
+	{Pattern: "CMA is not available. Set MV2_SMP_USE_CMA", Kind: evidence.CMADenied, Uses: record.MVAPICH},
+	{Pattern: "Error in initializing MVAPICH2 ptmalloc library", Uses: record.MVAPICH},
 }
 
 func mvapichVersion(p *scan.Process, m scan.Message) { uses(p, record.MVAPICH, m.Word(0)) }
@@ -88,10 +72,10 @@ func mvapichLine(p *scan.Process, m scan.Message, function string) {
 	count := 0
 	for word := range m.Following {
 		word, count = strings.ToLower(word), count+1
-		if count > most || function == "print_backtrace" || containsAny(word, "warning", ":mpi") {
+		if count > most || function == "print_backtrace" || scan.ContainsAny(word, "warning", ":mpi") {
 			return
 		}
-		if containsAny(word, "error", "fail", "fatal", "abort", "cannot", "could", "unable", "died", "terminated") {
+		if scan.ContainsAny(word, "error", "fail", "fatal", "abort", "cannot", "could", "unable", "died", "terminated") {
 			p.Add(m.Clue(evidence.Aftermath, evidence.Cleanup))
 			return
 		}
@@ -106,15 +90,4 @@ func completion(p *scan.Process, m scan.Message, status int, rank string) {
 	c.Peer, c.Text = "rank "+rank, m.Rest()
 	p.Uses(record.MVAPICH, "")
 	p.Add(c)
-}
-
-func mvapichFailed(p *scan.Process, m scan.Message, kind evidence.Kind, reason evidence.Reason) {
-	p.Uses(record.MVAPICH, "")
-	p.Add(m.Clue(kind, reason))
-}
-
-func mvapichMemlock(p *scan.Process, m scan.Message) { mvapichFailed(p, m, evidence.OutOfMemory, "") }
-
-func mvapichNoDevice(p *scan.Process, m scan.Message) {
-	mvapichFailed(p, m, evidence.FabricFailed, evidence.NoDevice)
 }

@@ -32,7 +32,7 @@ var stackLines = []scan.Entry{
 		p.Add(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.Aborted, Ranks: m.Word(2), ExitCode: m.Byte(1), Text: m.Quote()})
 	}},
 	{Pattern: "Assertion failed in file % at line", Unsigned: true, Fold: func(p *scan.Process, m scan.Message) {
-		if containsAny(m.Word(0), "src/mpi", "src/util/", "src/include/mpi", "/dapl_") {
+		if scan.ContainsAny(m.Word(0), "src/mpi", "src/util/", "src/include/mpi", "/dapl_") {
 			frame(p, m)
 			kind := evidence.Unrecognised
 			if _, broken := m.Find("POLLERR)"); broken { // This is how nemesis meets a TCP connection that was reset.

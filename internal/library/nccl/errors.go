@@ -108,29 +108,29 @@ var warnings = []scan.Entry{
 	{Pattern: "completed with error", Fold: request},
 
 	// After these NCCL goes on.
-	{Pattern: "Could not find a path for pattern", Fold: uses},
-	{Pattern: "Cannot initialize CollNet", Fold: uses},
-	{Pattern: "CollNet currently only supports", Fold: uses},
-	{Pattern: "CollNet is not supported or fails", Fold: uses},
-	{Pattern: "No NVML", Fold: uses},
-	{Pattern: "is greater than the maximum allowed, setting", Fold: uses},
-	{Pattern: "is being ignored because", Fold: uses},
-	{Pattern: "Ignoring SHM locality", Fold: uses},
-	{Pattern: "Profiler init failed", Fold: uses},
-	{Pattern: "remote FLID configured as zero", Fold: uses},
-	{Pattern: "Unable to create thread context", Fold: uses},
-	{Pattern: "Could not find real path of % (/sys/class/infiniband/", Fold: uses},
-	{Pattern: "rma_socket requires GDRCopy", Fold: uses},
-	{Pattern: "lib wrapper not initialized", Fold: uses},
-	{Pattern: "Cannot enable MSCCL++", Fold: uses},
+	{Pattern: "Could not find a path for pattern", Uses: record.NCCL},
+	{Pattern: "Cannot initialize CollNet", Uses: record.NCCL},
+	{Pattern: "CollNet currently only supports", Uses: record.NCCL},
+	{Pattern: "CollNet is not supported or fails", Uses: record.NCCL},
+	{Pattern: "No NVML", Uses: record.NCCL},
+	{Pattern: "is greater than the maximum allowed, setting", Uses: record.NCCL},
+	{Pattern: "is being ignored because", Uses: record.NCCL},
+	{Pattern: "Ignoring SHM locality", Uses: record.NCCL},
+	{Pattern: "Profiler init failed", Uses: record.NCCL},
+	{Pattern: "remote FLID configured as zero", Uses: record.NCCL},
+	{Pattern: "Unable to create thread context", Uses: record.NCCL},
+	{Pattern: "Could not find real path of % (/sys/class/infiniband/", Uses: record.NCCL},
+	{Pattern: "rma_socket requires GDRCopy", Uses: record.NCCL},
+	{Pattern: "lib wrapper not initialized", Uses: record.NCCL},
+	{Pattern: "Cannot enable MSCCL++", Uses: record.NCCL},
 
 	// The proxy thread reports its peers' exits in these words, after a good run too. They never name a cause.
-	{Pattern: "Failed to execute operation", Fold: uses},
-	{Pattern: "[Service thread]", Fold: uses},
+	{Pattern: "Failed to execute operation", Uses: record.NCCL},
+	{Pattern: "[Service thread]", Uses: record.NCCL},
 
 	// RCCL's advice on the node's set-up, which it gives at every start.
-	{Pattern: `Missing "%" from`, Fold: uses},
-	{Pattern: "NUMA auto balancing enabled", Fold: uses},
+	{Pattern: `Missing "%" from`, Uses: record.NCCL},
+	{Pattern: "NUMA auto balancing enabled", Uses: record.NCCL},
 }
 
 // peer returns the address in "10.0.0.2<4711>" that follows some words.
@@ -201,11 +201,8 @@ func retrying(p *scan.Process, m scan.Message) {
 }
 
 func socketFailed(p *scan.Process, m scan.Message) {
-	c := m.Clue(evidence.Echo, "")
+	c := scan.SocketError(m)
 	c.Peer = peer(m, "peer") + peer(m, "from") + peer(m, "send to")
-	if errno := m.Errno(); errno == "Connection timed out" || errno == "No route to host" {
-		c.Kind, c.Reason = evidence.PeerTimeout, evidence.OverSockets
-	}
 	p.Add(c)
 }
 
@@ -230,27 +227,14 @@ func registration(p *scan.Process, m scan.Message) {
 }
 
 // requestErrors are the words of the efa and cxi providers for a failed request.
-var requestErrors = []struct {
-	words    string
-	kind     evidence.Kind
-	reason   evidence.Reason
-	provider string
-}{
-	{"Unresponsive receiver", evidence.PeerTimeout, evidence.Undeliverable, "efa"},
-	{"Unreachable remote", evidence.PeerTimeout, evidence.Undeliverable, "efa"},
-	{"UNDELIVERABLE", evidence.PeerTimeout, evidence.Undeliverable, "cxi"},
-	{"VNI_NOT_FOUND", evidence.FabricFailed, evidence.NoVNI, "cxi"},
-	{"PTLTE_NOT_FOUND", evidence.Echo, "", "cxi"},
-	{"Invalid receiver queue pair", evidence.Echo, "", "efa"},
-	{"CANCELED", evidence.Echo, "", ""},
+var requestErrors = []scan.Entry{
+	{Pattern: "Unresponsive receiver", Kind: evidence.PeerTimeout, Reason: evidence.Undeliverable, Component: "efa"},
+	{Pattern: "Unreachable remote", Kind: evidence.PeerTimeout, Reason: evidence.Undeliverable, Component: "efa"},
+	{Pattern: "UNDELIVERABLE", Kind: evidence.PeerTimeout, Reason: evidence.Undeliverable, Component: "cxi"},
+	{Pattern: "VNI_NOT_FOUND", Kind: evidence.FabricFailed, Reason: evidence.NoVNI, Component: "cxi"},
+	{Pattern: "PTLTE_NOT_FOUND", Kind: evidence.Echo, Component: "cxi"},
+	{Pattern: "Invalid receiver queue pair", Kind: evidence.Echo, Component: "efa"},
+	{Pattern: "CANCELED", Kind: evidence.Echo},
 }
 
-func request(p *scan.Process, m scan.Message) {
-	for _, e := range requestErrors {
-		if _, found := m.Find(e.words); found {
-			p.Add(evidence.Clue{Kind: e.kind, Reason: e.reason, Component: e.provider, Text: m.Rest()})
-			return
-		}
-	}
-	p.Add(m.Clue(evidence.Unrecognised, ""))
-}
+func request(p *scan.Process, m scan.Message) { p.Add(m.Among(requestErrors, evidence.Unrecognised)) }

@@ -20,11 +20,8 @@ var lines = []scan.Entry{
 	{Pattern: "NCCL INFO rocm_smi_lib:", Fold: isRCCL},
 	{Pattern: "NCCL INFO NCCL_% set by environment to %", Fold: setting},
 	{Pattern: "NCCL INFO NCCL_% set to %", Fold: setting},
-	{Pattern: "NCCL INFO", Fold: uses},
+	{Pattern: "NCCL INFO", Uses: record.NCCL},
 }
-
-// uses reads a line that shows no more than a rank.
-func uses(p *scan.Process, _ scan.Message) { p.Uses(record.NCCL, "") }
 
 // version leaves out the "+cuda12.4" or "-HEAD:271856d".
 func version(p *scan.Process, m scan.Message) {

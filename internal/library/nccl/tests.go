@@ -19,9 +19,7 @@ var testLines = []scan.Entry{
 	{Pattern: "size count type *time algbw busbw", Fold: table},
 	{Pattern: "Avg bus bandwidth :", Fold: tableEnded},
 	{Pattern: "Test failure %.cu", Fold: tableEnded},
-	{Pattern: "Out of bounds values : % FAILED", Fold: func(_ *scan.Process, m scan.Message) {
-		m.Report(m.Clue(evidence.Unrecognised, wrongResults))
-	}},
+	{Pattern: "Out of bounds values : % FAILED", Kind: evidence.Unrecognised, Reason: wrongResults, Reported: true},
 	{Pattern: "Test CUDA failure", Fold: func(_ *scan.Process, m scan.Message) { m.Report(scan.GPUError(m)) }},
 	{Pattern: "Test HIP failure", Fold: func(_ *scan.Process, m scan.Message) { m.Report(scan.GPUError(m)) }},
 }

@@ -21,18 +21,14 @@ const (
 
 // lines are from src/modules/transport and src/host. A transport that is skipped is missed only by a job on several nodes.
 var lines = []scan.Entry{
-	{Pattern: "neither nv_peer_mem, or nvidia_peermem detected", Fold: report(evidence.FabricFailed, noPeerMemory)},
-	{Pattern: "Unable to dlopen libibverbs. Skipping", Fold: report(evidence.FabricFailed, evidence.NoLibrary)},
-	{Pattern: "init failed for transport: IBGDA", Fold: report(evidence.FabricFailed, noIBGDA)},
-	{Pattern: "non-zero status: % ibv_modify_qp failed", Fold: report(evidence.AddressFailed, "")},
-	{Pattern: "Peer GPU % is not accessible, exiting", Fold: report(evidence.Unreachable, "")},
-	{Pattern: "building transport map failed", Fold: report(evidence.Aftermath, "")},
-	{Pattern: "nvshmem setup connections failed", Fold: report(evidence.Aftermath, "")},
-	{Pattern: "nvshmem initialization failed", Fold: report(evidence.Aftermath, "")},
-}
-
-func report(kind evidence.Kind, reason evidence.Reason) func(*scan.Process, scan.Message) {
-	return func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(kind, reason)) }
+	{Pattern: "neither nv_peer_mem, or nvidia_peermem detected", Kind: evidence.FabricFailed, Reason: noPeerMemory, Reported: true},
+	{Pattern: "Unable to dlopen libibverbs. Skipping", Kind: evidence.FabricFailed, Reason: evidence.NoLibrary, Reported: true},
+	{Pattern: "init failed for transport: IBGDA", Kind: evidence.FabricFailed, Reason: noIBGDA, Reported: true},
+	{Pattern: "non-zero status: % ibv_modify_qp failed", Kind: evidence.AddressFailed, Reported: true},
+	{Pattern: "Peer GPU % is not accessible, exiting", Kind: evidence.Unreachable, Reported: true},
+	{Pattern: "building transport map failed", Kind: evidence.Aftermath, Reported: true},
+	{Pattern: "nvshmem setup connections failed", Kind: evidence.Aftermath, Reported: true},
+	{Pattern: "nvshmem initialization failed", Kind: evidence.Aftermath, Reported: true},
 }
 
 var wording = []advice.Message{

@@ -1,30 +1,14 @@
 package openmpi
 
 import (
-	"io"
-	"os"
 	"strings"
-	"syscall"
 
+	"jobwire/internal/library/profile"
 	"jobwire/internal/record"
 )
 
-// maxParamFile is far above any real parameter file.
-const maxParamFile = 1 << 20
-
-// ReadParamFile returns the parameters that a file sets, in order. Like Open MPI, it passes over a file that it cannot read.
-func ReadParamFile(path string) []record.Setting {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil // reading a pipe would take the text away from Open MPI
-	}
-	text, _ := io.ReadAll(io.LimitReader(file, maxParamFile))
-	return parseParams(string(text), path)
-}
+// ReadParamFile returns the parameters that a file sets, in order.
+func ReadParamFile(path string) []record.Setting { return parseParams(profile.ReadFile(path), path) }
 
 // parseParams follows opal/util/keyval/keyval_lex.l. A value is the rest of its line, quotes and "#" included.
 func parseParams(text, path string) []record.Setting {

@@ -35,8 +35,8 @@ const (
 // storeLines are those of torch/csrc/distributed/c10d/{socket,TCPStore}.cpp and of torch.distributed.elastic.rendezvous. A client
 // reports each failed attempt while the store is still starting, so those are only warnings.
 var storeLines = []scan.Entry{
-	{Pattern: "socket cannot be initialized *errno: 97", Fold: harmless(noIPv6)},
-	{Pattern: "The hostname of the client socket cannot be retrieved", Fold: harmless(noPeerName)},
+	{Pattern: "socket cannot be initialized *errno: 97", Kind: evidence.Noise, Reason: noIPv6, Reported: true},
+	{Pattern: "The hostname of the client socket cannot be retrieved", Kind: evidence.Noise, Reason: noPeerName, Reported: true},
 
 	{Pattern: "RuntimeError: The server socket has failed to listen", Fold: listenFailed},
 	{Pattern: "DistNetworkError: The server socket has failed to listen", Fold: listenFailed},
@@ -52,7 +52,7 @@ var storeLines = []scan.Entry{
 			unreached(m, evidence.Warned, m.Word(0), store)
 		}
 	}},
-	{Pattern: "RuntimeError: connect() timed out", Fold: report(evidence.ConnectFailed, store)}, // up to 1.10
+	{Pattern: "RuntimeError: connect() timed out", Kind: evidence.ConnectFailed, Reason: store, Reported: true}, // up to 1.10
 	{Pattern: "The IPv6 network addresses of (%, %) cannot be retrieved", Fold: func(_ *scan.Process, m scan.Message) {
 		scan.State[lookUp](m.Unsigned()).failed = m.Word(0) // older versions go on with IPv4
 	}},
@@ -60,19 +60,21 @@ var storeLines = []scan.Entry{
 		unreached(m, evidence.Warned, m.Word(0), storeUnnamed)
 	}},
 
-	{Pattern: "Timed out after % seconds waiting for clients.", Fold: report(evidence.RendezvousFailed, "")},
-	{Pattern: "Timed out initializing process group in store based barrier", Fold: report(evidence.RendezvousFailed, "")},
-	{Pattern: "api.RendezvousTimeoutError", Fold: report(evidence.RendezvousFailed, "")},
-	{Pattern: "DistStoreError: Socket Timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
-	{Pattern: "DistStoreError: wait timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
-	{Pattern: "key-value store by key *got error: wait timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
-	{Pattern: "key-value store by key *got error: Socket Timeout", Fold: report(evidence.RendezvousFailed, evidence.Watchdog)},
+	{Pattern: "Timed out after % seconds waiting for clients.", Kind: evidence.RendezvousFailed, Reported: true},
+	{Pattern: "Timed out initializing process group in store based barrier", Kind: evidence.RendezvousFailed, Reported: true},
+	{Pattern: "api.RendezvousTimeoutError", Kind: evidence.RendezvousFailed, Reported: true},
+	{Pattern: "DistStoreError: Socket Timeout", Kind: evidence.RendezvousFailed, Reason: evidence.Watchdog, Reported: true},
+	{Pattern: "DistStoreError: wait timeout", Kind: evidence.RendezvousFailed, Reason: evidence.Watchdog, Reported: true},
+	{Pattern: "key-value store by key *got error: wait timeout",
+		Kind: evidence.RendezvousFailed, Reason: evidence.Watchdog, Reported: true},
+	{Pattern: "key-value store by key *got error: Socket Timeout",
+		Kind: evidence.RendezvousFailed, Reason: evidence.Watchdog, Reported: true},
 
-	{Pattern: "key-value store by key *got error: Connection reset", Fold: report(evidence.Echo, store)},
-	{Pattern: "DistNetworkError: Connection reset", Fold: report(evidence.Echo, store)},
-	{Pattern: "DistNetworkError: Broken pipe", Fold: report(evidence.Echo, store)},
-	{Pattern: "DistNetworkError: %ailed to recv, got 0 bytes", Fold: report(evidence.Echo, store)},
-	{Pattern: "got error: %ailed to recv, got 0 bytes", Fold: report(evidence.Echo, store)},
+	{Pattern: "key-value store by key *got error: Connection reset", Kind: evidence.Echo, Reason: store, Reported: true},
+	{Pattern: "DistNetworkError: Connection reset", Kind: evidence.Echo, Reason: store, Reported: true},
+	{Pattern: "DistNetworkError: Broken pipe", Kind: evidence.Echo, Reason: store, Reported: true},
+	{Pattern: "DistNetworkError: %ailed to recv, got 0 bytes", Kind: evidence.Echo, Reason: store, Reported: true},
+	{Pattern: "got error: %ailed to recv, got 0 bytes", Kind: evidence.Echo, Reason: store, Reported: true},
 	{Pattern: "api.RendezvousConnectionError", Fold: func(_ *scan.Process, m scan.Message) {
 		if f := &m.Unsigned().Facts; f.Has(evidence.ConnectFailed) || f.Has(evidence.Warned) { // it never had one
 			m.Report(m.Clue(evidence.RunFailed, ""))
@@ -80,16 +82,7 @@ var storeLines = []scan.Entry{
 			m.Report(m.Clue(evidence.Echo, store))
 		}
 	}},
-	{Pattern: "api.RendezvousClosedError", Fold: report(evidence.RunFailed, "")},
-}
-
-// report returns the fold for a line without a prefix.
-func report(kind evidence.Kind, reason evidence.Reason) func(*scan.Process, scan.Message) {
-	return func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(kind, reason)) }
-}
-
-func harmless(reason evidence.Reason) func(*scan.Process, scan.Message) {
-	return report(evidence.Noise, reason)
+	{Pattern: "api.RendezvousClosedError", Kind: evidence.RunFailed, Reported: true},
 }
 
 // listenFailed reads the exception. The same words are logged by a torchrun that then goes on as a client.
@@ -122,8 +115,8 @@ var torchrunLines = []scan.Entry{
 		c.Text = m.Rest()
 		m.Report(c)
 	}},
-	{Pattern: "SignalException: Process % got signal:", Fold: report(evidence.RunFailed, evidence.Cancelled)},
-	{Pattern: "death signal, shutting down workers", Fold: report(evidence.RunFailed, evidence.Cancelled)},
+	{Pattern: "SignalException: Process % got signal:", Kind: evidence.RunFailed, Reason: evidence.Cancelled, Reported: true},
+	{Pattern: "death signal, shutting down workers", Kind: evidence.RunFailed, Reason: evidence.Cancelled, Reported: true},
 }
 
 func rootCause(_ *scan.Process, m scan.Message) {

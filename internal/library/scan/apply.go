@@ -33,7 +33,7 @@ func (s *Scanner) explain(m *found) {
 		}
 		if count++; count <= near || bytes.IndexByte(m.Text[mark:i], '\n') < 0 {
 			e, _ := s.index.at(m.Text, i, nil, new(Fields))
-			known = known || e != nil && e.Field == nil && e.Errors == nil && (e.Kind != "" || e.Fold != nil)
+			known = known || e != nil && e.Field == nil && e.Errors == nil && (e.Kind != "" || e.Fold != nil || e.Uses != "")
 		}
 	}
 	if known {
@@ -48,7 +48,7 @@ func (s *Scanner) explain(m *found) {
 
 func (s *Scanner) apply(m *found) {
 	e := m.entry
-	if e.Fold == nil && e.Field == nil && e.Kind == "" {
+	if e.Fold == nil && e.Field == nil && e.Kind == "" && e.Uses == "" {
 		return
 	}
 	if s.recording {
@@ -59,8 +59,13 @@ func (s *Scanner) apply(m *found) {
 	if e.Unsigned && (!s.label.Ranked || !s.from.Ranked || s.label.Rank != s.from.Rank) {
 		s.from = s.label
 	}
+	if e.Glued {
+		s.from.glued(m.Before)
+	}
+	if m.only != nil && !m.only(s.process()) {
+		return
+	}
 	switch {
-	case m.only != nil && !m.only(s.process()):
 	case e.Field != nil:
 		if s.Help.Kind != "" && len(s.Help.Text) < maxWords {
 			before := s.Help
@@ -76,8 +81,13 @@ func (s *Scanner) apply(m *found) {
 		s.Help.Text += " …"
 	case e.Fold != nil:
 		e.Fold(s.process(), m.Message)
-	default:
+	case e.Reported:
+		m.Report(e.clue(m.Message))
+	case e.Kind != "":
 		s.process().Add(e.clue(m.Message))
+	}
+	if e.Uses != "" {
+		s.process().Uses(e.Uses, "")
 	}
 }
 

@@ -21,6 +21,10 @@ type Entry struct {
 	Component string
 	Takes     func(c *evidence.Clue, f Fields) // what the clue takes from the fields
 
+	Reported bool   // The clue is no rank's own, as with Message.Report.
+	Uses     string // Only this library prints the message, so its process is noted as one that uses it.
+	Glued    bool   // A prefix "host.pid" is glued to the front of the message, as PSM does it.
+
 	// If makes words that any program may print count only in a process that passes the test. It is inherited by Errors.
 	If func(p *Process) bool
 
@@ -101,6 +105,16 @@ func (m Message) Find(pattern string) (f Fields, found bool) {
 	}
 	copy(f[:], all[1:])
 	return f, true
+}
+
+// Among returns the clue of the first entry whose pattern the message has anywhere, or else one of a kind.
+func (m Message) Among(entries []Entry, otherwise evidence.Kind) evidence.Clue {
+	for i := range entries {
+		if _, found := m.Find(entries[i].Pattern); found {
+			return entries[i].clue(m)
+		}
+	}
+	return m.Clue(otherwise, "")
 }
 
 // Following yields the words after the pattern, up to the next prefix, and where each ends in Text.

@@ -65,6 +65,14 @@ func (o *Origin) withoutPID(text []byte) int {
 	return 0
 }
 
+// glued reads a "host.pid", if the text is one.
+func (o *Origin) glued(text []byte) {
+	dot := bytes.LastIndexByte(text, '.')
+	if pid := toInt(text[dot+1:]); dot > 0 && pid > 0 {
+		*o = Origin{Host: text[:dot], PID: pid}
+	}
+}
+
 // ProcessPrefix reads Open MPI's "[host:00123]" or UCX's "[host:123  :0]" at the start of text. n is 0 if neither is there.
 func ProcessPrefix(text []byte) (host []byte, pid, n int) {
 	host, i := bracketedHost(text)

@@ -16,31 +16,22 @@ var Profile = profile.Profile{Name: "slurm", Lines: [][]scan.Entry{lines}}
 var lines = []scan.Entry{
 	{Pattern: "srun: error: %: task %: %", Fold: taskEnded},
 	{Pattern: "srun: error: %: tasks %: %", Fold: taskEnded},
-	{
-		Pattern: "ON % CANCELLED AT % DUE TO TIME LIMIT",
-		Fold:    func(_ *scan.Process, m scan.Message) { ended(m, evidence.TimeLimit, "") },
-	},
-	{
-		Pattern: "ON % CANCELLED AT % DUE TO NODE FAILURE",
-		Fold:    func(_ *scan.Process, m scan.Message) { ended(m, evidence.NodeLost, "") },
-	},
-	{Pattern: "ON % CANCELLED AT %", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.Cancelled, "") }},
-	{Pattern: "error: Node failure on %", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.NodeLost, m.Word(0)) }},
-	{Pattern: "Detected % oom%kill event", Fold: func(_ *scan.Process, m scan.Message) { ended(m, evidence.OutOfRAM, "") }},
+	{Pattern: "ON % CANCELLED AT % DUE TO TIME LIMIT", Fold: ended(evidence.TimeLimit)},
+	{Pattern: "ON % CANCELLED AT % DUE TO NODE FAILURE", Fold: ended(evidence.NodeLost)},
+	{Pattern: "ON % CANCELLED AT %", Fold: ended(evidence.Cancelled)},
+	{Pattern: "error: Node failure on %", Fold: func(_ *scan.Process, m scan.Message) {
+		m.Report(evidence.Clue{Kind: evidence.RunFailed, Reason: evidence.NodeLost, Host: m.Word(0), Text: m.Quote()})
+	}},
+	{Pattern: "Detected % oom%kill event", Fold: ended(evidence.OutOfRAM)},
 
-	{
-		Pattern: "exceeded memory limit (% > %), being killed", // where Slurm polls, without cgroups
-		Fold:    func(_ *scan.Process, m scan.Message) { ended(m, evidence.OutOfRAM, "") },
-	},
+	{Pattern: "exceeded memory limit (% > %), being killed", Fold: ended(evidence.OutOfRAM)}, // where Slurm polls, without cgroups
 
-	{Pattern: "error: execve(): %:", Fold: func(_ *scan.Process, m scan.Message) { refused(m, evidence.NotStarted, "") }},
-	{
-		Pattern: "error: Unable to create step for job",
-		Fold:    func(_ *scan.Process, m scan.Message) { refused(m, advice.NoStep, "") },
-	},
+	{Pattern: "error: execve(): %:", Kind: evidence.RunFailed, Reason: evidence.NotStarted, Reported: true},
+	{Pattern: "error: Unable to create step for job", Kind: evidence.RunFailed, Reason: advice.NoStep, Reported: true},
 	{
 		Pattern: "error: Task launch for % failed on node %:",
-		Fold:    func(_ *scan.Process, m scan.Message) { refused(m, advice.NoStep, m.Word(1)) },
+		Kind:    evidence.RunFailed, Reason: advice.NoStep, Reported: true,
+		Takes: func(c *evidence.Clue, f scan.Fields) { c.Host = f.Word(1) },
 	},
 
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "Invalid MPI type '%'"},
@@ -50,11 +41,8 @@ var lines = []scan.Entry{
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "error: mpi/pmi2: invalid PMI1 init command"},
 	{Help: true, Kind: evidence.PMIMissing, Pattern: "error: mpi/pmi2: unsupported PMI version"},
 	{Help: true, Kind: evidence.TooOld, Reason: evidence.Mismatch, Pattern: "incorrect PMIx library version loaded"},
-	{Pattern: "error: mpi/pmi%", Fold: func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(evidence.Aftermath, "")) }},
-	{
-		Pattern: "mpi/pmix: ERROR:",
-		Fold:    func(_ *scan.Process, m scan.Message) { m.Report(m.Clue(evidence.Aftermath, "")) },
-	}, // up to 20.02
+	{Pattern: "error: mpi/pmi%", Kind: evidence.Aftermath, Reported: true},
+	{Pattern: "mpi/pmix: ERROR:", Kind: evidence.Aftermath, Reported: true}, // up to 20.02
 }
 
 func taskEnded(_ *scan.Process, m scan.Message) {
@@ -74,11 +62,9 @@ func taskEnded(_ *scan.Process, m scan.Message) {
 	m.Report(c)
 }
 
-func ended(m scan.Message, reason evidence.Reason, host string) {
-	m.Report(evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Host: host, Text: m.Quote()})
-}
-
-// refused quotes the line to its end, where Slurm gives the reason.
-func refused(m scan.Message, reason evidence.Reason, host string) {
-	m.Report(evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Host: host, Text: m.Rest()})
+// ended returns the fold for a line whose end tells nothing more.
+func ended(reason evidence.Reason) func(*scan.Process, scan.Message) {
+	return func(_ *scan.Process, m scan.Message) {
+		m.Report(evidence.Clue{Kind: evidence.RunFailed, Reason: reason, Text: m.Quote()})
+	}
 }

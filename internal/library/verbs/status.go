@@ -2,7 +2,6 @@
 package verbs
 
 import (
-	"slices"
 	"strings"
 
 	"jobwire/internal/evidence"
@@ -54,7 +53,7 @@ func Syndrome(code string) evidence.Clue {
 func StatusNamed(text string) evidence.Clue {
 	text = strings.ToLower(text)
 	for _, s := range statuses {
-		if containsAny(text, s.names...) {
+		if scan.ContainsAny(text, s.names...) {
 			return Status(s.number)
 		}
 	}
@@ -64,7 +63,7 @@ func StatusNamed(text string) evidence.Clue {
 // Call returns what it means that a call of libibverbs, librdmacm or mlx5dv failed with the error that strerror words so.
 func Call(name, errno string) evidence.Clue {
 	name = strings.ToLower(name)
-	calls := func(parts ...string) bool { return containsAny(name, parts...) }
+	calls := func(parts ...string) bool { return scan.ContainsAny(name, parts...) }
 	exhausted := errno == "Cannot allocate memory" || errno == "Out of memory"
 	limited := exhausted || errno == "Resource temporarily unavailable" || errno == "No space left on device"
 	clue := func(kind evidence.Kind, reason evidence.Reason) evidence.Clue {
@@ -80,7 +79,7 @@ func Call(name, errno string) evidence.Clue {
 	case calls("create_ah", "modify_qp") && (errno == "No data available" || errno == "No such device"):
 		return clue(evidence.AddressFailed, evidence.BadGID)
 	case calls("create_ah") && !exhausted, calls("resolve_addr", "resolve_route"),
-		calls("modify_qp") && containsAny(errno, "timed out", "unreachable", "No route"):
+		calls("modify_qp") && scan.ContainsAny(errno, "timed out", "unreachable", "No route"):
 		return clue(evidence.AddressFailed, "")
 	case calls("create_cq", "create_srq") && exhausted: // their buffers are the first memory that a process locks
 		return clue(evidence.OutOfMemory, "")
@@ -105,9 +104,9 @@ func Call(name, errno string) evidence.Clue {
 // Lost returns what it means that an established connection ended with an error, in the words of strerror or of UCX.
 func Lost(errno string) evidence.Clue {
 	switch {
-	case containsAny(errno, "Connection reset", "Broken pipe", "No such process"):
+	case scan.ContainsAny(errno, "Connection reset", "Broken pipe", "No such process"):
 		return evidence.Clue{Kind: evidence.Echo}
-	case containsAny(errno, "timed out", "timeout", "No route to host"):
+	case scan.ContainsAny(errno, "timed out", "timeout", "No route to host"):
 		return evidence.Clue{Kind: evidence.PeerTimeout}
 	}
 	return evidence.Clue{Kind: evidence.Aftermath}
@@ -117,8 +116,4 @@ func Lost(errno string) evidence.Clue {
 func Add(p *scan.Process, m scan.Message, c evidence.Clue, device string) {
 	c.Device, c.Text = device, m.Rest()
 	p.Add(c)
-}
-
-func containsAny(text string, parts ...string) bool {
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
