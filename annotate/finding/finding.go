@@ -103,8 +103,9 @@ func (l *launch) superseded(where []observation) bool {
 
 // canCause follows the catalogue. What is harmless causes nothing harmful, and what stopped one library did not stop another.
 func (f *linked) canCause(effect *linked) bool {
+	ofRun := f.rests == evidence.RunFailed || effect.rests == evidence.RunFailed
 	return slices.Contains(effect.Entry.Causes, f.Entry.ID) && (f.Severity == record.Info) == (effect.Severity == record.Info) &&
-		(f.library == effect.library || advice.Is(f.ID, advice.AboutNode) || f.rests == evidence.RunFailed || effect.rests == evidence.RunFailed)
+		(f.library == effect.library || advice.Is(f.ID, advice.AboutNode) || ofRun)
 }
 
 // link ties effects to their causes.

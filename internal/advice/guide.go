@@ -125,6 +125,9 @@ func MatchPMI(s Setup) Remedy {
 		Run("srun --mpi=list"), Comment("launch with the --mpi=TYPE that this MPI speaks, or with its own mpirun"))
 }
 
+// ToFabricPorts keeps a job on the ports of the fabric.
+func ToFabricPorts(s Setup) Remedy { return toPorts(s.Ports)(s) }
+
 // toPorts moves a job to some ports. The library whose lanes took the others is the one below.
 func toPorts(ports []string) Step {
 	return func(s Setup) Remedy {

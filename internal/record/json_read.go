@@ -26,6 +26,16 @@ var ErrTooLarge = errors.New("too large")
 
 var errTooLong = fmt.Errorf("%w: a record may have up to %d MiB", ErrTooLarge, MaxSize>>20)
 
+// Open reads the record in a file.
+func Open(path string) (Record, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return Record{}, err
+	}
+	defer f.Close()
+	return ReadFile(f, f)
+}
+
 // ReadFile is Read for the text of a file, which may be a pipe. It refuses one that is too long without reading it.
 func ReadFile(f *os.File, text io.Reader) (Record, error) {
 	info, err := f.Stat()
@@ -51,7 +61,7 @@ func read(source io.Reader, ranks int) (Record, error) {
 	var r Record
 	d, _ := decoders.Get().(*decoder)
 	d.room = make([]Rank, 0, ranks)
-	err := UnmarshalRead(&bounded{Reader: source}, &r, d.options)
+	err := (&Metered{Reader: source, Limit: limit}).Unmarshal(&r, d.options)
 	d.room = nil
 	decoders.Put(d)
 	_, fromSystem := errors.AsType[*fs.PathError](err)
@@ -99,41 +109,40 @@ func (d *decoder) ranks(from *jsontext.Decoder, ranks *[]Rank) error {
 	return err
 }
 
-// UnmarshalRead is goccy's, but returns the reader's own error. Inside a function for a type, goccy takes that for an early end.
-func UnmarshalRead(source io.Reader, to any, options json.Options) error {
-	watched := &watchedReader{Reader: source}
-	err := json.UnmarshalRead(watched, to, options)
-	return cmp.Or(watched.err, err)
-}
-
-type watchedReader struct {
-	io.Reader
-	err error
-}
-
-func (w *watchedReader) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	if !errors.Is(err, io.EOF) {
-		w.err = cmp.Or(w.err, err)
-	}
-	return n, err
-}
-
-// bounded refuses JSON that would take far more memory than text. A real record spells out every key, and has no null in a list.
-type bounded struct {
-	io.Reader
-	size, objects int64
-}
-
-func (b *bounded) Read(p []byte) (int, error) {
+// limit refuses JSON that would take far more memory than text. A real record spells out every key, and has no null in a list.
+func limit(m *Metered) error {
 	const smallestObject, spare = 40, 1 << 16
-	if b.size > MaxSize {
-		return 0, errTooLong
-	} else if b.objects > min(maxObjects, spare+b.size/smallestObject) {
-		return 0, fmt.Errorf("%w: it has more ranks, nodes or launches than a record can", ErrTooLarge)
+	if m.Size > MaxSize {
+		return errTooLong
+	} else if m.Objects > min(maxObjects, spare+m.Size/smallestObject) {
+		return fmt.Errorf("%w: it has more ranks, nodes or launches than a record can", ErrTooLarge)
 	}
-	n, err := b.Reader.Read(p)
-	b.size += int64(n)
-	b.objects += int64(bytes.Count(p[:n], []byte("{")) + bytes.Count(p[:n], []byte(",null")))
+	return nil
+}
+
+// Metered is JSON that is counted as it is read, and given up once Limit returns an error.
+type Metered struct {
+	io.Reader
+	Limit         func(*Metered) error
+	Size, Objects int64
+	err           error
+}
+
+func (m *Metered) Read(p []byte) (int, error) {
+	if m.err = cmp.Or(m.err, m.Limit(m)); m.err != nil {
+		return 0, m.err
+	}
+	n, err := m.Reader.Read(p)
+	m.Size += int64(n)
+	m.Objects += int64(bytes.Count(p[:n], []byte("{")) + bytes.Count(p[:n], []byte(",null")))
+	if !errors.Is(err, io.EOF) {
+		m.err = err
+	}
 	return n, err
+}
+
+// Unmarshal is goccy's, but returns the reader's own error. Inside a function for a type, goccy takes that for an early end.
+func (m *Metered) Unmarshal(to any, options json.Options) error {
+	err := json.UnmarshalRead(m, to, options)
+	return cmp.Or(m.err, err)
 }

@@ -99,7 +99,7 @@ func (s *Store) Read(ref Ref) (record.Record, error) {
 		return record.Record{}, err
 	}
 	path, _ = s.Paths(ref.Key, uid)
-	r, err := readRecord(path)
+	r, err := record.Open(path)
 	switch {
 	case s.isPrivate(ref.Cluster, err):
 		err = fmt.Errorf("the record of job %s is private to its owner and the administrators: %w", ref.ID, err)
@@ -109,15 +109,6 @@ func (s *Store) Read(ref Ref) (record.Record, error) {
 		err = fmt.Errorf("%s: %w; an administrator can rebuild it with `jobwire annotate %s`", path, err, ref.ID)
 	}
 	return r, err
-}
-
-func readRecord(path string) (record.Record, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return record.Record{}, err
-	}
-	defer f.Close()
-	return record.ReadFile(f, f)
 }
 
 // ownerOf reads no more of a record than the user of its job. It returns nobody's id if that fails.

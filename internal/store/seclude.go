@@ -15,7 +15,7 @@ import (
 // Seclude splits the files of an attempt that 0.2.0 or an earlier release wrote, where they cannot be rebuilt from its archive.
 // If its record cannot be read either, they are closed to all but store_user.
 func (w *Writer) Seclude(k Key) error {
-	r, err := readRecord(w.publicRecordPath(k))
+	r, err := record.Open(w.publicRecordPath(k))
 	if err == nil && slices.Contains(r.Omitted, record.OmittedPrivate) {
 		return nil
 	}

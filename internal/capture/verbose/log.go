@@ -13,6 +13,7 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/library"
 	"jobwire/internal/library/openmpi"
+	"jobwire/internal/library/scan"
 	"jobwire/internal/process"
 	"jobwire/internal/ranges"
 )
@@ -34,7 +35,7 @@ type Log struct {
 	output      library.Rank
 	raw         strings.Builder
 	rawRoom     int
-	heard       [2]bool // from each source
+	printed     [2]bool // from each source
 	overflowed  bool
 	looks       [len(telling)]int
 	version     int
@@ -109,8 +110,8 @@ func (l *Log) fold(line []byte, from source) {
 	const few = 3
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	changed, wanted := l.output.Line(line), !l.heard[from]
-	l.heard[from] = true
+	changed, wanted := l.output.Line(line), !l.printed[from]
+	l.printed[from] = true
 	for i, word := range telling {
 		if l.looks[i] < few && bytes.Contains(line, []byte(word)) {
 			l.looks[i]++
@@ -171,19 +172,7 @@ func (l *Log) Read() (f evidence.Facts, gaps []evidence.Gap, raw string) {
 }
 
 // pidIn returns the pid in a line's "[host:pid]" or "[time] [host:pid:thread]", or 0.
-func pidIn(line []byte) (pid int) {
-	if line[0] != '[' {
-		return 0
-	}
-	before, after, _ := bytes.Cut(line, []byte(":"))
-	if bytes.ContainsAny(before[bytes.LastIndexByte(before, '['):], " ]") {
-		return 0
-	}
-	for _, c := range after[:min(len(after), 8)] {
-		if c < '0' || c > '9' {
-			break
-		}
-		pid = 10*pid + int(c-'0')
-	}
+func pidIn(line []byte) int {
+	_, pid, _ := scan.ProcessPrefix(line[scan.Stamp(line):])
 	return pid
 }

@@ -33,7 +33,7 @@ type cluster struct {
 	accounting *accounting
 	notices    queue.Box[notice]
 	stuck      map[string]bool    // the notices that cannot be sent
-	hurried    map[store.Key]bool // what was built without waiting
+	builtNow   map[store.Key]bool // what was built without waiting
 	building   map[uint32]int     // the attempts of an id that are with buildLarge
 	nextLook   time.Time          // at the incoming folder, unless the queue has news
 	behind     bool               // the last pass left some of what was due
@@ -56,7 +56,7 @@ type watch struct {
 
 func newCluster(a *Annotator, name string) *cluster {
 	return &cluster{
-		Annotator: a, name: name, queue: queue.Endings(a.cfg, name), watches: map[uint32]*watch{}, hurried: map[store.Key]bool{},
+		Annotator: a, name: name, queue: queue.Endings(a.cfg, name), watches: map[uint32]*watch{}, builtNow: map[store.Key]bool{},
 		accounting: newAccounting(a.cfg, name), notices: queue.Open[notice](a.cfg, name, "report"),
 		stuck: map[string]bool{}, building: map[uint32]int{},
 	}
@@ -80,7 +80,7 @@ func (c *cluster) pass(ctx context.Context) error {
 		}
 	}
 	inTurns(due, jobs)
-	left, err := c.settle(ctx, due, jobs, deadline, false)
+	left, err := c.writeRecords(ctx, due, jobs, deadline, false)
 	c.behind = len(left) > 0
 	c.planLook()
 	return err
@@ -136,9 +136,9 @@ func (c *cluster) pending() (jobs map[uint32]*job, deadline time.Time, err error
 
 var errStoreFull = errors.New("the store takes no more, so the other jobs stay queued")
 
-// settle writes the records of some jobs, or notes when to look again, and returns those that it had no time for. With hurry it
+// writeRecords writes those of some jobs, or notes when to look again, and returns the jobs that it had no time for. With now it
 // waits for nothing. One job's failure does not stop the others, unless it means that the store takes no more.
-func (c *cluster) settle(ctx context.Context, ids []uint32, jobs map[uint32]*job, deadline time.Time, hurry bool,
+func (c *cluster) writeRecords(ctx context.Context, ids []uint32, jobs map[uint32]*job, deadline time.Time, now bool,
 ) (left []uint32, err error) {
 	for len(ids) > 0 {
 		var ready []*attempt
@@ -148,7 +148,7 @@ func (c *cluster) settle(ctx context.Context, ids []uint32, jobs map[uint32]*job
 			w.waiting, w.lagging, w.next = false, nil, time.Now().Add(c.cfg.NodeWait)
 			attempts, err := c.attempts(id, jobs[id])
 			c.jobFailed(id, err)
-			ready = append(ready, slices.DeleteFunc(attempts, func(a *attempt) bool { return !c.ready(a, w, hurry) })...)
+			ready = append(ready, slices.DeleteFunc(attempts, func(a *attempt) bool { return !c.ready(a, w, now) })...)
 		}
 		ids = ids[n:]
 		c.askAccounting(ctx, ready)
@@ -160,7 +160,7 @@ func (c *cluster) settle(ctx context.Context, ids []uint32, jobs map[uint32]*job
 				c.watch(a.Job.RawID).next, ids = time.Time{}, append(ids, a.Job.RawID)
 				continue
 			}
-			c.conclude(a, c.watch(a.Job.RawID), hurry)
+			c.conclude(a, c.watch(a.Job.RawID), now)
 			if c.full {
 				return nil, errStoreFull
 			}

@@ -20,7 +20,7 @@ type Progress func(done, total int)
 // It returns their paths.
 func (a *Annotator) Job(ctx context.Context, clusterName string, id slurm.JobID, progress Progress) ([]string, error) {
 	var keys []store.Key
-	err := a.hurry(ctx, clusterName, id)
+	err := a.annotateNow(ctx, clusterName, id)
 	if err == nil {
 		err = a.locked(func() (err error) {
 			keys, err = a.keys(store.Query{Cluster: clusterName, ID: id.String()})
@@ -65,8 +65,8 @@ func (a *Annotator) keys(q store.Query) (keys []store.Key, err error) {
 	return keys, nil
 }
 
-// hurry settles what is pending for a job, or for the members of an array, taking turns with the queue.
-func (a *Annotator) hurry(ctx context.Context, clusterName string, id slurm.JobID) error {
+// annotateNow writes what is pending for a job, or for the members of an array, taking turns with the queue.
+func (a *Annotator) annotateNow(ctx context.Context, clusterName string, id slurm.JobID) error {
 	clusters, err := a.served(clusterName)
 	for _, c := range clusters {
 		var left map[uint32]bool // nil at first
@@ -81,7 +81,7 @@ func (a *Annotator) hurry(ctx context.Context, clusterName string, id slurm.JobI
 				}
 				if err == nil {
 					slices.Sort(ids)
-					ids, err = c.settle(ctx, ids, jobs, deadline, true)
+					ids, err = c.writeRecords(ctx, ids, jobs, deadline, true)
 				}
 				left = map[uint32]bool{}
 				for _, id := range ids {
@@ -197,7 +197,7 @@ func (c *cluster) rebuildSome(ctx context.Context, keys []store.Key, follow bool
 			continue
 		}
 		nodes += len(at.Reports)
-		if follow && !c.hurried[at.key] {
+		if follow && !c.builtNow[at.key] {
 			at.Final, final = true, append(final, at)
 		}
 	}
@@ -207,7 +207,7 @@ func (c *cluster) rebuildSome(ctx context.Context, keys []store.Key, follow bool
 		switch {
 		case time.Since(started) > turn:
 			return i
-		case errs[i] != nil || c.hurried[at.key]:
+		case errs[i] != nil || c.builtNow[at.key]:
 			built(keys[i], at, errs[i])
 		default:
 			(&build{attempt: at, cluster: c, follow: follow, again: true, done: func(err error) { built(at.key, at, err) }}).start()

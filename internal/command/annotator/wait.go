@@ -88,16 +88,16 @@ func (c *cluster) lags(a *attempt, w *watch) bool {
 }
 
 // ready reports whether an attempt has something to be written now, and sets whether that is final.
-func (c *cluster) ready(a *attempt, w *watch, hurry bool) bool {
+func (c *cluster) ready(a *attempt, w *watch, now bool) bool {
 	switch {
 	case a.ending != nil:
-		a.Final = a.Final || hurry || a.complete() || w.past(a.Queued, c.cfg.NodeWait)
+		a.Final = a.Final || now || a.complete() || w.past(a.Queued, c.cfg.NodeWait)
 		doubtful := a.echoes() || a.unwanted()
 		return a.Final || a.stored == nil && !doubtful && w.past(a.Queued, min(provisionalAfter, c.cfg.NodeWait/2))
 	case a.stored != nil: // a late report
 		// After an outage thousands of nodes hand over one by one, and each rewrites the whole record.
 		a.Final = true
-		return len(a.deliveries)+len(a.repeats) > 0 && (hurry || a.complete() || w.past(a.Generated, c.cfg.NodeWait))
+		return len(a.deliveries)+len(a.repeats) > 0 && (now || a.complete() || w.past(a.Generated, c.cfg.NodeWait))
 	}
 	// The controller's hook runs beside the nodes' and may yet come.
 	first := &a.deliveries[0]
@@ -105,7 +105,7 @@ func (c *cluster) ready(a *attempt, w *watch, hurry bool) bool {
 		c.jobFailed(first.RawID, err)
 		return false
 	}
-	if !hurry && !w.past(first.Arrived, c.cfg.NodeWait) {
+	if !now && !w.past(first.Arrived, c.cfg.NodeWait) {
 		return false
 	}
 	c.describe(a, *first)
@@ -131,8 +131,8 @@ func (c *cluster) describe(a *attempt, d store.Delivery) {
 }
 
 // conclude writes an attempt that is ready, unless accounting is about to know its state, and then removes its input.
-func (c *cluster) conclude(a *attempt, w *watch, hurry bool) {
-	if a.Final && !hurry && !a.unwanted() && c.lags(a, w) {
+func (c *cluster) conclude(a *attempt, w *watch, now bool) {
+	if a.Final && !now && !a.unwanted() && c.lags(a, w) {
 		w.wakeIn(time.Second)
 		w.lagging = a
 		return
@@ -142,8 +142,8 @@ func (c *cluster) conclude(a *attempt, w *watch, hurry bool) {
 			w.items = 0
 			return
 		}
-		if err == nil && hurry {
-			c.hurried[a.key] = true
+		if err == nil && now {
+			c.builtNow[a.key] = true
 		}
 		if err == nil {
 			w.items = 0 // as many items may come as are removed

@@ -44,8 +44,10 @@ func (s *session) launch(ctx context.Context, m *mpi, env environ.Env, p plan) R
 		return failedRun(err)
 	}
 	_ = wait(cmd) // what counts is whether the pairs were measured
-	rec, err := readRecord(recordFile)
-	if err != nil {
+	rec, err := record.Open(recordFile)
+	if errors.Is(err, fs.ErrNotExist) { // `jobwire run` saves none where jobwire is switched off.
+		rec.Verdict.Path = record.PathUnknown
+	} else if err != nil {
 		return failedRun(err)
 	}
 
@@ -64,18 +66,6 @@ func (s *session) launch(ctx context.Context, m *mpi, env environ.Env, p plan) R
 // launchLimit allows for the start of many ranks, and for every round to wait for a node that does not answer.
 func (o *Options) launchLimit(nodes int) time.Duration {
 	return cmp.Or(o.Timeout, 90*time.Second+time.Duration(nodes/10)*time.Second)
-}
-
-// readRecord returns one that knows nothing if `jobwire run` saved none, as where jobwire is switched off.
-func readRecord(path string) (record.Record, error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return record.Record{Verdict: record.Verdict{Path: record.PathUnknown}}, nil
-	} else if err != nil {
-		return record.Record{}, err
-	}
-	defer file.Close()
-	return record.Read(file)
 }
 
 func failedRun(err error) Run {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"jobwire/internal/advice"
 	"jobwire/internal/fabric"
 )
 
@@ -46,16 +47,10 @@ func parseBuild(text string) (Build, error) {
 	switch {
 	case b.Version == "" || len(b.components["pml"]) == 0:
 		return b, errors.New("ompi_info named no version or no PML")
-	case !b.atLeast(3, 0) || b.atLeast(7):
+	case !b.atLeast("3.0") || b.atLeast("7"):
 		return b, fmt.Errorf("this is Open MPI %s, and doctor knows the rules of 3.0 to 6.0", b.Version)
 	}
 	return b, nil
-}
-
-func (b *Build) atLeast(version ...int) bool {
-	var major, minor, release int
-	_, _ = fmt.Sscanf(b.Version, "%d.%d.%d", &major, &minor, &release) // what is missing is 0
-	return slices.Compare([]int{major, minor, release}, version) >= 0
 }
 
 func (b *Build) has(framework, component string) bool {
@@ -80,7 +75,7 @@ func (b *Build) priority(framework, component string, usual int) int {
 func (b *Build) requested(framework string) (names []string, negated bool) {
 	list, negated := strings.CutPrefix(b.value(framework), "^")
 	names = fabric.Split(list)
-	if i := slices.Index(names, fabric.Vader); i >= 0 && b.atLeast(5) {
+	if i := slices.Index(names, fabric.Vader); i >= 0 && b.atLeast("5") {
 		names[i] = "sm"
 	}
 	return names, negated
@@ -100,4 +95,8 @@ func (b *Build) passes(prefix string, names ...string) bool {
 		return listed(include)
 	}
 	return !listed(b.value(prefix + "_exclude"))
+}
+
+func (b *Build) atLeast(version string) bool {
+	return !advice.Setup{Version: b.Version}.OlderThan(version)
 }

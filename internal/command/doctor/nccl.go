@@ -171,19 +171,12 @@ var (
 	ncclRestricted = advice.Says("component-excluded", "{subject} keeps it from RDMA.", "", advice.ToRDMA)
 	ncclNoPlugin   = advice.Says("component-missing", "It lacks the network plugin that {subject} needs.", "", advice.ToRDMA)
 	ncclOtherPorts = advice.Says("link-slow", "It may also take {subject}, which is not of the fabric.",
-		"That is slower, and beside another link layer it ends the job.", toFabricPorts)
+		"That is slower, and beside another link layer it ends the job.", advice.ToFabricPorts)
 	smallShm = advice.Says("shm-failed", "/dev/shm holds 64 MiB or less, which is too little for several ranks on a node.",
 		"That is Docker's default.", advice.Comment("start the container with --shm-size=1g or --ipc=host"))
 )
 
 func anyValue(advice.Setup, string) bool { return true }
-
-func toFabricPorts(s advice.Setup) advice.Remedy {
-	if !advice.PlainList(strings.Join(s.Ports, ",")) {
-		return advice.ToRDMA(s)
-	}
-	return s.Library.ToPorts(s)
-}
 
 // explainSockets notes what keeps NCCL off a fabric, beside what the node lacks.
 func (s *selection) explainSockets() {

@@ -119,13 +119,13 @@ func (s *selection) selectOSC() outcome {
 	var offers []offer
 	if s.Build.allowed("osc", "rdma") {
 		priority := s.Build.priority("osc", "rdma", 101)
-		if record.Or(s.mtl.component(), "") == fabric.PSM2 && record.Or(s.pml.component(), "") == "cm" && !s.Build.atLeast(5) {
+		if record.Or(s.mtl.component(), "") == fabric.PSM2 && record.Or(s.pml.component(), "") == "cm" && !s.Build.atLeast("5") {
 			priority = 5
 		}
 		offers = s.windowBTL().beneath("rdma", fixed(priority))
 	}
 	// From 4.1.5 osc ucx asks about transports and devices as pml ucx does.
-	if filtered := s.Build.atLeast(4, 1, 5); s.Build.allowed("osc", "ucx") && (!filtered || s.ucx.level > noSupport) {
+	if filtered := s.Build.atLeast("4.1.5"); s.Build.allowed("osc", "ucx") && (!filtered || s.ucx.level > noSupport) {
 		priority := s.Build.priority("osc", "ucx", 60)
 		if filtered && s.ucx.level == transportOnly && s.Build.isDefault("osc_ucx_priority") {
 			priority = 9
@@ -142,7 +142,7 @@ func (s *selection) selectOSC() outcome {
 func (s *selection) windowBTL() outcome {
 	offers := s.ofiOffers("btl", fabric.OFIExclusivity)
 	for _, btl := range s.btl {
-		if slices.Contains(fabric.WindowBTLs, btl.name) || btl.name != "" && s.Build.atLeast(5) {
+		if slices.Contains(fabric.WindowBTLs, btl.name) || btl.name != "" && s.Build.atLeast("5") {
 			offers = append(offers, btl)
 		}
 	}

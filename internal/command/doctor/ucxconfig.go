@@ -2,13 +2,12 @@ package doctor
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"jobwire/internal/fabric"
 	"jobwire/internal/record"
+	"jobwire/internal/slurm/hostlist"
 )
 
 // ucxValue returns what UCX takes for a variable. ucx_info knows the sections of ucx.conf that hold only for some hardware.
@@ -45,20 +44,7 @@ func deviceListed(release int, list, device string) bool {
 		return true
 	}
 	return negated != slices.ContainsFunc(items, func(item string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return item == name || release >= ucxRanges && inRange(item, name) })
+		inRange := func(name string) bool { return release >= ucxRanges && slices.Contains(hostlist.Names(item), name) }
+		return slices.Contains(names, item) || slices.ContainsFunc(names, inRange)
 	})
-}
-
-var deviceRange = regexp.MustCompile(`^([^][]*)\[(\d+)-(\d+)\]([^][]*)$`)
-
-// inRange reports whether a pattern such as "mlx5_[0-3]:1" stands for a name.
-func inRange(pattern, name string) bool {
-	m := deviceRange.FindStringSubmatch(pattern)
-	if m == nil {
-		return false
-	}
-	first, _ := strconv.Atoi(m[2])
-	last, _ := strconv.Atoi(m[3])
-	n, _ := strconv.Atoi(strings.TrimSuffix(strings.TrimPrefix(name, m[1]), m[4]))
-	return first <= n && n <= last && name == m[1]+strconv.Itoa(n)+m[4]
 }

@@ -14,13 +14,13 @@ import (
 	"jobwire/internal/watch"
 )
 
-// settle is how long watchers get to save their last reports after the command. One that was killed never does.
-const settle = time.Second
+// lastReportWait is how long watchers get to save their last reports after the command. One that was killed never does.
+const lastReportWait = time.Second
 
 // collect returns a report for each node that wrote to the capture folder, and the ranks' logs. It calls progress for each.
 func collect(folder string, isLauncher bool, progress func()) (reports []evidence.Report, logs []evidence.Log) {
 	hasLaunches := func(r evidence.Report) bool { return r.Launches != nil }
-	for end := time.Now().Add(settle); ; time.Sleep(20 * time.Millisecond) {
+	for end := time.Now().Add(lastReportWait); ; time.Sleep(20 * time.Millisecond) {
 		reports, logs = watch.ReadRuns([]string{folder}, true, progress)
 		whole := evidence.Complete(reports) || !isLauncher && !slices.ContainsFunc(reports, hasLaunches)
 		if whole && !evidence.Running(reports) || time.Now().After(end) {

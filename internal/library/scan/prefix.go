@@ -18,13 +18,13 @@ func startsMessage(text []byte, i int) bool {
 		return n > 0
 	}
 	_, _, n := ProcessPrefix(text[i:])
-	return n > 0 || stamp(text[i:]) > 0 || new(Origin).withoutPID(text[i:]) > 0
+	return n > 0 || Stamp(text[i:]) > 0 || new(Origin).withoutPID(text[i:]) > 0
 }
 
-// stamp returns the length of UCX's "[1700000000.000001]" at the start of text, or 0.
-func stamp(text []byte) int {
+// Stamp returns the length of UCX's "[1700000000.000001] " at the start of text, or 0.
+func Stamp(text []byte) int {
 	if len(text) > 18 && text[0] == '[' && text[11] == '.' && text[18] == ']' && isDigit(text[1]) {
-		return 19
+		return len(text) - len(bytes.TrimLeft(text[19:], " "))
 	}
 	return 0
 }

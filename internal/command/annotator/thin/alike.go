@@ -40,8 +40,10 @@ const (
 	perNode   = 2000
 )
 
-// weigh returns about how much memory some JSON takes once it is decoded.
-func weigh(text []byte) int64 { return int64(len(text) + perObject*bytes.Count(text, []byte("{"))) }
+// decodedSize returns about how much memory some JSON takes once it is decoded.
+func decodedSize(text []byte) int64 {
+	return int64(len(text) + perObject*bytes.Count(text, []byte("{")))
+}
 
 // part is what condense has learnt of a launch on one node.
 type part struct {
@@ -83,7 +85,7 @@ func condense(l *evidence.Launch, fold bool) part {
 		groups[like] = group{&kept[len(kept)-1], failed}
 	}
 	l.Ranks = nil
-	p.size.Memory += perPart + weigh(encode(l))
+	p.size.Memory += perPart + decodedSize(encode(l))
 	l.Ranks = kept
 	slices.Sort(p.kinds)
 	p.kinds = slices.Compact(p.kinds)
@@ -119,7 +121,7 @@ func (s shared) share(f *evidence.Facts) (weight int64, kind uint64) {
 		for i := range list.unquoted {
 			list.unquoted[i].Text = ""
 		}
-		s.clues[&clues[0]], kind, weight = list, list.kind, weigh(encode(clues))+perObject*int64(len(clues))
+		s.clues[&clues[0]], kind, weight = list, list.kind, decodedSize(encode(clues))+perObject*int64(len(clues))
 	}
 	world := unique.Make(f.World).Value()
 	f.Routes, f.Clues, f.World = nil, nil, known(world)
@@ -127,7 +129,7 @@ func (s shared) share(f *evidence.Facts) (weight int64, kind uint64) {
 	if s.facts[key] != nil {
 		*f = *s.facts[key]
 	} else {
-		s.facts[key], weight = new(*f), weight+weigh(encode(f))
+		s.facts[key], weight = new(*f), weight+decodedSize(encode(f))
 	}
 	f.Routes, f.Clues, f.World = routes, clues, world
 	return weight, kind + key

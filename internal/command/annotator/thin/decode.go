@@ -29,6 +29,7 @@ type decoder struct {
 		list []record.Setting
 	} // They are the last launch's.
 	ranks    []evidence.Rank // Each launch is read into these, since a list that doubles leaves several times its size behind.
+	text     record.Metered  // It counts from the start of the launch.
 	inLaunch bool
 }
 
@@ -44,9 +45,9 @@ var decoders = sync.Pool{New: func() any {
 func decode(text io.Reader, keep func(*evidence.Launch) (bool, error)) (r evidence.Report, err error) {
 	d, _ := decoders.Get().(*decoder)
 	defer decoders.Put(d)
-	d.keep = keep
-	err = record.UnmarshalRead(text, &r, d.options)
-	d.keep = nil
+	d.keep, d.text = keep, record.Metered{Reader: text, Limit: limitPart}
+	err = d.text.Unmarshal(&r, d.options)
+	d.keep, d.text = nil, record.Metered{}
 	trim(r.Before, r.After)
 	return evidence.Checked(r, err)
 }
@@ -61,7 +62,11 @@ func (d *decoder) launches(from *jsontext.Decoder, kept *[]evidence.Launch) erro
 	for err == nil && from.PeekKind() != ']' {
 		l := evidence.Launch{Ranks: d.ranks[:0]}
 		var wanted bool
-		if err = d.launch(from, &l); err == nil {
+		d.inLaunch, d.text.Size, d.text.Objects = true, 0, 0
+		err = jsonv2.UnmarshalDecode(from, &l)
+		d.inLaunch = false
+		clear(d.lists)
+		if trim(l.Before, l.After); err == nil {
 			d.ranks = l.Ranks
 			wanted, err = d.keep(&l)
 			l.Ranks = slices.Clone(l.Ranks)
@@ -81,19 +86,11 @@ func (d *decoder) launches(from *jsontext.Decoder, kept *[]evidence.Launch) erro
 	return err
 }
 
-func (d *decoder) launch(from *jsontext.Decoder, l *evidence.Launch) error {
-	text, err := from.ReadValue()
-	if err != nil {
-		return err
-	} else if weigh(text) > maxPart {
+func limitPart(m *record.Metered) error {
+	if m.Size+perObject*m.Objects > maxPart {
 		return fmt.Errorf("one launch takes more than %d MiB", maxPart>>20)
 	}
-	d.inLaunch = true
-	err = jsonv2.Unmarshal(text, l, d.options)
-	d.inLaunch = false
-	trim(l.Before, l.After)
-	clear(d.lists)
-	return err
+	return nil
 }
 
 // trim frees the room that lists of devices have grown beyond their length.

@@ -100,7 +100,7 @@ func (s Source) read(keep func(*evidence.Launch) (bool, error), charge func(Limi
 				s.Clean(i, &r)
 				job.Reports[i], job.Damage[i] = r, err
 				r.Launches = nil
-				return charge(Limit{Memory: perNode + weigh(encode(&r))})
+				return charge(Limit{Memory: perNode + decodedSize(encode(&r))})
 			})
 			failed.CompareAndSwap(false, err != nil)
 			return err
