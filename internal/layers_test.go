@@ -9,7 +9,7 @@ import (
 
 // layers lists the folders from the bottom up, as docs/internals/architecture.md does. A folder includes those inside it.
 var layers = [][]string{
-	{"internal/slurm", "internal/config", "internal/logging", "internal/environ", "internal/ranges", "internal/version",
+	{"internal/slurm", "internal/config", "internal/logging", "internal/environ", "internal/ranges", "internal/object", "internal/version",
 		"internal/child", "internal/privilege"},
 	{"internal/record", "internal/evidence"},
 	{"internal/fabric", "internal/advice"},

@@ -1,12 +1,16 @@
 package process
 
-import "slices"
+import (
+	"slices"
+
+	"jobwire/internal/object"
+)
 
 // calls tells whether an object has ever called some functions, by whether the loader has bound them yet.
 type calls struct {
-	slots map[string]slot
+	slots map[string]object.Slot
 	// A loader that binds everything at once leaves no trace. Any of these others that is unbound shows that it did not.
-	others []slot
+	others []object.Slot
 }
 
 type answer int
@@ -17,10 +21,10 @@ const (
 	yes
 )
 
-func newCalls(o object, functions []string) calls {
+func newCalls(o object.File, functions []string) calls {
 	const maxOthers = 64
-	c := calls{slots: map[string]slot{}}
-	for name, s := range o.slots() {
+	c := calls{slots: map[string]object.Slot{}}
+	for name, s := range o.Slots() {
 		if i := slices.IndexFunc(functions, func(f string) bool { return f == string(name) }); i >= 0 {
 			c.slots[functions[i]] = s
 		} else if len(c.others) < maxOthers {
@@ -35,12 +39,12 @@ func (l loadedImage) called(mem memory, function string) answer {
 	if l.image == nil {
 		return unknown
 	}
-	isUnbound := func(s slot) bool { return mem.pointer(l.bias+s.address) == l.bias+s.unbound }
+	isUnbound := func(s object.Slot) bool { return mem.pointer(l.bias+s.Address) == l.bias+s.Unbound }
 	switch s, found := l.calls.slots[function]; {
 	case !found:
 	case isUnbound(s):
 		return no
-	case mem.pointer(l.bias+s.address) != 0 && slices.ContainsFunc(l.calls.others, isUnbound):
+	case mem.pointer(l.bias+s.Address) != 0 && slices.ContainsFunc(l.calls.others, isUnbound):
 		return yes
 	}
 	return unknown

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"jobwire/internal/object"
 	"jobwire/internal/record"
 )
 
@@ -56,7 +57,7 @@ func TestHostileMemory(t *testing.T) {
 		m := newFakeMemory()
 		r := m.world(2, m.proc(0x0fff, "self"), m.proc(0, "tcp"))
 		r.btls, r.windows.array, r.ofi = r.comm, r.comm, r.comm
-		words := table[uint64](m.data)
+		words := object.Table[uint64](m.data)
 		for range 200 {
 			at := random.IntN(len(words))
 			words[at] = []uint64{uint64(at) * word, uint64(random.IntN(len(m.data))), 1<<31 - 1, ^uint64(0), maxWorld}[random.IntN(5)]

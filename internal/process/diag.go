@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/object"
 )
 
 // From linux/inet_diag.h and linux/sock_diag.h.
@@ -122,7 +123,7 @@ func LocalAddresses() map[netip.Addr]string {
 			own = attribute(list, unix.IFA_ADDRESS)
 		}
 		if address, ok := netip.AddrFromSlice(own); ok {
-			addresses[address] = string(cString(attribute(list, unix.IFA_LABEL)))
+			addresses[address] = string(object.CString(attribute(list, unix.IFA_LABEL)))
 		}
 	})
 	return addresses

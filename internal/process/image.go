@@ -2,11 +2,10 @@ package process
 
 import (
 	"bytes"
-	"debug/elf"
-	"slices"
 
 	"jobwire/internal/library"
 	"jobwire/internal/library/profile"
+	"jobwire/internal/object"
 	"jobwire/internal/record"
 )
 
@@ -39,7 +38,7 @@ func (m *member) image(file mapping) *image {
 	// The kernel names the files of a process under chroot from the machine's root.
 	for _, root := range []string{m.root(), ""} {
 		if i.head == nil && (root != "" || !m.exists(file.path)) {
-			withObject(root+file.path, func(o object) { i.read(o, root, file.path, file == m.mappings.program) })
+			object.With(root+file.path, func(o object.File) { i.read(o, root, file.path, file == m.mappings.program) })
 		}
 	}
 	if len(m.node.images) >= maxImages {
@@ -51,21 +50,21 @@ func (m *member) image(file mapping) *image {
 	return i
 }
 
-func (i *image) read(o object, root, path string, isProgram bool) {
-	i.head, i.firstByte, i.span = bytes.Clone(o[:min(len(o), 1024)]), o.firstByte(), o.span()
+func (i *image) read(o object.File, root, path string, isProgram bool) {
+	i.head, i.firstByte, i.span = bytes.Clone(o[:min(len(o), 1024)]), o.FirstByte(), o.Span()
 	if !isProgram {
 		i.library = identify(o, root, path, false)
 	}
 	if i.library != nil && library.Named(i.library.Name).Role != profile.MPI { // it has no variable of interest, and can be huge
 		return
 	}
-	i.variables, i.calls = o.variables(wantedVariables), newCalls(o, wantedCalls)
+	i.variables, i.calls = o.Variables(wantedVariables), newCalls(o, wantedCalls)
 	static := isProgram && (i.variables[ompiState] != 0 || i.variables[mpichProcess] != 0)
 	if static {
 		i.library = identify(o, root, path, true)
 	}
 	if static || !isProgram {
-		i.classes, i.builtIn = o.classes(windowClasses), builtInComponents(o)
+		i.classes, i.builtIn = o.PointersTo(windowClasses), builtInComponents(o)
 	}
 }
 
@@ -80,36 +79,4 @@ func (m *member) load(mem memory, file mapping) (_ loadedImage, ok bool) {
 	i := m.image(file)
 	same := i.head != nil && bytes.Equal(mem.bytes(file.start, make([]byte, len(i.head))), i.head)
 	return loadedImage{i, file.start - i.firstByte}, same
-}
-
-// variables returns the addresses of those that are wanted.
-func (o object) variables(wanted []string) map[string]uint64 {
-	found := map[string]uint64{}
-	for _, section := range []string{".symtab", ".dynsym"} {
-		for name, address := range o.symbols(section, elf.STT_OBJECT) {
-			if at := slices.IndexFunc(wanted, func(w string) bool { return w == string(name) }); at >= 0 {
-				found[wanted[at]] = address
-			}
-		}
-	}
-	return found
-}
-
-// classes finds classes of Open MPI's objects, also in a stripped file. A class starts with a pointer to its name, and the
-// loader is told of every pointer.
-func (o object) classes(wanted []windowClass) map[string]uint64 {
-	constants, start := o.constants(), o.address(".rodata")
-	names, found := map[int64]string{}, map[string]uint64{}
-	for _, class := range wanted {
-		if at := bytes.Index(constants, []byte(class.name+"\x00")); at >= 0 {
-			names[int64(start)+int64(at)] = class.name
-		}
-	}
-	relocations, _ := o.section(".rela.dyn")
-	for _, r := range table[elf.Rela64](relocations) {
-		if name := names[r.Addend]; name != "" && elf.R_SYM64(r.Info) == 0 {
-			found[name] = r.Off
-		}
-	}
-	return found
 }

@@ -10,6 +10,7 @@ import (
 	"jobwire/internal/fabric"
 	"jobwire/internal/library"
 	"jobwire/internal/library/profile"
+	"jobwire/internal/object"
 	"jobwire/internal/record"
 )
 
@@ -24,13 +25,12 @@ func isLibrary(file string) bool {
 
 // identify tells which library an object is, or returns nil. The MPIs share file names, and are told apart by a text in them:
 // libmpi.so.12 is MPICH's, Intel's, MVAPICH2's and that of Open MPI 1.10. A static program can be any MPI. path holds under root.
-func identify(o object, root, path string, static bool) *record.Library {
+func identify(o object.File, root, path string, static bool) *record.Library {
 	for _, p := range library.Profiles {
 		if !isNamedLike(filepath.Base(path), p) && (!static || p.Role != profile.MPI) {
 			continue
 		}
-		marked := func(mark string) bool { return bytes.Contains(o.constants(), []byte(mark)) }
-		if p.Objects.Marks == nil || slices.ContainsFunc(p.Objects.Marks, marked) {
+		if p.Objects.Marks == nil || slices.ContainsFunc(p.Objects.Marks, o.Holds) {
 			found := &record.Library{Name: p.Name, Version: record.Known(version(o, p.Objects, root, path)), Prefix: new(prefix(path))}
 			for start, title := range p.Objects.Variants {
 				if strings.HasPrefix(filepath.Base(path), start) {
@@ -45,7 +45,7 @@ func identify(o object, root, path string, static bool) *record.Library {
 
 // identifyMPI tells which MPI a file of this machine is. Its bindings for Fortran and C++ are none.
 func identifyMPI(path string) (mpi record.Library, found bool) {
-	withObject(path, func(o object) {
+	object.With(path, func(o object.File) {
 		if l := identify(o, "", path, false); l != nil && library.Named(l.Name).Role == profile.MPI {
 			mpi, found = *l, true
 		}
@@ -53,22 +53,22 @@ func identifyMPI(path string) (mpi record.Library, found bool) {
 	return mpi, found
 }
 
-func version(o object, how profile.Objects, root, path string) (found string) {
+func version(o object.File, how profile.Objects, root, path string) (found string) {
 	for _, variable := range how.VersionSymbols {
-		found = cmp.Or(found, leadingVersion([]byte(o.text(variable))))
+		found = cmp.Or(found, leadingVersion([]byte(o.Text(variable))))
 	}
 	if found == "" && how.Version != nil {
 		return how.Version(root + path)
 	}
 	for _, text := range how.VersionAfter {
-		_, after, _ := bytes.Cut(o.constants(), []byte(text))
+		_, after, _ := bytes.Cut(o.Constants(), []byte(text))
 		found = cmp.Or(found, leadingVersion(after))
 	}
 	if _, after, named := strings.Cut(path, how.VersionInPath); named && how.VersionInPath != "" {
 		found = cmp.Or(found, leadingVersion([]byte(after)))
 	}
 	if how.VersionSymbols == nil && how.VersionAfter == nil && how.VersionInPath == "" {
-		return onlyVersion(o.constants())
+		return onlyVersion(o.Constants())
 	}
 	return found
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"jobwire/internal/environ"
+	"jobwire/internal/object"
 	"jobwire/internal/record"
 )
 
@@ -45,7 +46,7 @@ func TestIdentify(t *testing.T) {
 	} {
 		top := t.TempDir()
 		path, got := writeObject(t, top+tc.path, tc.build), ""
-		withObject(path, func(o object) {
+		object.With(path, func(o object.File) {
 			if library := identify(o, "", path, false); library != nil {
 				got = named(*library, top)
 			}

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+
+	"jobwire/internal/object"
 )
 
 // word is the size of a pointer.
@@ -31,7 +33,7 @@ func (m memory) pointer(address uint64) uint64 {
 
 // pointers returns up to n words.
 func (m memory) pointers(address uint64, n int) []uint64 {
-	return table[uint64](m.bytes(address, make([]byte, n*word)))
+	return object.Table[uint64](m.bytes(address, make([]byte, n*word)))
 }
 
 // integer returns a C int, or -1.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/object"
 	"jobwire/internal/record"
 )
 
@@ -117,11 +118,11 @@ func TestWindowTraces(t *testing.T) {
 	} {
 		m := newFakeMemory()
 		p := &mpi{member: &member{}, stateAt: m.add(tc.state)}
-		library := calls{slots: map[string]slot{}, others: []slot{{m.add(tc.other), unbound}}}
+		library := calls{slots: map[string]object.Slot{}, others: []object.Slot{{Address: m.add(tc.other), Unbound: unbound}}}
 		for _, maker := range makers {
-			library.slots[maker] = slot{m.add(tc.create), unbound}
+			library.slots[maker] = object.Slot{Address: m.add(tc.create), Unbound: unbound}
 		}
-		library.slots["ompi_win_allocate_shared"] = slot{m.add(tc.shared), unbound}
+		library.slots["ompi_win_allocate_shared"] = object.Slot{Address: m.add(tc.shared), Unbound: unbound}
 		r := openMPI{mpi: p, windows: windows{mpi: p, attributes: m.add(tc.attributes), images: []loadedImage{{image: &image{calls: library}}}}}
 		r.mem, r.windows.mem = m.memory(), m.memory()
 		r.read()
@@ -157,7 +158,7 @@ func TestPluginTraces(t *testing.T) {
 		for osc, target := range map[string]uint64{"sm": tc.sm, "rdma": tc.rdma} {
 			file := mapping{fileID: fileID{path: "/lib/mca_osc_" + osc + ".so"}}
 			w.mpi.member.mappings.files = append(w.mpi.member.mappings.files, file)
-			w.plugins[file] = loadedImage{image: &image{calls: calls{map[string]slot{selected: {m.add(target), unbound}}, []slot{{m.add(unbound), unbound}}}}}
+			w.plugins[file] = loadedImage{image: &image{calls: calls{map[string]object.Slot{selected: {Address: m.add(target), Unbound: unbound}}, []object.Slot{{Address: m.add(unbound), Unbound: unbound}}}}}
 		}
 		w.mem = m.memory()
 		w.readTraces(true)

@@ -1,6 +1,9 @@
 package process
 
-import "jobwire/internal/record"
+import (
+	"jobwire/internal/object"
+	"jobwire/internal/record"
+)
 
 // mpich reads the variables of MPICH and its descendants. None is exported, so a stripped library gives nothing.
 type mpich struct {
@@ -60,7 +63,7 @@ func (r *mpich) read() {
 
 // readSizes reads the numbers that MPIR_Process starts with from 3.4 on. Where pointers stand instead, they do not fit together.
 func (r *mpich) readSizes() {
-	fields := table[int32](r.mem.bytes(r.process, make([]byte, 8*4)))
+	fields := object.Table[int32](r.mem.bytes(r.process, make([]byte, 8*4)))
 	if len(fields) < 8 {
 		return
 	}

@@ -4,28 +4,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"jobwire/internal/environ"
+	"jobwire/internal/object"
 	"jobwire/internal/record"
 )
 
-var (
-	systemDirs = []string{"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/local/lib", "/usr/lib64", "/usr/lib"}
-	// mainLibraries are the names by which an installation has its MPI.
-	mainLibraries = []string{"libmpi.so.40", "libmpi.so.12", "libmpi.so.0", "libmpi.so.20", "libmpich.so.12", "libmpich.so"}
-)
-
-// firstFile returns the first file of a name in some folders, with symbolic links resolved, or "".
-func firstFile(dirs []string, name string) string {
-	for _, dir := range dirs {
-		if path := filepath.Join(dir, name); unix.Access(path, unix.F_OK) == nil {
-			resolved, _ := filepath.EvalSymlinks(path)
-			return resolved
-		}
-	}
-	return ""
-}
+// mainLibraries are the names by which an installation has its MPI.
+var mainLibraries = []string{"libmpi.so.40", "libmpi.so.12", "libmpi.so.0", "libmpi.so.20", "libmpich.so.12", "libmpich.so"}
 
 // PathMPI returns the MPI whose launcher is first on PATH or, where there is none, the first on LD_LIBRARY_PATH. Cray's has no
 // launcher, and its module sets a variable.
@@ -54,7 +39,7 @@ func launcherMPI(launcher string) (library record.Library, found bool) {
 	dirs, names := []string{top + "/lib", top + "/lib64", top + "/lib/release"}, mainLibraries
 	if top == "/usr" {
 		// A distribution has Open MPI and MPICH side by side, and its launcher is the one that the link leads to.
-		if dirs = systemDirs; strings.Contains(filepath.Base(launcher), "hydra") {
+		if dirs = object.SystemDirs; strings.Contains(filepath.Base(launcher), "hydra") {
 			names = []string{"libmpich.so.12", "libmpi.so.12"}
 		}
 	}
@@ -64,7 +49,7 @@ func launcherMPI(launcher string) (library record.Library, found bool) {
 func firstMPI(dirs, names []string) (library record.Library, found bool) {
 	for _, dir := range dirs {
 		for _, name := range names {
-			if library, found := identifyMPI(firstFile([]string{dir}, name)); found {
+			if library, found := identifyMPI(object.Find([]string{dir}, name)); found {
 				return library, true
 			}
 		}

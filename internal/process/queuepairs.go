@@ -12,6 +12,7 @@ import (
 
 	"jobwire/internal/library"
 	"jobwire/internal/library/profile"
+	"jobwire/internal/object"
 )
 
 // queuePairs finds the ports on which ranks have connected a reliable queue pair, as `rdma resource show qp` does. Libraries
@@ -139,7 +140,7 @@ func readQueuePairs(body []byte, owners map[int]*Rank, found map[queuePair]bool)
 		if owners[number(rdmaPID)] == nil {
 			continue
 		}
-		port := string(cString(attribute(body, rdmaDeviceName)))
+		port := string(object.CString(attribute(body, rdmaDeviceName)))
 		if n := number(rdmaPort); n > 0 {
 			port += ":" + strconv.Itoa(n)
 		}

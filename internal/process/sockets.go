@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/object"
 )
 
 // sockets follows the TCP connections of a job's ranks to other nodes, through sock_diag. It holds none of them.
@@ -86,7 +87,7 @@ func (s *sockets) hold(r *Rank, inode uint32, m *member, descriptor string) {
 		s.held[inode], r.tcp.held[inode] = h, true
 		var protocol [16]byte
 		_, _ = unix.Getxattr("/proc/"+strconv.Itoa(m.pid)+"/fd/"+descriptor, "system.sockprotoname", protocol[:]) // it may have closed
-		if family := map[string]byte{"TCP": unix.AF_INET, "TCPv6": unix.AF_INET6}[string(cString(protocol[:]))]; family != 0 {
+		if family := map[string]byte{"TCP": unix.AF_INET, "TCPv6": unix.AF_INET6}[string(object.CString(protocol[:]))]; family != 0 {
 			h.unlisted, s.families[family] = true, true
 		}
 	}

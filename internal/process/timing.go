@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/object"
 )
 
 // timing measures how much of a rank's time is spent in MPI. A timer of the kernel's copies where the main thread is, with the
@@ -134,7 +135,7 @@ func (p *timing) drain(to *reading) {
 	if p.event < 0 {
 		return
 	}
-	control, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&p.ring[0])), table[uint64](p.ring[unix.Getpagesize():])
+	control, data := (*unix.PerfEventMmapPage)(unsafe.Pointer(&p.ring[0])), object.Table[uint64](p.ring[unix.Getpagesize():])
 	head := atomic.LoadUint64(&control.Data_head)
 	var record []uint64
 	for tail := control.Data_tail; tail < head; tail += uint64(len(record)) * word {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/object"
 )
 
 // windows finds the components that served Open MPI's windows. A window may be gone before the next sample, so besides those
@@ -39,20 +40,20 @@ const (
 
 var wantedCalls = append([]string{selected, allocateShared}, makers...)
 
-// windowClass is a class of which a component makes the first object when it has won a window.
-type windowClass struct{ name, osc string }
-
-var windowClasses = []windowClass{
-	{"ompi_osc_rdma_sync_t", "rdma"}, {"ompi_osc_pt2pt_sync_t", "pt2pt"}, {"opal_common_ucx_winfo_t", evidence.UCX},
-}
+// windowClasses are those of which a component of classOwners makes the first object when it has won a window. A class starts
+// with a pointer to its name.
+var (
+	windowClasses = []string{"ompi_osc_rdma_sync_t", "ompi_osc_pt2pt_sync_t", "opal_common_ucx_winfo_t"}
+	classOwners   = []string{"rdma", "pt2pt", evidence.UCX}
+)
 
 // classInitialized is the offset of opal_class_t.cls_initialized, which is 0 until the class has had an object.
 const classInitialized = 32
 
 // builtInComponents returns those that are part of a library, as they are from 5.0. Each is known by the function that frees
 // its windows.
-func builtInComponents(o object) (all []component) {
-	for name, address := range o.symbols(".dynsym", elf.STT_FUNC) {
+func builtInComponents(o object.File) (all []component) {
+	for name, address := range o.Symbols(".dynsym", elf.STT_FUNC) {
 		if rest, found := bytes.CutPrefix(name, []byte("ompi_osc_")); found && bytes.Count(rest, []byte("_")) == 1 {
 			if osc, found := bytes.CutSuffix(rest, []byte("_free")); found && len(all) < maxBTLs {
 				all = append(all, component{string(osc), address, address + 1})
@@ -104,13 +105,13 @@ func (w *windows) called(function string) (a answer) {
 }
 
 func (w *windows) readClasses(l loadedImage) {
-	for _, class := range windowClasses {
-		if l.image == nil || l.classes[class.name] == 0 || w.has(class.osc) {
+	for i, class := range windowClasses {
+		if l.image == nil || l.classes[class] == 0 || w.has(classOwners[i]) {
 			continue
 		}
-		address := l.bias + l.classes[class.name]
-		if w.mem.integer(address+classInitialized) > 0 && w.mem.name(w.mem.pointer(address)) == class.name {
-			w.add(class.osc)
+		address := l.bias + l.classes[class]
+		if w.mem.integer(address+classInitialized) > 0 && w.mem.name(w.mem.pointer(address)) == class {
+			w.add(classOwners[i])
 		}
 	}
 }

@@ -1,15 +1,13 @@
 package verbose
 
 import (
-	"bytes"
-	"debug/elf"
-	"io"
 	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"jobwire/internal/library/openmpi"
+	"jobwire/internal/object"
 )
 
 // program is what an executable's file tells of how it would fare under capture.
@@ -29,40 +27,14 @@ var (
 	launchers = []string{"mpirun", "mpiexec", "srun", "sbatch"}
 )
 
-// maxSection is the most of a program's constants that is read, and the largest table of symbols.
-const maxSection = 16 << 20
-
+// readProgram takes a file that cannot be read to its end for one without MPI.
 func readProgram(path string) (p program) {
-	defer func() {
-		if recover() != nil { // debug/elf is not hardened against odd files
-			p = program{}
-		}
-	}()
-	file, err := elf.Open(path)
-	if err != nil {
-		return p
+	if linked := openmpi.ReadProgram(path); linked.MPI() {
+		object.With(path, func(o object.File) {
+			launches := o.Imports(starting) && slices.ContainsFunc(launchers, o.Holds)
+			p = program{linked, o.Imports(redirecting) || o.Holds("_base_verbose") || launches, o.Holds("UCX_")}
+		})
 	}
-	defer file.Close()
-	tooLarge := func(s *elf.Section) bool {
-		return s.Type != elf.SHT_PROGBITS && s.Flags&elf.SHF_ALLOC != 0 && s.FileSize > maxSection
-	}
-	if slices.ContainsFunc(file.Sections, func(s *elf.Section) bool { return s.Type != elf.SHT_NOBITS && tooLarge(s) }) {
-		return p
-	}
-	if p.Program = openmpi.ReadProgram(path); !p.MPI() {
-		return p
-	}
-	imported, _ := file.ImportedSymbols() // it has some, since it links an MPI
-	calls := func(functions []string) bool {
-		return slices.ContainsFunc(imported, func(s elf.ImportedSymbol) bool { return slices.Contains(functions, s.Name) })
-	}
-	var constants []byte
-	if section := file.Section(".rodata"); section != nil {
-		constants, _ = io.ReadAll(io.LimitReader(section.Open(), maxSection)) // what cannot be read would not run
-	}
-	names := func(text string) bool { return bytes.Contains(constants, []byte(text)) }
-	p.drives = calls(redirecting) || names("_base_verbose") || calls(starting) && slices.ContainsFunc(launchers, names)
-	p.namesUCX = names("UCX_")
 	return p
 }
 

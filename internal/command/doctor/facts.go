@@ -21,6 +21,7 @@ import (
 	"jobwire/internal/library"
 	"jobwire/internal/library/openmpi"
 	"jobwire/internal/library/profile"
+	"jobwire/internal/object"
 	"jobwire/internal/record"
 )
 
@@ -106,7 +107,8 @@ func (f *Facts) examineOpenMPI(ctx context.Context, env environ.Env) error {
 		return err
 	}
 	f.Settings = slices.Collect(maps.Values(openmpi.Resolve(env, f.Build.paths["sysconfdir"])))
-	f.Libfabric = findLibfabric(env, f.Build.paths["libdir"])
+	libdir := f.Build.paths["libdir"] // Distributions keep libfabric in the folders above.
+	_, f.Libfabric = filepath.Split(object.Find(append(env.Dirs("LD_LIBRARY_PATH"), libdir, libdir+"/../..", "/usr/lib64"), "libfabric.so.1"))
 	f.examineBelow(ctx, env, filepath.Dir(ompiInfo), f.Build.has("pml", "ucx"))
 	return nil
 }
@@ -140,14 +142,4 @@ func output(ctx context.Context, env environ.Env, program string, args ...string
 	cmd.Env = env
 	out, err := child.Output(ctx, cmd, 2*time.Minute)
 	return string(out), err
-}
-
-// findLibfabric looks beside Open MPI's libraries and in the folders above, which is where distributions keep it.
-func findLibfabric(env environ.Env, libdir string) string {
-	for _, dir := range append(env.Dirs("LD_LIBRARY_PATH"), libdir, libdir+"/../..", "/usr/lib64") {
-		if path, err := filepath.EvalSymlinks(filepath.Join(dir, "libfabric.so.1")); err == nil {
-			return filepath.Base(path)
-		}
-	}
-	return ""
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"jobwire/internal/object"
 )
 
 // catalogued are the components whose verbose lines are all in verboseStarts, by framework.
@@ -42,27 +44,13 @@ func (i Install) components() (all []string) {
 	opal, _ := filepath.Glob(dir + "/libopen-pal.so.*.*") // the patterns are well-formed
 	split, _ := filepath.Glob(dir + "/libopen_mpi.so.*.*")
 	for _, library := range slices.Concat(opal, split, []string{i.Library}) {
-		for _, symbol := range dynamicSymbols(library) {
-			if symbol.Section != elf.SHN_UNDEF {
-				add(symbol.Name, "_component")
+		object.With(library, func(o object.File) {
+			for name := range o.Symbols(".dynsym", elf.STT_OBJECT) {
+				add(string(name), "_component")
 			}
-		}
+		})
 	}
 	return all
-}
-
-func dynamicSymbols(path string) (symbols []elf.Symbol) {
-	defer func() { _ = recover() }() // debug/elf is not hardened against odd files
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	file, err := elf.Open(path)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	symbols, _ = file.DynamicSymbols() // a file without any has no components
-	return symbols
 }
 
 // UncataloguedComponent returns a component whose verbose lines are not known, such as a vendor's own, or "".

@@ -4,7 +4,6 @@ package openmpi
 import (
 	"bytes"
 	"debug/elf"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 
 	"jobwire/internal/environ"
 	"jobwire/internal/fabric"
+	"jobwire/internal/object"
 )
 
 // Install is one installation. The zero value is an unknown one.
@@ -34,10 +34,7 @@ var series = []struct{ file, version string }{
 	{"libmpi.so.20.0.", "2.0"},
 }
 
-var (
-	sonames    = []string{"libmpi.so.40", "libmpi.so.20"}
-	systemDirs = []string{"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/local/lib", "/usr/lib64", "/usr/lib"}
-)
+var sonames = []string{"libmpi.so.40", "libmpi.so.20"}
 
 // otherMPIs start the names of what the programs of MPICH, Cray MPICH and their descendants link.
 var otherMPIs = []string{"libmpich", "libmpifort", "libmpi_gnu", "libmpi_cray", "libmpi_intel", "libmpi_nvidia"}
@@ -49,7 +46,6 @@ func isBinding(library string) bool {
 
 // Program is what an executable's dynamic section says about MPI.
 type Program struct {
-	ELF      bool     // it is not a script
 	OpenMPI  bool     // it links Open MPI's library directly
 	OtherMPI bool     // it links that of MPICH or of one of its descendants
 	runpath  []string // where it has the loader look
@@ -59,53 +55,28 @@ type Program struct {
 func (p Program) MPI() bool { return p.OpenMPI || p.OtherMPI }
 
 // ReadProgram inspects an executable.
-func ReadProgram(path string) Program {
-	defer func() { _ = recover() }() // debug/elf is not hardened against odd files, which then count as scripts
-	file, err := elf.Open(path)
-	if err != nil {
-		return Program{}
-	}
-	defer file.Close()
-	p := Program{ELF: true}
-	needed, _ := file.ImportedLibraries() // a static program has none
-	for _, library := range needed {
-		p.OpenMPI = p.OpenMPI || slices.Contains(sonames, library) || isBinding(library)
-		p.OtherMPI = p.OtherMPI || library == "libmpi.so.12" || fabric.HasPrefix(library, otherMPIs)
-	}
-	if !p.MPI() {
-		return p
-	}
-	for _, tag := range []elf.DynTag{elf.DT_RPATH, elf.DT_RUNPATH} {
-		lists, _ := file.DynString(tag)
-		list := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path)).Replace(strings.Join(lists, ":"))
-		p.runpath = append(p.runpath, filepath.SplitList(list)...)
-	}
+func ReadProgram(path string) (p Program) {
+	object.With(path, func(o object.File) {
+		for _, library := range o.Dynamic(elf.DT_NEEDED) {
+			p.OpenMPI = p.OpenMPI || slices.Contains(sonames, library) || isBinding(library)
+			p.OtherMPI = p.OtherMPI || library == "libmpi.so.12" || fabric.HasPrefix(library, otherMPIs)
+		}
+		origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))
+		if lists := append(o.Dynamic(elf.DT_RPATH), o.Dynamic(elf.DT_RUNPATH)...); p.MPI() {
+			p.runpath = filepath.SplitList(origin.Replace(strings.Join(lists, ":")))
+		}
+	})
 	return p
 }
 
 // Find predicts which installation a program will load. One that loads MPI late, as Python does, is the zero Program.
 func Find(p Program, env environ.Env) Install {
 	dirs := slices.Concat(p.runpath, env.Dirs("LD_LIBRARY_PATH"), env.Dirs("OMPI_LIBDIR_LOC"))
-	if install := firstIn(dirs); install.Library != "" {
-		return install
-	}
-	dirs = systemDirs
 	if tool := environ.Which("ompi_info", env.Dirs("PATH")); tool != "" && !p.OpenMPI {
 		prefix := filepath.Dir(filepath.Dir(tool))
-		dirs = append([]string{prefix + "/lib", prefix + "/lib64"}, dirs...)
+		dirs = append(dirs, prefix+"/lib", prefix+"/lib64")
 	}
-	return firstIn(dirs)
-}
-
-func firstIn(dirs []string) Install {
-	for _, dir := range dirs {
-		for _, soname := range sonames {
-			if library, err := filepath.EvalSymlinks(filepath.Join(dir, soname)); err == nil {
-				return Install{library}
-			}
-		}
-	}
-	return Install{}
+	return Install{object.Find(append(dirs, object.SystemDirs...), sonames...)}
 }
 
 // Version returns the version, such as "4.1.4", or "4.1" where only the file's name tells, or "".
@@ -167,23 +138,12 @@ func (i Install) Sysconfdir(env environ.Env) string {
 	return filepath.Dir(dir) + "/etc"
 }
 
-// textAfter returns a few of the bytes that follow a text in a library, or "". Mapping the file costs no private memory.
-func textAfter(library, text string) string {
+// textAfter returns a few of the bytes that follow a text in a library, or "".
+func textAfter(library, text string) (found string) {
 	const constants = 8 << 20 // what lies further in is debugging information
-	file, err := os.Open(library)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return ""
-	}
-	data, err := unix.Mmap(int(file.Fd()), 0, int(min(info.Size(), constants)), unix.PROT_READ, unix.MAP_SHARED)
-	if err != nil {
-		return ""
-	}
-	defer unix.Munmap(data) //nolint:errcheck // it was just mapped
-	_, after, _ := bytes.Cut(data, []byte(text))
-	return string(after[:min(len(after), 8)])
+	object.With(library, func(o object.File) {
+		_, after, _ := bytes.Cut(o[:min(len(o), constants)], []byte(text))
+		found = string(after[:min(len(after), 8)])
+	})
+	return found
 }

@@ -3,16 +3,20 @@ package openmpi
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"jobwire/internal/environ"
 )
 
+// header makes a shared object of the text that follows it.
+var header = "\x7fELF\x02" + strings.Repeat("\x00", 15) + "\x01" + strings.Repeat("\x00", 42) + " "
+
 func TestInstall(t *testing.T) {
 	inFiles(t, map[string]string{
-		"release/lib/libmpi.so.40.40.8": "v5.0.3 \x00v5.0.11rc1\x00", "release/lib/libopen-pal.so.80": "progress",
+		"release/lib/libmpi.so.40.40.8": header + "v5.0.3 \x00v5.0.11rc1\x00", "release/lib/libopen-pal.so.80": header + "progress",
 		"debug/lib/libmpi.so.40.30.4": "no revision", "debug/bin/ompi_info": "",
-		"debug/lib/libopen-pal.so.40": "Set to non-zero to debug progress engine features\x00",
+		"debug/lib/libopen-pal.so.40": header + "Set to non-zero to debug progress engine features\x00",
 	})
 	for link, target := range map[string]string{"release/lib/libmpi.so.40": "libmpi.so.40.40.8", "debug/lib/libmpi.so.40": "libmpi.so.40.30.4"} {
 		if err := os.Symlink(target, link); err != nil {
@@ -39,7 +43,7 @@ func TestInstall(t *testing.T) {
 func TestVersionIsNotTheLastTag(t *testing.T) {
 	const revision, library = "\x00v4.1.5-176-g6d9519e4c3\x00", "libmpi.so.40.30.6"
 	for text, want := range map[string]string{revision + "4.1.7rc1\x00": "4.1.7", revision: "4.1"} {
-		inFiles(t, map[string]string{library: text})
+		inFiles(t, map[string]string{library: header + text})
 		if got := (Install{library}).Version(); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
@@ -63,7 +67,7 @@ func TestComponents(t *testing.T) {
 }
 
 func TestVersionOfOpenMPI6(t *testing.T) {
-	inFiles(t, map[string]string{"libmpi.so.40.50.0": "\x006.0.1\x00", "libopen_mpi.so.40.50.0": "\x006.0.1\x00", "libmpi_abi.so.1.0.0": ""})
+	inFiles(t, map[string]string{"libmpi.so.40.50.0": header + "\x006.0.1\x00", "libopen_mpi.so.40.50.0": header + "\x006.0.1\x00", "libmpi_abi.so.1.0.0": ""})
 	for _, library := range []string{"libmpi.so.40.50.0", "libmpi_abi.so.1.0.0"} {
 		if got := (Install{library}).Version(); got != "6.0.1" || Catalogued(got) {
 			t.Errorf("%s: got %q", library, got)
