@@ -22,7 +22,7 @@ const (
 var limit = thin.Limit{Ranks: 4096 * 64, Memory: 365 << 20}
 
 // MemoryLimit is for the garbage collector of a process that annotates.
-const MemoryLimit = 420 << 20
+const MemoryLimit = 455 << 20
 
 // start builds a small attempt, and puts a large one in line. It needs the lock.
 func (b *build) start() {
