@@ -1,7 +1,9 @@
 package process
 
 import (
+	"bufio"
 	"bytes"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -52,8 +54,12 @@ func hasPrefix(name []byte, prefixes []string) bool {
 func readMappings(p proc, buffer []byte) (m mappings) {
 	n, _ := unix.Readlinkat(int(p), "exe", buffer) // a process that has ended has no maps either
 	m.program.path = strings.TrimSuffix(string(buffer[:max(n, 0)]), deleted)
-	for line := range p.lines("maps", buffer) {
-		m.add(line)
+	fd, _ := p.open("maps")
+	file := os.NewFile(uintptr(fd), "maps") // which is nil for -1, and then cannot be read
+	defer file.Close()
+	lines := bufio.NewScanner(file)
+	for lines.Buffer(buffer, len(buffer)); lines.Scan(); {
+		m.add(lines.Bytes())
 	}
 	if _, err := unix.Readlinkat(int(p), "exe", buffer); err != nil { // it ended meanwhile, which cuts the file short
 		return mappings{}

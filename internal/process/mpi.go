@@ -111,17 +111,17 @@ func (m *mpi) findVariables() {
 		return
 	}
 	mem := memory{m.mem}
-	mapped := len(m.images(mem))
-	if mapped <= m.mapped {
+	images := m.images(mem)
+	if len(images) <= m.mapped {
 		return
 	}
-	m.mapped = mapped
+	m.mapped = len(images)
 	switch _, same := m.member.load(mem, m.file); {
 	case !same:
 	case m.library.Name == record.OpenMPI:
-		m.reader = newOpenMPI(m, mem).read
+		m.reader = newOpenMPI(m, mem, images).read
 	default:
-		m.reader = newMPICH(m, mem).read
+		m.reader = newMPICH(m, mem, images).read
 	}
 }
 

@@ -28,8 +28,7 @@ var mpichVariables = []string{
 	"MPIDI_OFI_global", "MPIDI_UCX_global",
 }
 
-func newMPICH(m *mpi, mem memory) *mpich {
-	images := m.images(mem)
+func newMPICH(m *mpi, mem memory, images []loadedImage) *mpich {
 	at := func(variable string) uint64 { return locate(images, variable) }
 	m.stateAt = at(mpichProcess)
 	return &mpich{

@@ -32,8 +32,7 @@ const (
 // objectHeader is the size of an opal_object_t: its class and a count of references.
 const objectHeader = 16
 
-func newOpenMPI(m *mpi, mem memory) *openMPI {
-	images := m.images(mem)
+func newOpenMPI(m *mpi, mem memory, images []loadedImage) *openMPI {
 	at := func(variable string) uint64 { return locate(images, variable) }
 	m.stateAt = at(ompiState)
 	return &openMPI{

@@ -2,8 +2,6 @@ package process
 
 import (
 	"bytes"
-	"encoding/binary"
-	"iter"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -37,45 +35,14 @@ func (p proc) read(name string, buffer []byte) []byte {
 	return buffer[:max(n, 0)]
 }
 
-// lines yields those of a file of any length. Each is good until the next.
-func (p proc) lines(name string, buffer []byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		fd, err := p.open(name)
-		if err != nil {
-			return
+// numbers returns the entries of an open folder, such as fd or task.
+func numbers(dir int, buffer []byte) (names []string) {
+	for {
+		n, _ := unix.Getdents(dir, buffer)
+		if n <= 0 {
+			return names
 		}
-		defer unix.Close(fd)
-		for kept := 0; ; {
-			n, _ := unix.Read(fd, buffer[kept:])
-			if n <= 0 {
-				return
-			}
-			whole := bytes.LastIndexByte(buffer[:kept+n], '\n') + 1
-			for line := range bytes.Lines(buffer[:whole]) {
-				if !yield(line[:len(line)-1]) {
-					return
-				}
-			}
-			kept = copy(buffer, buffer[whole:kept+n])
-		}
-	}
-}
-
-// numbers yields the numbered entries of an open folder, such as fd or task.
-func numbers(dir int, buffer []byte) iter.Seq[string] {
-	const length, name = 16, 19 // in struct linux_dirent64
-	return func(yield func(string) bool) {
-		for {
-			n, _ := unix.Getdents(dir, buffer)
-			if n <= 0 {
-				return
-			}
-			for rest := buffer[:n]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[length:]):] {
-				if rest[name] != '.' && !yield(unix.ByteSliceToString(rest[name:])) {
-					return
-				}
-			}
-		}
+		_, _, names = unix.ParseDirent(buffer[:n], -1, names)
 	}
 }
 
@@ -86,7 +53,7 @@ func (p proc) threads(buffer []byte) (ids []int) {
 		return nil
 	}
 	defer unix.Close(dir)
-	for name := range numbers(dir, buffer) {
+	for _, name := range numbers(dir, buffer) {
 		id, _ := strconv.Atoi(name)
 		ids = append(ids, id)
 	}
@@ -101,7 +68,7 @@ func (p proc) descriptors(buffer []byte, visit func(name string, target []byte))
 	}
 	defer unix.Close(dir)
 	const targetSize = 64 // enough to tell a socket or a device
-	for name := range numbers(dir, buffer[targetSize:]) {
+	for _, name := range numbers(dir, buffer) {
 		n, err := unix.Readlinkat(dir, name, buffer[:targetSize])
 		if err == unix.EACCES {
 			return false

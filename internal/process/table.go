@@ -57,7 +57,7 @@ func (t *Table) Update(gone func(pid int)) (born []int) {
 	newest, _ := strconv.Atoi(strings.TrimSpace(t.lastPID[strings.LastIndexByte(t.lastPID, ' ')+1:]))
 	t.round++
 	t.unsure = false
-	for name := range numbers(dir, t.buffer) {
+	for _, name := range numbers(dir, t.buffer) {
 		pid, err := strconv.Atoi(name)
 		if err != nil {
 			continue

@@ -52,6 +52,6 @@ func (l Log) Error(message string, fields ...zapcore.Field) {
 func (l Log) write(level zapcore.Level, message string, fields []zapcore.Field) {
 	if l.core != nil {
 		entry := zapcore.Entry{Level: level, Time: time.Now(), LoggerName: l.program, Message: message}
-		_ = l.core.Write(entry, fields) // there is nowhere else to tell
+		l.core.Check(entry, nil).Write(fields...)
 	}
 }

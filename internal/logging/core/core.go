@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"go.uber.org/zap/zapcore"
 )
@@ -21,63 +22,41 @@ func New(program, dir string) zapcore.Core {
 	return newCore(program, dir, dial)
 }
 
+// newCore has one of zap's cores for each level, because those hide a line's level from their writer, and syslog wants it.
 func newCore(program, dir string, dial func() (*syslog.Writer, error)) zapcore.Core {
-	return &core{
-		LevelEnabler: zapcore.InfoLevel,
-		encoder: zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
-			LevelKey: "level", NameKey: "program", MessageKey: "message", ConsoleSeparator: " ",
-			EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeTime: zapcore.RFC3339TimeEncoder,
-			EncodeDuration: zapcore.StringDurationEncoder,
-		}),
-		syslog: sync.OnceValues(dial),
-		file:   filepath.Join(dir, program+".log"),
+	encoder := zapcore.NewConsoleEncoder(zapcore.EncoderConfig{
+		LevelKey: "level", NameKey: "program", MessageKey: "message", ConsoleSeparator: " ",
+		EncodeLevel: zapcore.LowercaseLevelEncoder, EncodeTime: zapcore.RFC3339TimeEncoder,
+		EncodeDuration: zapcore.StringDurationEncoder,
+	})
+	dial = sync.OnceValues(dial)
+	at := func(level zapcore.Level, send func(*syslog.Writer, string) error) zapcore.Core {
+		to := outlet{level, send, dial, filepath.Join(dir, program+".log")}
+		return zapcore.NewCore(encoder, zapcore.AddSync(to), to)
 	}
+	return zapcore.NewTee(
+		at(zapcore.InfoLevel, (*syslog.Writer).Info),
+		at(zapcore.WarnLevel, (*syslog.Writer).Warning),
+		at(zapcore.ErrorLevel, (*syslog.Writer).Err),
+	)
 }
 
-// core exists because zap's own cores hide a line's level from the writer, and syslog wants it.
-type core struct {
-	zapcore.LevelEnabler
-	encoder zapcore.Encoder
-	syslog  func() (*syslog.Writer, error)
-	file    string
+// outlet takes the lines of one level.
+type outlet struct {
+	level  zapcore.Level
+	send   func(*syslog.Writer, string) error
+	syslog func() (*syslog.Writer, error)
+	file   string
 }
 
-func (c *core) With(fields []zapcore.Field) zapcore.Core {
-	clone := *c
-	clone.encoder = c.encoder.Clone()
-	for _, field := range fields {
-		field.AddTo(clone.encoder)
-	}
-	return &clone
-}
+func (o outlet) Enabled(level zapcore.Level) bool { return min(level, zapcore.ErrorLevel) == o.level }
 
-func (c *core) Check(entry zapcore.Entry, checked *zapcore.CheckedEntry) *zapcore.CheckedEntry {
-	if !c.Enabled(entry.Level) {
-		return checked
+func (o outlet) Write(line []byte) (int, error) {
+	if w, err := o.syslog(); err == nil {
+		return len(line), o.send(w, string(line))
 	}
-	return checked.AddCore(entry, c)
+	return len(line), appendBounded(o.file, time.Now().UTC().Format("2006-01-02T15:04:05.000Z ")+string(line))
 }
-
-func (c *core) Write(entry zapcore.Entry, fields []zapcore.Field) error {
-	line, err := c.encoder.EncodeEntry(entry, fields)
-	if err != nil {
-		return err
-	}
-	defer line.Free()
-	w, err := c.syslog()
-	switch {
-	case err != nil:
-		return appendBounded(c.file, entry.Time.UTC().Format("2006-01-02T15:04:05.000Z ")+line.String())
-	case entry.Level >= zapcore.ErrorLevel:
-		return w.Err(line.String())
-	case entry.Level == zapcore.WarnLevel:
-		return w.Warning(line.String())
-	default:
-		return w.Info(line.String())
-	}
-}
-
-func (*core) Sync() error { return nil }
 
 // appendBounded opens the file for each line, because several processes write it and any of them may rotate it.
 func appendBounded(path, line string) error {

@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"jobwire/internal/evidence"
+	"jobwire/internal/privilege"
 )
 
 // Counter follows a job's cgroup. Slurm makes that only after the prolog, and may remove it between steps, so the programs are
@@ -125,13 +125,9 @@ func (c *Counter) attach(name string) error {
 
 // newInotify charges the instance to the user nobody. A user has 128 of them, and a node's daemons need root's.
 func newInotify() (fd int, err error) {
-	const nobody, unchanged = 65534, ^uintptr(0)
-	runtime.LockOSThread() // the raw call changes only this thread's identity
-	defer runtime.UnlockOSThread()
-	if _, _, errno := unix.RawSyscall(unix.SYS_SETRESUID, unchanged, nobody, unchanged); errno != 0 {
-		return 0, errno
-	}
-	fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	_, _, _ = unix.RawSyscall(unix.SYS_SETRESUID, unchanged, 0, unchanged) // the real id is still root's
+	err = privilege.As(privilege.Nobody, privilege.Nobody, func() (err error) {
+		fd, err = unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
+		return err
+	})
 	return fd, err
 }

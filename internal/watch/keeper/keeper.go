@@ -20,6 +20,7 @@ import (
 	"jobwire/internal/hook/spool"
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/slurm/hostlist"
+	"jobwire/internal/watch"
 	"jobwire/internal/watch/jobcounters"
 )
 
@@ -33,7 +34,7 @@ type keeper struct {
 
 	terminal  *os.File
 	reader    *reader
-	published chan saved
+	published chan watch.Saved
 	ending    atomic.Bool
 }
 
@@ -43,7 +44,7 @@ func Run(call supervise.Call, files hook.WatcherFiles, ready io.Closer) error {
 	if err != nil {
 		return err
 	}
-	k := &keeper{Hook: h, watched: spool.Watched{Complete: true}, WatcherFiles: files, published: make(chan saved, 1)}
+	k := &keeper{Hook: h, watched: spool.Watched{Complete: true}, WatcherFiles: files, published: make(chan watch.Saved, 1)}
 	window, open := h.Spool.Opened(h.Window.Job.RawID)
 	window.Job, window.Node, window.Scope = h.Window.Job, h.Window.Node, h.Window.Scope // a full disk leaves its file empty
 	counter := k.startCounter(window)
@@ -124,7 +125,7 @@ func (k *keeper) follow(epilog <-chan int) int {
 		close(over)
 	}()
 	var groups <-chan string
-	var reports <-chan saved
+	var reports <-chan watch.Saved
 	// A reader needs the user's groups, which only a process of the job shows. On a node that stays idle, one without them
 	// keeps the timeline until then.
 	var idle <-chan time.Time
@@ -181,8 +182,8 @@ func (k *keeper) closeListener() {
 	}
 }
 
-func (k *keeper) take(s saved) {
-	k.watched.Report, k.watched.Logs, k.watched.Complete = s.report, s.logs, s.last
+func (k *keeper) take(s watch.Saved) {
+	k.watched.Report, k.watched.Logs, k.watched.Complete = s.Report, s.Logs, s.Last
 }
 
 // finish asks the reader for its last report, and ends it.

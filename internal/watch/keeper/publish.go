@@ -7,13 +7,14 @@ import (
 
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/store"
+	"jobwire/internal/watch"
 )
 
 // offer hands a report to publish, in place of one that still waits.
-func (k *keeper) offer(s saved) {
+func (k *keeper) offer(s watch.Saved) {
 	select {
 	case waiting := <-k.published:
-		s.news = s.news || waiting.news
+		s.News = s.News || waiting.News
 	default:
 	}
 	k.published <- s
@@ -36,25 +37,25 @@ func (k *keeper) publish() {
 	admit := sync.OnceValue(func() error { return store.Admit(k.Config, job.Cluster, job.UID) })
 	// The nodes of a large job start together, and must not write together. A job of a second writes nothing.
 	last := began.Add(-time.Duration(rand.Int64N(int64(publishPause(true, k.nodes, 0))))).Add(time.Second)
-	var next saved
+	var next watch.Saved
 	var due <-chan time.Time
 	for failed := false; ; {
 		select {
 		case s := <-k.published:
-			s.news = s.news || next.news
-			next, due = s, time.After(time.Until(last.Add(publishPause(s.news, k.nodes, time.Since(began)))))
+			s.News = s.News || next.News
+			next, due = s, time.After(time.Until(last.Add(publishPause(s.News, k.nodes, time.Since(began)))))
 		case <-due:
 			if k.ending.Load() {
 				return
 			}
 			err := supervise.Live.Run(func() error {
 				_ = admit() // the epilog tells of a failure
-				return store.Use(k.Config, func(s *store.Store) error { return s.PutLive(job, k.spec.Node, next.report) })
+				return store.Use(k.Config, func(s *store.Store) error { return s.PutLive(job, k.spec.Node, next.Report) })
 			})
 			if err != nil && !failed {
 				k.Log.Warn("cannot publish the running job's report", supervise.Cause(err))
 			}
-			next, last, failed = saved{}, time.Now(), failed || err != nil
+			next, last, failed = watch.Saved{}, time.Now(), failed || err != nil
 		}
 	}
 }

@@ -22,6 +22,7 @@ import (
 	"jobwire/internal/evidence"
 	"jobwire/internal/hook/supervise"
 	"jobwire/internal/process"
+	"jobwire/internal/watch"
 )
 
 // Spec is what a reader is told, on its standard input. The end of that input tells it to finish.
@@ -48,15 +49,11 @@ const (
 type reader struct {
 	process *os.Process
 	input   io.Closer
-	reports chan saved
+	reports chan watch.Saved
 	ended   chan struct{}
 }
 
-// saved is a message of the reader's, on its standard output: a header and the two files.
-type saved struct {
-	report, logs []byte
-	news, last   bool
-}
+// header starts a message of the reader's, on its standard output. The report and the logs follow.
 
 type header struct {
 	Report, Logs uint32
@@ -67,9 +64,9 @@ type header struct {
 const maxSaved = 64 << 20
 
 // startReader returns the reader's reports, or nil.
-func (k *keeper) startReader(spec Spec) <-chan saved {
+func (k *keeper) startReader(spec Spec) <-chan watch.Saved {
 	k.watched.Complete, spec.Report = false, k.watched.Report
-	r := &reader{reports: make(chan saved), ended: make(chan struct{})}
+	r := &reader{reports: make(chan watch.Saved), ended: make(chan struct{})}
 	if k.reader = r; r.start(k, spec) != nil {
 		close(r.reports)
 		close(r.ended)
@@ -125,7 +122,7 @@ func (r *reader) receive(from io.Reader) {
 		if _, err := io.ReadFull(from, data); err != nil {
 			return
 		}
-		r.reports <- saved{data[:h.Report], data[h.Report:], h.News, h.Last}
+		r.reports <- watch.Saved{Report: data[:h.Report], Logs: data[h.Report:], News: h.News, Last: h.Last}
 	}
 }
 
