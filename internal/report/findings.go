@@ -3,6 +3,7 @@ package report
 import (
 	"strings"
 
+	"jobwire/internal/advice"
 	"jobwire/internal/record"
 	"jobwire/internal/report/screen"
 )
@@ -179,7 +180,7 @@ func (s *story) writeNotes(p *screen.Page) {
 		f := note[0]
 		switch {
 		case f == s.lead:
-		case !aboutEvidence(f) && room == 0:
+		case !aboutEvidence(f) && room <= 0 && f.ID != string(advice.Harmless.ID): // That id does not say which message is meant.
 			named = append(named, f.ID)
 		case !aboutEvidence(f):
 			room--

@@ -65,6 +65,12 @@ func TestOneOddNodeOf4000RanksFitsAScreen(t *testing.T) {
 	}
 }
 
+func TestHarmlessMessageBesideAFixIsTold(t *testing.T) {
+	r := fallback().record()
+	r.Findings = append(r.Findings, record.Finding{ID: "harmless-message", Severity: record.Info, Summary: "The store tried IPv6."})
+	expect(t, render(t, r, Options{}), "Fix", "Harmless: The store tried IPv6. [harmless-message]")
+}
+
 func TestTitle(t *testing.T) {
 	j := healthy(2, 1)
 	if got := title(j.record()); got != `Job 42 "melt" (alice, n[1-2], COMPLETED, 26 Dec 14:02, 2 h 10 min)` {
