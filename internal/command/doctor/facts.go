@@ -108,7 +108,8 @@ func (f *Facts) examineOpenMPI(ctx context.Context, env environ.Env) error {
 	}
 	f.Settings = slices.Collect(maps.Values(openmpi.Resolve(env, f.Build.paths["sysconfdir"])))
 	libdir := f.Build.paths["libdir"] // Distributions keep libfabric in the folders above.
-	_, f.Libfabric = filepath.Split(object.Find(append(env.Dirs("LD_LIBRARY_PATH"), libdir, libdir+"/../..", "/usr/lib64"), "libfabric.so.1"))
+	dirs := append(env.Dirs("LD_LIBRARY_PATH"), libdir, libdir+"/../..", "/usr/lib64")
+	_, f.Libfabric = filepath.Split(object.Find(dirs, "libfabric.so.1"))
 	f.examineBelow(ctx, env, filepath.Dir(ompiInfo), f.Build.has("pml", "ucx"))
 	return nil
 }
