@@ -88,3 +88,11 @@ func TestSplicedLinesInventNoHost(t *testing.T) {
 		t.Errorf("in containers the ranks are %v", got)
 	}
 }
+
+func TestHarmlessWarningIsQuotedWhole(t *testing.T) {
+	const warning = "socket cannot be initialized on [::]:29500 (errno: 97 - Address family not supported by protocol)."
+	r := recordOf(t, pasted("[W socket.cpp:401] [c10d] The server "+warning+"\n"))
+	if !slices.ContainsFunc(r.Findings, func(f record.Finding) bool { return len(f.Evidence) > 0 && f.Evidence[0].Text == warning }) {
+		t.Errorf("got %+v", r.Findings)
+	}
+}

@@ -88,7 +88,7 @@ func Peer(c *evidence.Clue, f Fields) { c.Peer = f.Word(0) }
 
 func (e *Entry) clue(m Message) evidence.Clue {
 	c := evidence.Clue{Kind: e.Kind, Reason: e.Reason, Component: e.Component, Text: m.Quote()}
-	if !e.Help && (e.Errors != nil || e.Kind.Is(evidence.AnyFailure)) {
+	if !e.Help && (e.Errors != nil || e.Reported || e.Kind.Is(evidence.AnyFailure)) {
 		c.Text = m.Rest()
 	}
 	if e.Takes != nil {
