@@ -106,9 +106,11 @@ func runBounded(ctx context.Context, program string, stdin *os.File, timeout tim
 	cmd := exec.Command(program)
 	cmd.Stdin, cmd.Env, cmd.Dir, cmd.SysProcAttr = stdin, env, "/", &syscall.SysProcAttr{Setpgid: true}
 	_, err := child.Output(ctx, cmd, timeout)
-	if errors.Is(err, child.ErrStuck) {
+	if errors.Is(err, child.ErrStuck) || err != nil && errors.Is(err, ctx.Err()) {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // It may have just ended.
 		return fmt.Errorf("%s was killed after %s", program, timeout)
+	} else if _, failed := errors.AsType[*exec.ExitError](err); failed {
+		return fmt.Errorf("%.500w", err)
 	} else if errors.Is(err, exec.ErrWaitDelay) { // sendmail may deliver in the background, with stderr still open.
 		return nil
 	}
