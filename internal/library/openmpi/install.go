@@ -61,8 +61,9 @@ func ReadProgram(path string) (p Program) {
 			p.OpenMPI = p.OpenMPI || slices.Contains(sonames, library) || isBinding(library)
 			p.OtherMPI = p.OtherMPI || library == "libmpi.so.12" || fabric.HasPrefix(library, otherMPIs)
 		}
-		origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))
-		if lists := append(o.Dynamic(elf.DT_RPATH), o.Dynamic(elf.DT_RUNPATH)...); p.MPI() {
+		if p.MPI() {
+			origin := strings.NewReplacer("$ORIGIN", filepath.Dir(path), "${ORIGIN}", filepath.Dir(path))
+			lists := append(o.Dynamic(elf.DT_RPATH), o.Dynamic(elf.DT_RUNPATH)...)
 			p.runpath = filepath.SplitList(origin.Replace(strings.Join(lists, ":")))
 		}
 	})
